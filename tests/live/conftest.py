@@ -1,0 +1,60 @@
+"""Boxes for the real CLIs. Claude Code comes with `claude-agent-sdk`; `tools/install-hosts` brings the other three."""
+
+import importlib.util
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+
+from stoprule.standin.box import Box
+from stoprule.standin.hosts import HOSTS
+from stoprule.standin.isolation import isolation_problem
+
+INSTALLED = Path(__file__).parents[2] / ".hosts"
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "hosts: drives Codex, Gemini CLI or Copilot CLI (see tools/install-hosts)")
+
+
+def unavailable(reason: str) -> NoReturn:
+    if os.environ.get("CI"):
+        pytest.fail(f"live tests may not be skipped in CI: {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
+def find_cli(host: str) -> Path:
+    if host == "claude":
+        sdk = importlib.util.find_spec("claude_agent_sdk")
+        if not (sdk and sdk.origin and (cli := Path(sdk.origin).parent / "_bundled/claude").exists()):
+            unavailable("Claude Code is missing: install claude-agent-sdk")
+    elif not ((cli := INSTALLED / "node_modules/.bin" / host).exists() and shutil.which("node")):
+        unavailable(f"{host} is missing: run tools/install-hosts")
+    return cli
+
+
+@pytest.fixture
+def box(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Box]:
+    """Make a box for a host. A test that names any but Claude Code needs the marker `hosts`."""
+
+    def make(host: str) -> Box:
+        if problem := isolation_problem():
+            unavailable(problem)
+        # Not tmp_path: hosts put sockets under TMPDIR, and a socket's path may have only 107 bytes.
+        root = tmp_path_factory.mktemp(host)
+        return Box(host, root, find_cli(host), cache=INSTALLED / "cache" if host == "copilot" else None)
+
+    return make
+
+
+@pytest.fixture
+def claude_box(box: Callable[[str], Box]) -> Box:
+    return box("claude")
+
+
+@pytest.fixture(params=[pytest.param(host, marks=[] if host == "claude" else pytest.mark.hosts) for host in HOSTS])
+def host_box(request: pytest.FixtureRequest, box: Callable[[str], Box]) -> Box:
+    return box(request.param)
