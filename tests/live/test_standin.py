@@ -29,7 +29,8 @@ def test_a_helper_takes_its_script_and_reports(host_box: Box) -> None:
 
 
 def test_an_api_error_ends_the_session(host_box: Box) -> None:
-    result = host_box.ask("Work.", main=[http_error(401)])
+    status = 403 if host_box.host == "copilot" else 401  # no status is final on every host
+    result = host_box.ask("Work.", main=[http_error(status)])
 
     assert result.returncode > 0 and not result.timed_out
     assert result.model_calls() == 1

@@ -58,6 +58,10 @@ class Box:
         file.write_text(text, encoding="utf-8")
         return file
 
+    def permissions(self, mode: str | None = None, trust: bool = True) -> list[str]:
+        """The flags that `ask` grants, for passing to a command that starts the host itself."""
+        return HOSTS[self.host].permissions(self._launch((), mode, trust))
+
     def command(self, prompt: str, args: Sequence[str] = (), mode: str | None = None, trust: bool = True) -> list[str]:
         """The command line of one headless session.
 
@@ -82,11 +86,9 @@ class Box:
         self, keys: Sequence[Key], *, args: Sequence[str] = (), mode: str | None = None, **options: Unpack[RunOptions]
     ) -> Result:
         """Run one session on a terminal, and type `/exit` after the last key. The screen becomes `stdout`."""
-        host = HOSTS[self.host]
-        if not isinstance(host, Claude):
+        if self.host != Claude.name:
             raise ScriptError("Only Claude Code can be run on a terminal.")
-        argv = [self.host, *host.permissions(self._launch(args, mode, trust=True)), *args]
-        return self._run(argv, [*keys, "/exit"], options)
+        return self._run([self.host, *self.permissions(mode), *args], [*keys, "/exit"], options)
 
     def execute(self, argv: Sequence[str | Path], **options: Unpack[RunOptions]) -> Result:
         """Run any command beside the model."""
@@ -111,7 +113,7 @@ class Box:
             subprocess.run(["git", *args], cwd=self.project, env=self.env, check=True)
 
     def _launch(self, args: Sequence[str], mode: str | None, trust: bool) -> Launch:
-        return Launch(self.home, self.project, args, mode or HOSTS[self.host].default_mode, trust)
+        return Launch(self.home, self.project, args, mode, trust)
 
     def _run(self, argv: Sequence[str | Path], keys: Sequence[Key] | None, options: RunOptions) -> Result:
         return job.run(

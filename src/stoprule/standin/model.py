@@ -39,7 +39,8 @@ class Model:
             self.wait_for(step.after)
         time.sleep(step.delay)
         if failure := step.failure:
-            return Reply(json.dumps(self.host.error(failure)), status=failure.status, headers=failure.headers)
+            headers = {**self.host.error_headers, **failure.headers}
+            return Reply(json.dumps(self.host.error(failure)), status=failure.status, headers=headers)
         blocks = [block for action in step.actions for block in self._play(action, call)]
         return self.host.answer(blocks, step.usage, call)
 

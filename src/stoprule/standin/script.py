@@ -67,6 +67,10 @@ class Usage:
     input: int = 100
     output: int = 20
 
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -152,7 +156,7 @@ def handback(text: str, **options: Unpack[Options]) -> Step:
 
 
 def message(to: str, text: str, **options: Unpack[Options]) -> Step:
-    """Write to the helper that took the script `to`. Any other name goes to the host as it is."""
+    """Write to the helper that took the script `to`. Claude Code and Codex take their own names too."""
     return Step((Message(to, text),), **options)
 
 
@@ -171,4 +175,5 @@ def together(*steps: Step, **options: Unpack[Options]) -> Step:
 def http_error(
     status: int, text: str = "scripted failure", headers: Mapping[str, str] | None = None, **options: Unpack[Options]
 ) -> Step:
+    """Fail one call. Claude Code tries again after a 400 or a 403, and Copilot after a 401, a 429 or a 500."""
     return Step(failure=Failure(status, text, headers or {}), **options)

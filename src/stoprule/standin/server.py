@@ -39,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
             reply = self.server.model.reply(Call(self.path, headers, json.loads(body or "{}")))
         except Exception as error:
             self.server.model.faults.append(repr(error))
-            reply = Reply("{}", status=401)  # ends the session; Claude Code would retry a 400
+            reply = Reply("{}", status=401)
         self._send(reply)
 
     def log_message(self, format: str, *args: object) -> None:

@@ -2,5 +2,8 @@
 
 from stoprule.standin.hosts.base import Host
 from stoprule.standin.hosts.claude import Claude
+from stoprule.standin.hosts.codex import Codex
+from stoprule.standin.hosts.copilot import Copilot
+from stoprule.standin.hosts.gemini import Gemini
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Claude(),)}
+HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini(), Copilot())}

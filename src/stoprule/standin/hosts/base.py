@@ -41,13 +41,13 @@ class Launch:
     home: Path
     project: Path
     args: Sequence[str]
-    mode: str
+    mode: str | None  # None lets the agent run commands, commit and write the state folder
     trust: bool
 
 
 class Host(ABC):
     name: str
-    default_mode: str  # the permission or sandbox mode in which the agent can run commands and commit
+    error_headers: Mapping[str, str] = {}
 
     @abstractmethod
     def files(self, project: Path) -> dict[str, str]:
@@ -62,12 +62,8 @@ class Host(ABC):
         """The arguments for one headless session that prints JSON lines."""
 
     @abstractmethod
-    def stock_reply(self, call: Call) -> Reply | None:
-        """The answer to a call that is no script's business, such as a token count."""
-
-    @abstractmethod
-    def is_side(self, call: Call) -> bool:
-        """Whether the host asks for itself, and not for an agent."""
+    def permissions(self, launch: Launch) -> list[str]:
+        """Those of the arguments that say what the agent and the hooks may do."""
 
     @abstractmethod
     def helper(self, call: Call) -> str | None:
@@ -84,6 +80,14 @@ class Host(ABC):
     @abstractmethod
     def answer(self, blocks: Sequence[Block], usage: Usage, call: Call) -> Reply:
         """The blocks in this host's wire format."""
+
+    def stock_reply(self, call: Call) -> Reply | None:
+        """The answer to a call that is no script's business, such as a token count."""
+        return None
+
+    def is_side(self, call: Call) -> bool:
+        """Whether the host asks for itself, and not for an agent."""
+        return False
 
     def error(self, failure: Failure) -> Json:
         return {"error": {"code": failure.status, "message": failure.message}}

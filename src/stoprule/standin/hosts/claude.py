@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from stoprule.standin.hosts.base import API_KEY, URL, Block, Call, Host, Launch, Reply, event_stream, new_id, text_in
 from stoprule.standin.result import Json, Turn
@@ -21,7 +22,6 @@ ERROR_TYPES = {
 
 class Claude(Host):
     name = "claude"
-    default_mode = "manual"  # root is refused bypassPermissions
 
     def files(self, project: Path) -> dict[str, str]:
         first_run_answers = {
@@ -37,6 +37,7 @@ class Claude(Host):
             "ANTHROPIC_BASE_URL": URL,
             "CLAUDE_CONFIG_DIR": str(home / ".claude"),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "DISABLE_AUTOUPDATER": "1",
             # Auto mode then has tool calls graded in a request of their own. 2.1.358 says this ends on 2027-02-16.
@@ -47,7 +48,7 @@ class Claude(Host):
         return ["-p", prompt, "--output-format", "stream-json", "--verbose", *self.permissions(launch), *launch.args]
 
     def permissions(self, launch: Launch) -> list[str]:
-        return ["--allowedTools", TOOLS, "--permission-mode", launch.mode]
+        return ["--allowedTools", TOOLS, "--permission-mode", launch.mode or "manual"]  # root may not bypass
 
     def stock_reply(self, call: Call) -> Reply | None:
         if call.path.partition("?")[0] != "/v1/messages":
@@ -60,7 +61,8 @@ class Claude(Host):
         return not call.body.get("tools")
 
     def helper(self, call: Call) -> str | None:
-        return call.headers.get("x-claude-code-agent-id")
+        # A teammate's id is name@team, and SendMessage takes only the name.
+        return unquote(call.headers.get("x-claude-code-agent-id", "")).partition("@")[0] or None
 
     def turns(self, call: Call) -> list[Turn]:
         turns = (Turn(item["role"] == "assistant", text_in(item["content"])) for item in call.body["messages"])
