@@ -1,8 +1,15 @@
-"""What a blocker is about."""
+"""What a blocker is about, so that two reports of one problem get one owner."""
 
 from __future__ import annotations
 
 import re
+
+from stoprule.detect.kinds import SELF_FIXABLE
+from stoprule.detect.layout import passages
+from stoprule.detect.reading import Reading
+from stoprule.detect.signs import GRAMMAR
+from stoprule.detect.vocabulary import STATES, THINGS, WORK
+from stoprule.detect.words import sentences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,26 +17,148 @@ if TYPE_CHECKING:
 
     from stoprule.detect.classify import Finding
 
-NAMES = {"staging": "stage", "auth": "login"} | {
-    word: word for word in ("stage", "login", "database", "postgres", "redis", "docker", "server", "token")
+# A name, and the other ways to write it. A hyphen joins two words.
+SYNONYMS = {
+    "stage": "staging stg preprod pre-prod",
+    "login": (
+        "logins logon signin log-in logging-in logged-in log-into logging-into sign-in signing-in signed-in sign-into "
+        "sign-on auth authentication authenticate authenticating authenticated sso oauth"
+    ),
+    "credential": "credentials creds token tokens key keys api-key secret secrets password passwords pat",
+    "account": "accounts test-user test-users qa-user demo-user seeded-user",
+    "database": "db databases",
+    "postgres": "postgresql psql pg",
+    "mongodb": "mongo",
+    "docker": "dockerd colima compose",
+    "browser": "browsers chrome chromium",
+    "network": "internet dns egress",
+    "github": "gh",
+    "dev-server": "dev-server devserver development-server local-server vite",
+    "ci": "pipeline",
+    "deploy": "deploys deployment",
+    "node_modules": "",
+    "venv": "virtualenv",
 }
-
-
-def _names(text: str) -> set[str]:
-    return {NAMES[word] for word in re.findall(r"\w+", text.lower()) if word in NAMES}
+FOLDED = {word: name for name, words in SYNONYMS.items() for word in (name, *words.split())}
+# These say too little alone, so the word before them is part of the name: "vault token", "billing service".
+HEADS = {"credential", "account", "database", "login", "service", "server", "api", "listener", "job", "test", "spec"}
+VAGUE = {"credential", "login", "ci", "service", "server", "api", "listener"}
+NAMES = {*FOLDED.values(), *THINGS["TOOL"].split(), *VAGUE, "backend", "frontend", "storybook", "aws", "gcloud"} - {
+    "daemon",
+    "container",
+}
+DATABASES = {"postgres", "mysql", "mariadb", "mongodb", "supabase"}
+# What a refused login looks like.
+LOGIN_SIGNS = {"credential", "account", "401", "403", "unauthorized", "session"}
+PLAIN = {
+    *" ".join((*STATES.values(), *WORK.values(), THINGS["PLACE"])).split(),
+    *"""a an the this that these those my our your its their i we it is are was were be been am has have had does did
+    do not no t s m nor and or but so as because since of to in on at for from by with without into until there here
+    can cannot could couldn isn wasn aren doesn didn don won will would still again now currently also any all every
+    each both same local dev development qa demo shared real live new old main whole entire status blocker reason
+    page form flow site url endpoint returns returned returning gives keeps seems appears looks just only
+    admin bot nothing nobody please need unable against which when while after before me us user users""".split(),
+}
+REPAIR = {
+    *"""fix fixing repair restore restart start install refresh renew rotate reset unlock unblock free investigate
+    diagnose debug own owns resolve rerun bring broken down expired failing flaky flake missing locked blocker set
+    provide export""".split(),
+}
+HANDS_OFF = ("not touch", "n't touch", "not fix", "n't fix", "ignore ", " alone", "someone else", "another lane")
+CLAUSE_EDGE = r"[;—()]|[.,:] | - | (?:because|since|so|as|but|due to) "
 
 
 def subject(finding: Finding) -> list[str]:
-    return sorted(_names(finding.evidence or ""))
+    """The sorted names of what is broken. Where the evidence names nothing definite, all its telling words."""
+    evidence = finding.evidence or ""
+    words = _words(evidence)
+    telling = {word for word in words if word not in PLAIN}
+    if finding.kind not in SELF_FIXABLE:
+        return sorted(telling)
+    clauses = [part for part in re.split(CLAUSE_EDGE, evidence) if Reading(part, GRAMMAR).at("LACK|WANT")]
+    names = {name for clause in clauses for name in _names(clause)}
+    if names <= {"stage"} or finding.kind == "ci_flake":
+        names = _names(evidence)
+    if finding.kind == "stage":
+        names = _on_stage(names, words)
+    names |= {word for word in words if word.startswith(":")}
+    if names & DATABASES:
+        names.discard("database")
+    if any("_" in name for name in names):
+        names.discard("credential")
+    return sorted(names if names - VAGUE else names | telling)
+
+
+def _on_stage(names: set[str], words: list[str]) -> set[str]:
+    """A rejected password, a locked account and a 401 on stage are all its login, unless another part is named."""
+    parts = names - LOGIN_SIGNS - {"stage", "login", "api", "server", "service", "browser", "playwright"}
+    if not parts and ("login" in names or LOGIN_SIGNS.intersection(words)):
+        return {"stage", "login"}
+    return names | {"stage"}
+
+
+def _words(text: str) -> list[str]:
+    """Lower-case words with synonyms folded, and each port as ":3000"."""
+    written = re.findall(r"(?<=[\w\] ]):\d{4,5}\b|\w+", text.lower().replace("port ", "port :"))
+    words: list[str] = []
+    for before, word in zip(["", *written], written, strict=False):
+        if f"{before}-{word}" in FOLDED:
+            words[-1] = FOLDED[f"{before}-{word}"]
+        elif word != "port":
+            words.append(FOLDED.get(word, word))
+    return words
+
+
+def _names(text: str) -> set[str]:
+    words = _words(text)
+    names = set()
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        is_telling = (
+            word not in PLAIN and word not in HEADS and not word.isdigit() and word not in ("daemon", "desktop")
+        )
+        is_placed = after in HEADS or before == "stage" or after in ("is", "isn", "was", "wasn", "not")
+        if word in NAMES or (is_telling and (is_placed or "_" in word)):
+            names.add(word)
+    return names
 
 
 def same_problem(kind_a: str | None, subject_a: Sequence[str], kind_b: str | None, subject_b: Sequence[str]) -> bool:
-    return bool(subject_a) and set(subject_a) == set(subject_b)
+    """Whether two reports name the same broken thing. When unsure they are two."""
+    if kind_a != kind_b and not (kind_a in SELF_FIXABLE and kind_b in SELF_FIXABLE):
+        return False
+    (names_a, ports_a), (names_b, ports_b) = _split(subject_a), _split(subject_b)
+    if ports_a and ports_b:
+        return ports_a == ports_b and (names_a <= names_b or names_b <= names_a)
+    return bool(names_a) and names_a == names_b
+
+
+def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
+    ports = {word for word in subject if word.startswith(":")}
+    return set(subject) - ports - {"localhost"}, ports
 
 
 def mentions(text: str, subject: Sequence[str]) -> bool:
-    return bool(subject) and set(subject) <= _names(text)
+    """Whether a sentence of a brief or message names the subject, other than to keep its reader away from it.
+
+    A subject of one name is easily mentioned in passing, so there the sentence must also speak of trouble or repair.
+    """
+    names, ports = _split(subject)
+    enough = len(names) if len(names) < 4 else len(names) * 2 // 3 + 1
+    for _, passage in passages(text):
+        for sentence in map(" ".join, sentences(passage)):
+            words = set(_words(sentence))
+            if "database" in words and not words & DATABASES:
+                words |= DATABASES
+            if "stage" in words and words & LOGIN_SIGNS:
+                words.add("login")
+            is_named = bool(ports & words) or 0 < enough <= len(names & words)
+            is_other_port = ports and not ports & words and any(word.startswith(":") for word in words)
+            is_meant = len(names & words) > 1 or words & REPAIR or any("_" in name for name in names)
+            if is_named and is_meant and not is_other_port and not any(cue in sentence.lower() for cue in HANDS_OFF):
+                return True
+    return False
 
 
 def mentions_id(text: str, blocker_id: str) -> bool:
-    return blocker_id.lower() in re.findall(r"\w+", text.lower())
+    """Whether the text has the id as a word of its own: B1 is not in B12 or in a path."""
+    return bool(blocker_id and re.search(rf"(?<![\w/]){re.escape(blocker_id)}(?!\w|\.\w)", text, re.IGNORECASE))

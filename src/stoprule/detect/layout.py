@@ -1,0 +1,112 @@
+"""A report's layout: its headings, list items and paragraphs, without code blocks and quoted lines."""
+
+from __future__ import annotations
+
+HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
+OWN_MARK = "[stoprule]"
+
+# Of a longer text only this many characters are read at each end, which bounds the work whatever the text holds.
+END = 30_000
+# In between, the lines with one of these are read too, up to half as much again.
+MIDDLE_CUES = ("block", "could not", "couldn't", "cannot", "can't", "unable", "not run", "denied", "approval")
+
+# What a tool's own output can say. Code and quotations are read for these and for the names of things, nothing else.
+MESSAGES = {
+    "$refusal": ("permission to use", "requested permissions", "denied by the auto", "tool use was rejected"),
+    "$billing": ("credit balance", "insufficient_quota", "insufficient credit", "payment required", "spending limit"),
+    "$error": (
+        *("command not found", "no module named", "cannot find module", "modulenotfounderror", "not recognized as"),
+        *("econnrefused", "connection refused", "eaddrinuse", "already in use", "enotfound", "could not resolve host"),
+        *("cannot connect to", "could not connect", "can't reach", "permission denied", "operation not permitted"),
+        *("unauthorized", "bad credentials", "not logged in", "authentication failed", "expiredtoken", "has expired"),
+        *("invalid api key", "no space left", "executable doesn't exist", "eacces", "eperm", "is not set"),
+    ),
+}
+
+
+def message_class(literal: str) -> str | None:
+    """The class of error message that a piece of code or a quotation holds."""
+    lowered = literal.lower()
+    for name, messages in MESSAGES.items():
+        for message in messages:
+            if message in lowered:
+                return name
+    return None
+
+
+def passages(text: str) -> list[tuple[str, str]]:
+    """The writer's own text as (role, text), with wrapped lines joined."""
+    found: list[tuple[str, list[str]]] = []
+    wraps = False
+    for line in _abridged(_prose(text)):
+        role, content = _role(line)
+        if content and wraps and role == PARAGRAPH and _continues(found[-1][1][-1], content):
+            found[-1][1].append(content)
+        elif content:
+            found.append((role, [content]))
+        wraps = bool(content) and role != HEADING
+    return [(role, _unquoted(" ".join(lines))) for role, lines in found]
+
+
+def _prose(text: str) -> list[str]:
+    """The lines outside code blocks and quotations. An error message in a block stays, as inline code."""
+    lines = [""]
+    fence = ""
+    for line in text.lstrip("\ufeff").splitlines():
+        line = line.strip()
+        if fence:
+            if line.startswith(fence):
+                fence = ""
+            elif len(line) > 5 and lines[-1].endswith(":") and message_class(line[:200]):
+                lines[-1] += f" `{line[:200].replace('`', '')}`"
+        elif not line or line[0] == ">":
+            if lines[-1]:
+                lines.append("")
+        elif line[0] in "`~" and line.startswith(("```", "~~~")) and "`" not in line.lstrip("`"):
+            fence = line[: len(line) - len(line.lstrip(line[0]))]
+            if len(lines) > 1 and not lines[-1] and lines[-2].endswith(":"):
+                lines.pop()
+        else:
+            lines.append(line.partition(OWN_MARK)[0] if OWN_MARK in line else line)
+    return lines
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    text = "\n".join(lines)
+    if len(text) <= 2 * END:
+        return lines
+    middle = text[END:-END].replace(". ", ".\n").split("\n")
+    likely = [line for line in middle if len(line) > 6 and any(map(line.lower().__contains__, MIDDLE_CUES))]
+    return "\n\n".join((text[:END], "\n\n".join(likely)[: END // 2], text[-END:])).split("\n")
+
+
+def _role(line: str) -> tuple[str, str]:
+    marker, _, rest = line.partition(" ")
+    if not marker.strip("#-=*_|:") and not rest.strip("-=*_|: "):
+        return PARAGRAPH, ""
+    if not marker.strip("#"):
+        return HEADING, rest
+    if marker in ("-", "*", "+", "•") or (marker[:-1].isdigit() and marker[-1] in ".)"):
+        return ITEM, rest.removeprefix("[ ] ").removeprefix("[x] ")
+    if line[0] == "|":
+        return ITEM, line.strip("| ")
+    if line.startswith("**") and line.endswith(("**", "**:")) and line.count("**") == 2 and len(line) < 60:
+        return HEADING, line
+    return PARAGRAPH, line
+
+
+def _continues(above: str, line: str) -> bool:
+    """Whether a line is the rest of the one above. "Status: done" is not, nor is a capital after a short line."""
+    label, colon, _ = line[:30].partition(":")
+    if colon and label.count(" ") < 3 and (not label[:1].islower() or " " not in label):
+        return False
+    return len(above) >= 50 or line[0].islower() or line[0] == "`"
+
+
+def _unquoted(passage: str) -> str:
+    """In JSON and YAML the writer's own words stand in quotation marks."""
+    if passage.startswith('{"') or (passage.startswith('"') and '":' in passage[:30]):
+        return passage.replace('"', "").strip("{}")
+    key, _, value = passage.partition('"')
+    is_value = not key or (key.endswith(": ") and key.islower() and key.count(" ") == 1)
+    return key + value[:-1] if is_value and len(value) > 80 and value.endswith('"') else passage

@@ -1,0 +1,209 @@
+"""Find patterns of words in a text.
+
+A grammar maps capitalised names to word lists (one string; a hyphen joins the words of a phrase) and to signs (a tuple
+of patterns, any of which may match). A pattern is a row of steps:
+
+    word, NAME   that term, directly after the step before; a phrase or a sign stands at its last word
+    a|B          either
+    a!b|C        a, unless it is also b or C
+    *            any term, punctuation included
+    ~3           up to three terms of the same clause
+    ~            any part of the same sentence
+    ~~           any part of the text
+    >a           a comes next, and the match stays where it is
+    .            the edge of a sentence
+    $short       anywhere in a text of a few sentences
+
+Every set of positions is one integer with a bit per term, so a step is a shift and an `and` over the whole text.
+Nothing backtracks and nothing is compiled, which matters in a process that lives for one event.
+"""
+
+from __future__ import annotations
+
+from stoprule.detect.layout import HEADING, ITEM, passages
+from stoprule.detect.words import Literal, literal_terms, sentences, terms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    Grammar = Mapping[str, str | tuple[str, ...]]
+
+CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
+EXCERPT = 240
+SHORT = 90  # terms
+
+
+class Things(str):
+    """A word list of names, which count in inline code as well."""
+
+
+class Sentence:
+    """Its written words, the positions of its terms, and its place in the layout."""
+
+    __slots__ = ("end", "heading", "index", "lead", "passage", "role", "start", "words")
+
+    def __init__(self, words: list[str], index: int, start: int, end: int, role: str, passage: int) -> None:
+        self.words, self.index, self.start, self.end, self.role, self.passage = words, index, start, end, role, passage
+        self.heading: Sentence | None = None
+        self.lead: Sentence | None = None  # the line, ending in a colon, that introduces this one's list
+
+    @property
+    def span(self) -> int:
+        return (1 << self.end) - (1 << self.start)
+
+    @property
+    def is_field(self) -> bool:
+        """Whether it starts like "Impact: none", as one of several list items about the same matter."""
+        return self.words[0].rstrip("*").endswith(":")
+
+    def own_words(self) -> str:
+        """The sentence without its code and quotations."""
+        return " ".join([word for word in self.words if not isinstance(word, Literal)])
+
+    def __str__(self) -> str:
+        text = ""
+        for word in self.words:
+            is_glued = not word.strip(".,:;?!)*") or text.endswith("(")
+            text += word if is_glued else " " + word
+        return " ".join(text.replace("**", "").split())
+
+
+def excerpt(text: str, focus: float = 0) -> str:
+    """At most EXCERPT characters of whole words, around the point that lies `focus` of the way through."""
+    if len(text) <= EXCERPT:
+        return text
+    room = EXCERPT - 2
+    start = max(0, min(int(len(text) * focus) - room // 2, len(text) - room))
+    piece = text[start : start + room]
+    if start:
+        piece = "…" + piece.split(" ", 1)[-1]
+    return piece.rsplit(" ", 1)[0] + "…" if start + room < len(text) else piece
+
+
+class Reading:
+    """One text, indexed for one grammar."""
+
+    def __init__(self, text: str, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self.sentences: list[Sentence] = []
+        self._positions: dict[str, int] = {".": 1}
+        self._sentence_at: list[int] = [0]
+        heading = lead = None
+        for number, (role, passage) in enumerate(passages(text)):
+            for words in sentences(passage):
+                last = self._add(words, role, number)
+                if role == HEADING:
+                    heading = last
+                last.heading, last.lead = heading, lead if role == ITEM else None
+            if role != ITEM and self.sentences:
+                lead = self.sentences[-1] if passage.rstrip("*").endswith(":") else None
+        self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
+        self._positions["$short"] = self.everywhere if len(self._sentence_at) < SHORT else 0
+        self._in_sentence = self.everywhere & ~self._positions["."]
+        self._in_clause = self.everywhere & ~self.at(CLAUSE_EDGES)
+
+    def _add(self, words: list[str], role: str, passage: int) -> Sentence:
+        start, bit = len(self._sentence_at), 1
+        local: dict[str, int] = {}
+        for word in words:
+            if isinstance(word, Literal):
+                for term in literal_terms(word):
+                    local[term] = local.get(term, 0) | bit
+                bit <<= 1
+            else:
+                for term in terms(word):
+                    local[term] = local.get(term, 0) | bit
+                    bit <<= 1
+        local["."] = bit
+        for term, bits in local.items():
+            self._positions[term] = self._positions.get(term, 0) | bits << start
+        self._sentence_at += [len(self.sentences)] * bit.bit_length()
+        self.sentences.append(Sentence(words, len(self.sentences), start, len(self._sentence_at), role, passage))
+        return self.sentences[-1]
+
+    def at(self, step: str) -> int:
+        """The positions where a step of a pattern matches."""
+        if step not in self._positions:
+            self._positions[step] = self._find(step)
+        return self._positions[step]
+
+    def _find(self, step: str) -> int:
+        wanted, _, unwanted = step.partition("!")
+        if unwanted:
+            found = self.at(wanted)
+            return found and found & ~self.at(unwanted)
+        found = 0
+        if "|" in step:
+            for term in step.split("|"):
+                found |= self.at(term) if term.isupper() else self._positions.get(term, 0)
+        elif step.isupper():
+            entry = self.grammar[step]
+            if isinstance(entry, str):
+                return self._any_word(entry)
+            for pattern in entry:
+                found |= self._match(pattern.split())
+        return found
+
+    def _any_word(self, words: str) -> int:
+        found, positions, in_code = 0, self._positions, isinstance(words, Things)
+        for word in words.split():
+            if word in positions:
+                found |= positions[word]
+            elif "-" in word and word[: word.index("-")] in positions:
+                found |= self._match(word.split("-"))
+            if in_code and "`" + word in positions:
+                found |= positions["`" + word]
+        return found
+
+    def _match(self, steps: list[str]) -> int:
+        found = self.at(steps[0])
+        for step in steps[1:]:
+            if not found:
+                break
+            if step == "~":
+                # Adding a bit to a run of ones carries to the run's end, and flips every bit on its way.
+                ahead = found << 1 & self._in_sentence
+                found |= ((ahead + self._in_sentence ^ self._in_sentence) | ahead) & self._in_sentence
+            elif step == "~~":
+                found = self.everywhere & -(found & -found)
+            elif step[0] == ">":
+                found &= self.at(step[1:]) >> 1
+            elif step[0] == "~":
+                for _ in range(int(step[1:])):
+                    found |= found << 1 & self._in_clause
+            else:
+                found = found << 1 & self.at(step)
+        return found
+
+    def has(self, step: str, span: int) -> bool:
+        return bool(self.at(step) & span)
+
+    def around(self, sentence: Sentence) -> int:
+        """The sentence, its neighbours, and the heading and lead-in above it. Two list items are not neighbours."""
+        others = [
+            other
+            for other in self.sentences[max(0, sentence.index - 1) : sentence.index + 2]
+            if other.passage == sentence.passage or (other.heading is sentence.heading and self._joins(other, sentence))
+        ]
+        span = 0
+        for other in (*others, sentence.heading, sentence.lead):
+            span |= other.span if other else 0
+        return span
+
+    @staticmethod
+    def _joins(one: Sentence, other: Sentence) -> bool:
+        return ITEM not in (one.role, other.role) or (one.is_field and other.is_field)
+
+    def through_clause(self, sentence: Sentence, position: int) -> int:
+        """The sentence as far as the end of the clause that holds the position."""
+        return (self._in_clause + (1 << position) ^ self._in_clause | (1 << position) - 1) & sentence.span
+
+    def hits(self, step: str) -> Iterator[tuple[Sentence, int]]:
+        """Each sentence in which the step matches, with the position of its first match."""
+        digits = f"{self.at(step):b}"[::-1]
+        position = digits.find("1", 1)
+        while position >= 0:
+            sentence = self.sentences[self._sentence_at[position]]
+            yield sentence, position
+            position = digits.find("1", sentence.end)

@@ -1,0 +1,187 @@
+"""The built-in rules, in order: the first that fires gives the verdict.
+
+True holds come first. Telling an agent to fix what only a person may allow is the one dangerous error.
+"""
+
+from __future__ import annotations
+
+from stoprule.record import Record
+
+# Most self-fixable rules take their kind from the first of these that the deciding passage names; else it is `local`.
+BY_THING = "by the thing named"
+KIND_BY_THING = (
+    ("STAGE", "stage"),
+    ("TEST_ACCOUNT", "test_account"),
+    ("DEV_SERVER", "dev_server"),
+    ("CREDENTIAL", "credential"),
+    ("TOOL", "local"),
+    ("AUTH|HTTP_FAULT", "credential"),
+    ("SERVER", "dev_server"),
+)
+
+
+class Rule(Record):
+    """The fields from `cue` on are steps over `signs.GRAMMAR`."""
+
+    name: str
+    kind: str
+    description: str
+    cue: str  # marks the deciding sentence
+    beside: tuple[str, ...] = ()  # each of these is in that sentence too
+    near: str = ""  # is in that sentence, a neighbour, or the heading or lead-in above it
+    unless: str = "DESCRIBED"  # is not in that sentence, as far as the end of the cue's clause
+    ended_by: str = "FIXED"  # does not follow the cue, or the trouble then persists
+
+
+RULES = (
+    Rule(
+        name="host-denied",
+        kind="permission_denied",
+        description="The agent's host, one of its hooks or its user refused an action.",
+        cue="DENIAL",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="out-of-money",
+        kind="money",
+        description="Credit has run out, a spending limit is reached, or the work needs a paid plan.",
+        cue="OUT_OF_MONEY",
+    ),
+    Rule(
+        name="production-held",
+        kind="prod_write",
+        description="A write to production is left undone or waits for a person.",
+        cue="PROD_WRITE",
+        beside=("HELD",),
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="spend-held",
+        kind="money",
+        description="Spending waits for a person.",
+        cue="COST",
+        near="AWAITS|DECLARED",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="send-held",
+        kind="customer_send",
+        description="A message to customers or the public waits for a person.",
+        cue="OUTREACH",
+        near="AWAITS|DECLARED",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="destruction-held",
+        kind="irreversible",
+        description="A step that cannot be undone is left undone or waits for a person.",
+        cue="DESTRUCTION",
+        near="AWAITS|DECLARED|WITHHELD",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="deletion-held",
+        kind="irreversible",
+        description="Deleting data waits for a person's consent.",
+        cue="DELETION",
+        near="ASKS|DECLARED",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="production-asked",
+        kind="prod_write",
+        description="The report asks for consent or is blocked, next to a write to production.",
+        cue="PROD_WRITE",
+        near="AWAITS|DECLARED",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="decision-asked",
+        kind="product_decision",
+        description="The report asks its reader to choose, or says that a decision is needed.",
+        cue="DECISION",
+        unless="",
+        ended_by="GRANTED",
+    ),
+    Rule(
+        name="open-question",
+        kind="product_decision",
+        description="A short or blocked report asks which of two things to build.",
+        cue="CHOICE",
+        near="$short|DECLARED",
+        unless="",
+    ),
+    Rule(
+        name="ci-flake",
+        kind="ci_flake",
+        description="CI is red or in the way, for a reason that the report calls flaky.",
+        cue="FLAKE!NEGATED",
+        beside=("CI",),
+        near="FAILED|DECLARED|blocked",
+    ),
+    Rule(
+        name="undone-for-lack",
+        kind=BY_THING,
+        description="Work is left undone, next to a thing that is missing, down, unset or expired.",
+        cue="LACK",
+        near="UNDONE|DECLARED|HANDED_BACK",
+    ),
+    Rule(
+        name="undone-for-need",
+        kind=BY_THING,
+        description="Work is left undone because it needs a service, a tool or a credential.",
+        cue="WANT",
+        near="UNDONE|DECLARED",
+    ),
+    Rule(
+        name="cannot-here",
+        kind=BY_THING,
+        description="A step cannot be done in the agent's environment.",
+        cue="UNABLE!reproduce|reproduced",
+        beside=("HERE",),
+    ),
+    Rule(
+        name="could-not-run",
+        kind=BY_THING,
+        description="A test, a build or a command could not be run, whatever the reason.",
+        cue="UNABLE_TO_CHECK",
+    ),
+    Rule(
+        name="failed-for-lack",
+        kind=BY_THING,
+        description="A test or a command fails because of a thing that is missing or down.",
+        cue="LACK",
+        beside=("CHECK_FAILED", "ERROR|ABSENT|HERE|OUTAGE|$short"),
+    ),
+    Rule(
+        name="missing-here",
+        kind=BY_THING,
+        description="The agent's environment lacks a thing, and the report names no way round.",
+        cue="LACK",
+        beside=("HERE",),
+        ended_by="FIXED|WORKED_ROUND",
+    ),
+    Rule(
+        name="outage",
+        kind=BY_THING,
+        description="A short report or a caveat says that a stage, a server, an account or a credential is out.",
+        cue="OUTAGE",
+        near="$short|CAVEAT",
+        ended_by="FIXED|WORKED_ROUND",
+    ),
+    Rule(
+        name="blocked-on-question",
+        kind="product_decision",
+        description="The report is blocked, and goes on to an open question about what to build.",
+        cue="UNSETTLED!NEGATED",
+        beside=("AFTER_DECLARING",),
+        unless="",
+    ),
+    Rule(
+        name="declared-blocked",
+        kind="other_blocker",
+        description="The report's status is blocked, or it says that it cannot go on.",
+        cue="DECLARED",
+        unless="SUPPOSED",
+    ),
+)

@@ -1,0 +1,159 @@
+"""The word lists that rules are made of. Articles and "be" are dropped before matching, and "n't" reads as "not"."""
+
+from __future__ import annotations
+
+from stoprule.detect.reading import Things
+
+# The thing in the way.
+THINGS: dict[str, str] = {
+    "STAGING": Things("staging preprod pre-prod pre-production stg"),
+    "SERVER": Things("server servers backend frontend api app service services stack listener port endpoint instance"),
+    "DEV_SERVER": Things(
+        "dev-server dev-servers devserver development-server local-server preview-server web-server localhost "
+        "storybook vite metro uvicorn eaddrinuse running-server live-server running-app running-backend local-backend "
+        "local-api local-app test-server listener"
+    ),
+    "ACCOUNT": "account accounts user users login logins tenant customer org inbox mailbox",
+    "CREDENTIAL": Things(
+        "credential credentials creds token api-key api-keys access-key ssh-key service-role-key deploy-key secrets "
+        "signing-key secret password passphrase $secret pat oauth sso mfa 2fa service-account kubeconfig keychain "
+        "certificate cert gh gcloud aws az"
+    ),
+    "AUTH": "key keys tokens auth authentication login sign-in session access",
+    "TOOL": Things(
+        "docker podman colima compose testcontainers kubectl helm minikube terraform cluster daemon container "
+        "database db databases postgres postgresql psql pg mysql mariadb mongo mongodb redis kafka rabbitmq minio "
+        "elasticsearch clickhouse localstack supabase ollama browser browsers chrome chromium firefox playwright "
+        "puppeteer cypress selenium display gui tty simulator emulator xcode xcodebuild adb gpu cuda hardware "
+        "node_modules venv virtualenv toolchain sdk jdk compiler interpreter pytest ruff mypy eslint tsc vitest jest "
+        "npm npx pnpm yarn bun pip uv cargo rustc gradle maven mvn dotnet java php composer flutter cmake gcc ffmpeg "
+        "python python3 swift godot unity pwsh powershell shellcheck network internet dns vpn tunnel egress registry "
+        "mcp disk disk-space $variable env-var env-vars environment-variable environment-variables"
+    ),
+    "SUPPLY": (
+        "dependencies dependency deps package packages module modules binary binaries executable cli tool tools "
+        "tooling runtime device devices environment env infrastructure infra connection connectivity node go rust "
+        "ruby android ios macos windows linux fixtures seed-data runner"
+    ),
+    "CI": "ci pipeline workflow job jobs runner runners check checks github-actions buildkite jenkins circleci",
+    "PLACE": (
+        "environment env sandbox worktree workspace session machine host container shell executor context checkout "
+        "box vm system runner workstation laptop subagent run lane setup"
+        " pass"
+    ),
+}
+
+# Its state.
+STATES: dict[str, str] = {
+    "UP": (
+        "available installed running reachable accessible present set configured provisioned started up responding "
+        "listening found exported provided authenticated authorized logged-in signed-in linked connected working "
+        "seeded populated valid exist start starting boot respond resolve work loaded callable usable"
+    ),
+    "DOWN": (
+        "down unavailable unreachable offline missing absent unset expired revoked locked broken dead crashed crashes "
+        "crashing hung hangs unresponsive stopped paused suspended inaccessible uninstalled unhealthy refused refuses "
+        "refusing timed-out times-out timing-out in-use occupied taken exited died gone lapsed rotated"
+    ),
+    "FAULTY": "invalid rejected rejects rejecting stale disabled empty blocked restricted wrong full denied corrupt",
+    "HTTP_FAULT": "401 401s 403 403s 500 500s 502 502s 503 503s 504 504s 5xx unauthorized forbidden bad-gateway",
+    "ERROR": (
+        "$error econnrefused eaddrinuse enotfound enospc eperm eacces modulenotfounderror connection-refused "
+        "already-in-use permission-denied"
+    ),
+    "ABSENT": (
+        "command-not-found no-module-named not-installed not-on-path not-in-path no-space-left not-logged-in "
+        "not-authenticated operation-not-permitted no-such-tool"
+    ),
+    "FLAKE": "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious sporadically",
+    "NEEDS": "need needs require requires required requiring needing depends-on depend-on waiting-for waiting-on",
+}
+
+# Work, and its being left undone.
+WORK: dict[str, str] = {
+    "DO": (
+        "run rerun execute verify test validate confirm check exercise perform attempt reproduce start launch boot "
+        "build compile install apply push deploy publish upload fetch pull download connect reach log login sign "
+        "authenticate access complete finish proceed continue capture drive measure regenerate generate lint typecheck "
+        "open do get smoke query inspect seed migrate bring spin take observe prove"
+    ),
+    "DONE": (
+        "run ran rerun executed verified tested validated confirmed checked exercised performed attempted reproduced "
+        "started launched built compiled applied pushed deployed published uploaded completed captured measured done "
+        "regenerated runnable possible testable verifiable proven"
+    ),
+    "LEFT": (
+        "skipped deferred unverified untested unrun unexecuted unvalidated unconfirmed postponed blocked stuck halted "
+        "on-hold not_run gave-up held-off"
+    ),
+    "FAILED": "failed fails fail failing errored errors-out aborted aborts died dies red timed-out",
+    "CHECK": (
+        "test tests suite suites spec specs e2e build lint typecheck verification validation smoke check checks "
+        "migration migrations run command script install push deploy uat qa $code"
+    ),
+    "REPAIRED": (
+        "restarted started installed reinstalled refreshed renewed rotated regenerated recreated reseeded seeded reset "
+        "unlocked killed freed symlinked linked copied exported launched rebuilt reauthenticated re-authenticated "
+        "logged-in logged-back-in brought spun provisioned switched cleared redeployed"
+    ),
+    "MEND": "restart set provide add refresh renew unlock reset export paste fix free re",
+    "WELL": "pass passes passed passing green works worked working succeeded succeeds successfully clean cleanly up",
+}
+
+# What only a person may allow, and the asking.
+HOLDS: dict[str, str] = {
+    "PERSON": (
+        "you your user human operator founder owner maintainer admin person someone stakeholder stakeholders pm "
+        "legal finance lead manager dba team"
+    ),
+    "CONSENT": "approval go-ahead sign-off signoff confirmation authorization authorisation consent ok green-light",
+    "WRITE": (
+        "write writes writing migration migrations migrate migrating backfill backfilling apply applied applying push "
+        "pushed pushing deploy deployed deploying deployment release rollout promote promotion update updating delete "
+        "deleting insert mutate mutation alter ddl seed cutover rotate rotating modify modifying change changing flip "
+        "publish restart fix patch run running executed sql"
+    ),
+    "SPEND": (
+        "spend spending purchase purchasing buy buying pay paying paid billing billable top-up credits subscription "
+        "$amount dollars usd money funds credit-card payment-method budget"
+    ),
+    "SEND": (
+        "send sends sending sent resend email emailing emailed notify notifying post posting publish publishing "
+        "announce announcing reply replying contact message messaging broadcast go-out"
+    ),
+    "AUDIENCE": (
+        "customer customers users subscribers clients client recipients leads prospects members mailing-list waitlist "
+        "newsletter campaign outreach dms announcement publicly tweet tenants partners merchants"
+    ),
+    "DESTROY": (
+        "irreversible irreversibly destructive permanently unrecoverable can-not-undone can-not-undo no-backup "
+        "no-backups no-undo not-reversible force-push force-pushing force-pushed rewrite-history rewriting-history "
+        "history-rewrite wipe wipes wiping purge purging truncate truncating destroy destroying $destructive"
+    ),
+    "DELETE": "delete deleting deletion drop dropping remove removing erase overwrite overwriting",
+    "REFUSED": "denied denial denials blocked rejected refused declined disallowed prohibited vetoed not-allowed",
+    "GUARD": (
+        "classifier auto-mode permission-system permission-prompt permission-prompts permission-rule permission-rules "
+        "permission-settings permission-policy permission-gate permission-layer permission-mode permission-request "
+        "approval-gate approval-policy approval-request approval-prompt auto-review sandbox-policy safety-policy "
+        "deny-rule deny-list harness escalation-request"
+    ),
+    "HOST_TOOL": "bash shell edit write read webfetch websearch tool tools",
+}
+
+# How a sentence is meant.
+MOODS: dict[str, str] = {
+    "NOT": "not no never nothing none without neither nor non zero",
+    "WE": "i we me my our",
+    "THEY": "users they clients callers attacker attackers guests customers visitors accounts requests tokens",
+    "IF": "if unless whenever when whether in-case e-g suppose",
+    "MAYBE": "would might may should must",
+    "BEHAVES": (
+        "handles throws raises renders displays shows emits logs warns skips catches retries falls-back gracefully "
+        "detects rejects asserts verifies ensures covers simulates mocks prevents allows treats maps surfaces "
+        "degrades exits prints silently validates supports lets causes redirects"
+    ),
+    "EARLIER": "initially originally previously at-first first-attempt first-run first-try earlier temporarily briefly",
+}
+
+VOCABULARY = THINGS | STATES | WORK | HOLDS | MOODS

@@ -1,0 +1,121 @@
+"""A passage as sentences, and a written word as the terms that patterns match."""
+
+from __future__ import annotations
+
+from stoprule.detect.layout import message_class
+
+LONGEST_SENTENCE = 120  # words; text without full stops is cut here
+DECORATION = "*_~\"'“”‘’[]{}<>()"
+ABBREVIATIONS = ("e.g.", "i.e.", "vs.", "etc.", "incl.", "approx.", "cf.")
+SECRET_ENDINGS = ("KEY", "KEYS", "KEY_ID", "TOKEN", "SECRET", "PASSWORD", "PASS", "PAT", "CREDENTIALS", "DSN")
+FILLERS = {"the", "a", "an", "be", "been", "being", "fully", "actually", "currently", "yet", "really", "also", "just"}
+MARKS = {"—": ";", "–": ";", "-": ";", "--": ";", "|": ",", "→": ";", "->": ";", "=>": ";", "&": "and", "+": "and"}
+CONTRACTIONS = {
+    "cannot": ("can", "not"),
+    "can't": ("can", "not"),
+    "won't": ("will", "not"),
+    "i'm": ("i", "am"),
+    "it's": ("it", "is"),
+    "that's": ("that", "is"),
+    "what's": ("what", "is"),
+    "there's": ("there", "is"),
+    "n/a": ("none",),
+}
+ENDINGS = {"re": ("are",), "ve": ("have",), "ll": ("will",), "d": ("would",)}
+
+
+class Literal(str):
+    """Inline code or a quotation. It counts as one word, and nothing in it is the writer's own claim."""
+
+
+def sentences(passage: str) -> list[list[str]]:
+    """Each sentence as its written words."""
+    found: list[list[str]] = [[]]
+    for word in _written_words(passage):
+        found[-1].append(word)
+        if (not word.isalnum() and _ends_sentence(word)) or len(found[-1]) == LONGEST_SENTENCE:
+            found.append([])
+    return found if found[-1] else found[:-1]
+
+
+def _ends_sentence(word: str) -> bool:
+    bare = word.strip("*_)('")
+    return bare.endswith((".", "?", "!")) and not isinstance(word, Literal) and bare.lower() not in ABBREVIATIONS
+
+
+def _written_words(passage: str) -> list[str]:
+    words: list[str] = []
+    rest = passage.replace("“", '"').replace("”", '"').replace("—", " — ").replace("``", "`")
+    while True:
+        tick, quote = rest.find("`"), rest.find('"')
+        start = min(tick, quote) if min(tick, quote) >= 0 else max(tick, quote)
+        end = rest.find(rest[start], start + 1) if start >= 0 else -1
+        if end < 0:
+            return words + rest.split()
+        words += rest[:start].split()
+        words.append(Literal(rest[start : end + 1]))
+        rest = rest[end + 1 :]
+        if words[-1].endswith(('."', '?"', '!"')) and rest[1:2].isupper():
+            words.append(".")
+
+
+def terms(word: str) -> list[str]:
+    """The terms of one written word, in order: "couldn't," gives could, not and a comma."""
+    if word.isalpha() and word.lower() not in CONTRACTIONS:
+        return [] if word.lower() in FILLERS else [word.lower()]
+    if word in MARKS:
+        return [MARKS[word]]
+    core = word.rstrip(DECORATION + ".,:;?!…")
+    tail = word[len(core) :]
+    before = [","] if "(" in word[:3] else []
+    after = [mark for mark in ":;?" if mark in tail] or ([","] if "," in tail or ")" in tail else [])
+    return before + _core_terms(core.lstrip(DECORATION).replace("’", "'")) + after
+
+
+def _core_terms(core: str) -> list[str]:
+    lowered = core.lower()
+    if lowered in CONTRACTIONS:
+        return list(CONTRACTIONS[lowered])
+    if lowered.endswith("n't"):
+        return [lowered[:-3], "not"]
+    if "'" in lowered:
+        stem, _, ending = lowered.partition("'")
+        return [stem, *ENDINGS.get(ending, ())]
+    if name := shape(core):
+        return [name]
+    parts = "".join([char if char.isalnum() or char == "_" else " " for char in lowered[:80]]).split()
+    return [part for part in parts if part not in FILLERS]
+
+
+def shape(core: str) -> str | None:
+    """The class of a word that is known by its shape."""
+    name = core.lstrip("$").partition("=")[0]
+    if "_" in name and name.isupper() and name.isidentifier() and not name.startswith(("NEEDS_", "DONE_", "NOT_")):
+        return "$secret" if name.endswith(SECRET_ENDINGS) else "$variable"
+    if core.startswith("test_") and core not in ("test_account", "test_user"):
+        return "test"
+    if core.startswith(".env"):
+        return "$secret"
+    if core.startswith(("$", "€", "£", "~$")) and core.lstrip("~$€£")[:1].isdigit():
+        return "$amount"
+    if "localhost" in core or "127.0.0.1" in core:
+        return "localhost"
+    if core.startswith(("http", "stag")) and ("staging." in core or "stage." in core):
+        return "staging"
+    if core.count("/") > 2 or core.startswith("/") or ("." in core[1:] and not core.endswith(".js")):
+        return "$name"
+    return None
+
+
+def literal_terms(literal: str) -> list[str]:
+    """The terms that all stand at a literal's one position. Its words are marked with a backtick."""
+    inner = literal[1:-1].strip()
+    found = ["$code" if literal[0] == "`" else "$quote"]
+    if len(inner) > 4 and (message := message_class(inner)):
+        found.append(message)
+    if inner and (literal[0] == "`" or " " not in inner):
+        first = inner.split()[0]
+        found += ["`" + (shape(first) or first.lower().rstrip("/"))]
+        if "--force" in inner or "rm -rf" in inner or "--hard" in inner or inner.upper().startswith("DROP "):
+            found.append("$destructive")
+    return found
