@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import dataclass_transform
+    from typing import Any, dataclass_transform
 else:
 
     def dataclass_transform(**_):
@@ -21,7 +21,7 @@ class Record:
                 setattr(self, name, default.copy())
         vars(self).update(fields)
 
-    def fields(self) -> dict[str, object]:
+    def fields(self) -> dict[str, Any]:
         """Every field by name, defaults included."""
         return {name: getattr(self, name) for name in type(self).__annotations__}
 

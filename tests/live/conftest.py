@@ -16,10 +16,6 @@ from stoprule.standin.isolation import isolation_problem
 INSTALLED = Path(__file__).parents[2] / ".hosts"
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "hosts: drives Codex, Gemini CLI or Copilot CLI (see tools/install-hosts)")
-
-
 def unavailable(reason: str) -> NoReturn:
     if os.environ.get("CI"):
         pytest.fail(f"live tests may not be skipped in CI: {reason}", pytrace=False)

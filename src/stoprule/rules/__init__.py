@@ -1,0 +1,1 @@
+"""The decisions. Pure: no clock, git, files or host JSON."""

@@ -1,0 +1,46 @@
+"""When reports are one blocker, what answers a report, and who owns the fix."""
+
+from __future__ import annotations
+
+from stoprule.detect.subject import mentions, mentions_id, same_problem
+from stoprule.rules.model import Blocker, Fire, Reading
+
+SILENCE = 2 * 3600  # seconds after which an owner's claim lapses
+MAX_OWNERS = 3
+
+
+def same(blocker: Blocker, reading: Reading) -> bool:
+    """A true hold never joins a problem of ours, nor the other way round."""
+    same_side = (blocker.verdict == "true_hold") == (reading.verdict == "true_hold")
+    alike = reading.evidence == blocker.evidence and bool(reading.subject)
+    return same_side and (alike or same_problem(blocker.kind, blocker.subject, reading.kind, reading.subject))
+
+
+def still_stuck_on(blocker: Blocker, reading: Reading) -> bool:
+    """An owner was sent to one problem, so its blocked report is about that one unless it clearly names another."""
+    vague = reading.verdict == "other_blocker" or not reading.subject
+    return reading.verdict != "true_hold" and (vague or reading.kind == blocker.kind or same(blocker, reading))
+
+
+def names(text: str, blocker: Blocker) -> bool:
+    return mentions_id(text, blocker.label) or mentions(text, blocker.subject)
+
+
+def helper_answers(fire: Fire, helper_started: float) -> bool:
+    return helper_started >= fire.at
+
+
+def message_answers(fire: Fire, blocker: Blocker, recipients: list[str], text: str) -> bool:
+    return fire.reporter in recipients or names(text, blocker) or mentions(text, fire.subject)
+
+
+def can_be_owned(blocker: Blocker) -> bool:
+    return blocker.state == "open" and blocker.verdict != "true_hold"
+
+
+def is_silent(blocker: Blocker, now: float) -> bool:
+    return blocker.state == "owned" and now - blocker.owner_heard > SILENCE
+
+
+def needs_a_person(blocker: Blocker) -> bool:
+    return blocker.failed_owners >= MAX_OWNERS

@@ -1,0 +1,23 @@
+"""What a person's one-word message means, and which commands are not a helper's to run."""
+
+from __future__ import annotations
+
+import re
+
+_COORDINATORS_ONLY = r"""(?xm)
+    (?: ^ | [;&|({] | -c[ ]['"] | \b(?:then|do|else|env|exec|command|time|uvx|run|-m) | [ ]-m | \btimeout[ ]\w+ )
+    [ \t]{0,40} (?: \w{1,60}=\S{0,200}[ \t]+ ){0,8}
+    (?: "[^"\n]{0,200}/ | '[^'\n]{0,200}/ | [^\s'"]{0,200}/ )? stoprule ['"]? \s+
+    ( run \s+ (?:start|resume|done|pause|cancel|escalate) | blocked \s+ answer | headless ) \b (?![ ]--help)
+"""
+
+
+def switch(prompt: str) -> str | None:
+    word = prompt.strip().rstrip(".!").lower()
+    return {"stop": "pause", "pause": "pause", "resume": "resume", "continue": "resume"}.get(word)
+
+
+def coordinators_only(command: str) -> str | None:
+    """The stoprule verb in a shell command that would change a whole run. A mere mention, as in `grep`, is none."""
+    found = re.search(_COORDINATORS_ONLY, command) if "stoprule" in command else None
+    return " ".join(found[1].split()) if found else None

@@ -1,0 +1,57 @@
+"""What a host tells the hook and what the hook answers, in words that belong to no host."""
+
+from __future__ import annotations
+
+from stoprule.record import Record
+
+
+class Event(Record):
+    """One thing that happened. Each kind uses the fields that are listed for it.
+
+    stop               text (the last message), planning, running, shells, wakeups, sandboxed, loses_helpers
+    prompt             text, typed by a person
+    start              text: "compact" after a compaction
+    end
+    failure            text: why the API failed
+    permission         text: what the host is asking a person to allow
+    command            text: a shell command about to run
+    delegating         call, text (the brief): the coordinator is about to start a helper
+    delegated          call, text, helper, name, mode, seconds (how long the call took)
+    delegation_failed  call, failed (the helper had begun to work)
+    messaged           helper (the recipient), text, resumed
+    helper_start       helper
+    helper_stop        helper, text
+    report             helper, text, final (the helper has ended), failed, worktree
+    """
+
+    kind: str
+    session: str
+    cwd: str
+    agent: str | None = None  # the helper in which the event happened; None in the coordinator
+    audible: bool = False  # context given in answer reaches the coordinator
+    text: str = ""
+
+    helper: str = ""
+    name: str | None = None
+    call: str | None = None
+    mode: str | None = None
+    seconds: float = 0.0
+    resumed: bool = False
+    final: bool = True
+    failed: bool = False
+    worktree: str | None = None
+
+    planning: bool = False
+    running: list[str] | None = None  # the helpers at work; None if the host does not say
+    teammates: bool = False  # the session has teammates, at work or idle
+    shells: list[str] = []  # background commands
+    wakeups: list[float] = []  # when one-shot wake-ups are due
+    sandboxed: bool = False  # the agent's shell is, and the hook is not
+    loses_helpers: bool = False  # the host exits at this stop
+
+
+class Answer(Record):
+    hold: str | None = None  # refuse the stop
+    refuse: str | None = None  # refuse the tool call
+    context: str | None = None  # for the agent
+    notice: str | None = None  # for the person
