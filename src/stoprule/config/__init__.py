@@ -1,0 +1,1 @@
+"""Settings: the user's config, then the project's `stoprule.toml`."""

@@ -1,0 +1,81 @@
+"""Reads and checks one config file. A refusal names the file, the key and the fix."""
+
+from __future__ import annotations
+
+import difflib
+import tomllib
+from typing import Any
+
+from stoprule import limits, paths, textfile
+from stoprule.config.schema import KEYS
+from stoprule.detect.classify import RULE_NAMES
+from stoprule.detect.custom import pattern_fault
+from stoprule.errors import BadInput
+
+
+def read_file(path: str) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(textfile.read(path, limits.CONFIG))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}; correct that line.") from None
+    try:
+        _check_table(document, "")
+        _check_detector(document.get("detector", {}))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    return document
+
+
+def read_settings(path: str, is_users: bool) -> dict[str, Any]:
+    """The file's values, by the names of the fields of Settings."""
+    document = read_file(path)
+    if "notify" in document:
+        if not is_users:
+            raise BadInput(f"{path}: `notify` is each user's own setting; move it to {paths.user_config()}.")
+        document["notifies"] = any(document.pop("notify").values())
+    detector = document.pop("detector", {})
+    return {**document, "rules_off": detector.get("off", []), "rules": detector.get("rules", [])}
+
+
+def _check_table(table: dict[str, Any], prefix: str) -> None:
+    known = _names_under(prefix)
+    for name, value in table.items():
+        key = prefix + ("*" if "*" in known else name)
+        shown = (prefix + name).replace("[]", "")
+        if prefix and name in KEYS:  # TOML files it under the last [table] above it
+            raise BadInput(f"`{name}` stands inside `{shown.rpartition('.')[0]}`; move it above the first [table].")
+        if key in KEYS:
+            if not KEYS[key].accepts(value):
+                raise BadInput(f"`{shown}` must be {KEYS[key].takes}; change its value.")
+        elif _names_under(key + "."):
+            if not isinstance(value, dict):
+                raise BadInput(f"`{shown}` must be a table; put its keys under a line [{shown}].")
+            _check_table(value, key + ".")
+        elif required := _names_under(key + "[]."):
+            if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+                raise BadInput(f"`{shown}` must be a list of tables; start each with a line [[{shown}]].")
+            for entry in value:
+                _check_table(entry, key + "[].")
+                if missing := [field for field in required if field not in entry]:
+                    raise BadInput(f"an entry of `{shown}` has no `{missing[0]}`; add one.")
+        else:
+            raise BadInput(f"`{shown}` is not a setting; {_instead(name, known)}.")
+
+
+def _check_detector(detector: dict[str, Any]) -> None:
+    for name in detector.get("off", []):
+        if name not in RULE_NAMES:
+            raise BadInput(f"`detector.off` lists `{name}`, which is no rule; {_instead(name, list(RULE_NAMES))}.")
+    for rule in detector.get("rules", []):
+        if fault := pattern_fault(rule["pattern"]):
+            raise BadInput(f"the `pattern` of detector rule `{rule['name']}` is refused: {fault}; rewrite it.")
+
+
+def _names_under(prefix: str) -> list[str]:
+    rests = (key.removeprefix(prefix) for key in KEYS if key.startswith(prefix))
+    return list(dict.fromkeys(rest.partition(".")[0].removesuffix("[]") for rest in rests))
+
+
+def _instead(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"write `{close[0]}`" if close else "use one of " + ", ".join(known)

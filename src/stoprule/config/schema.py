@@ -1,0 +1,68 @@
+"""Every config key: what it takes and what it is for. The config reference is generated from this table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS
+
+RULE_KINDS = (*SELF_FIXABLE, *TRUE_HOLDS, "other_blocker")
+
+
+class Key(NamedTuple):
+    takes: str
+    accepts: Callable[[Any], bool]
+    purpose: str
+
+
+def is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 < value < math.inf
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is int and value > 0
+
+
+def is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(is_text, value))
+
+
+TEXT = "text in quotes"
+AMOUNT = "a number above 0"
+
+# `*` stands for any name, and `[]` for each table of a list such as [[fixes]]. All keys of such a table are required.
+KEYS = {
+    "mode": Key(
+        '"enforce", "observe" or "off"',
+        lambda value: value in ("enforce", "observe", "off"),
+        "`observe` logs every verdict, and says and holds nothing.",
+    ),
+    "checks.*": Key("a command in quotes", is_text, "A named check. `run done` refuses unless it exits 0."),
+    "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
+    "checks_in_hook": Key(
+        "true or false",
+        lambda value: isinstance(value, bool),
+        "Whether the hook may run stale checks to name the cause of an escalation.",
+    ),
+    "budget.minutes": Key(AMOUNT, is_amount, "A run's working time."),
+    "budget.starts": Key("a whole number above 0", is_count, "A run's sessions and helpers."),
+    "budget.dollars": Key(AMOUNT, is_amount, "A run's cost under `headless`."),
+    "detector.off": Key("a list of rule names in quotes", is_texts, "Built-in detector rules to switch off."),
+    "detector.rules[].name": Key(TEXT, is_text, "The name of a detector rule of your own."),
+    "detector.rules[].pattern": Key(TEXT, is_text, "Its regular expression, tried on each sentence in any case."),
+    "detector.rules[].kind": Key(
+        "one of " + ", ".join(RULE_KINDS), lambda value: value in RULE_KINDS, "What a match means."
+    ),
+    "fixes[].when": Key(TEXT, is_text, "Words that must all occur in the blocker's evidence or kind."),
+    "fixes[].fix": Key(TEXT, is_text, "The known fix, which the reminder then carries."),
+    "notify.urls": Key("a list of URLs in quotes", is_texts, "Apprise URLs to notify. User's config only."),
+    "notify.command": Key(
+        "a command in quotes", is_text, "A command that gets each notification as JSON on stdin. User's config only."
+    ),
+}

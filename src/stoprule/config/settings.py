@@ -1,0 +1,73 @@
+"""The settings in force in a checkout."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from stoprule import __version__, paths
+from stoprule.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CACHE = "settings-cache.json"
+_CACHED_FILES = 32
+
+
+class Settings(Record):
+    mode: str = "enforce"
+    checks: dict[str, str] = {}
+    check_minutes: float = 10
+    checks_in_hook: bool = True
+    budget: dict[str, float] = {"minutes": 720, "starts": 200, "dollars": 50}
+    rules_off: list[str] = []
+    rules: list[dict[str, str]] = []
+    fixes: list[dict[str, str]] = []
+    notifies: bool = False  # where to is read at delivery, so that no secret URL is copied into the cache
+
+    @property
+    def off(self) -> bool:
+        return self.mode == "off"
+
+
+def load(checkout: str | None = None) -> Settings:
+    """A later file replaces a single value, and adds to a table or a list."""
+    settings = Settings()
+    layers = [_layer(paths.user_config(), is_users=True)]
+    if checkout:
+        layers.append(_layer(os.path.join(checkout, paths.PROJECT_CONFIG), is_users=False))
+    for layer in layers:
+        for key, value in layer.items():
+            earlier = getattr(settings, key)
+            if isinstance(value, dict):
+                value = earlier | value
+            elif isinstance(value, list):
+                value = earlier + value
+            setattr(settings, key, value)
+    return settings
+
+
+def _layer(path: str, is_users: bool) -> dict[str, Any]:
+    """One file's settings. They are cached, because loading the TOML parser takes longer than a whole held stop."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    stamp = f"{__version__} {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
+    try:
+        with open(paths.state(_CACHE), "rb") as file:
+            cache = json.load(file)
+    except (OSError, ValueError):
+        cache = {}
+    if path not in cache or cache[path]["stamp"] != stamp:
+        from stoprule.config.read import read_settings
+
+        cache = dict(list(cache.items())[-_CACHED_FILES:])
+        cache[path] = {"stamp": stamp, "values": read_settings(path, is_users)}
+        try:
+            paths.write_whole(paths.state(_CACHE), json.dumps(cache))
+        except OSError:
+            pass  # a state folder that is missing or read-only costs only speed here
+    return dict(cache[path]["values"])

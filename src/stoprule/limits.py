@@ -1,0 +1,9 @@
+"""The largest inputs that stoprule takes. Past them the CLI refuses, and the hook logs a fault and lets go."""
+
+MB = 1024 * 1024
+
+PAYLOAD = 16 * MB
+REPORT = 2 * MB
+CONFIG = MB // 4
+PLAN = MB
+SETTINGS = 4 * MB

@@ -1,0 +1,26 @@
+"""Where stoprule keeps its files. The registered shell command finds the state folder by the same rule."""
+
+import os
+
+PROJECT_CONFIG = "stoprule.toml"
+
+
+def state(*names: str) -> str:
+    return os.path.join(_folder("XDG_STATE_HOME", "~/.local/state"), *names)
+
+
+def user_config() -> str:
+    return os.path.join(_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+
+
+def write_whole(path: str, text: str) -> None:
+    """Replace a file of ours in one step, so that neither a reader nor a crash sees half of it."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    with open(draft, "wb") as file:
+        file.write(os.fsencode(text))
+    os.replace(draft, path)
+
+
+def _folder(variable: str, default: str) -> str:
+    moved = os.environ.get("STOPRULE_HOME")
+    return os.path.abspath(moved or os.path.join(os.environ.get(variable) or os.path.expanduser(default), "stoprule"))

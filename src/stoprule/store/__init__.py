@@ -1,0 +1,1 @@
+"""The SQLite database, and the marker files derived from it."""

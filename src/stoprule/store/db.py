@@ -1,0 +1,118 @@
+"""The store. `with store:` is one short write transaction; records read before it are stale inside it."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+
+from stoprule import paths
+from stoprule.rules.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
+from stoprule.store import markers
+from stoprule.store.migrations import migrate
+from stoprule.store.table import Table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+FILE = "stoprule.db"
+IS_UNFINISHED = f"state IN {UNFINISHED}"
+PRUNE_EVERY = 1000  # events
+_LONG_JOURNAL = 256 * 1024
+
+
+class Store:
+    def __init__(self, clock: Callable[[], float] = time.time, patience: float = 5.0) -> None:
+        self.path, self.clock, self.now = paths.state(FILE), clock, clock()
+        self.silent = False  # in observe mode the hook tells nobody anything
+        self.db = db = _connect(self.path, patience)
+        self.runs = Table(db, "runs", Run, "project", "name", "state", "owner", "parent")
+        self.sessions = Table(db, "sessions", Session, "has_mail", "has_answer")
+        self.helpers = Table(db, "helpers", Helper, "session", "agent", "name", "running", "owes_report")
+        self.blockers = Table(db, "blockers", Blocker, "project", "state", "owner_session")
+        self.fires = Table(db, "fires", Fire, "project", "session", "blocker", "stage")
+        self.holds = Table(db, "holds", Hold, "project", "state")
+        self.notes = Table(db, "notes", Note, "state", "due")
+        self.cases = Table(db, "cases", Case, "project", "fire")
+        self._tables = [table for table in vars(self).values() if isinstance(table, Table)]
+
+    def __enter__(self) -> Store:
+        self.db.execute("BEGIN IMMEDIATE")
+        self.refresh()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self.db:
+            if failure:
+                self.db.rollback()
+                return
+            for table in self._tables:
+                table.save()
+            has_leftovers = markers.add_missing(self.db)
+        if has_leftovers:
+            markers.remove_leftovers(self.db)
+
+    def refresh(self) -> None:
+        """Read the clock again, and forget the records read so far."""
+        self.now = self.clock()
+        for table in self._tables:
+            table.reset(self.now)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def abandon(self) -> None:
+        """Get ready to exit without closing. Closing syncs the journal to disk, so it waits until that is long."""
+        if os.path.getsize(self.path + "-wal") > _LONG_JOURNAL:
+            self.close()
+
+    def session(self, key: str) -> Session:
+        return self.sessions.get(key) or self.sessions.track(Session(id=key))
+
+    def run_of(self, session: str | None) -> Run | None:
+        """The unfinished run that this session owns. A blank id owns nothing."""
+        return self.runs.last(f"{IS_UNFINISHED} AND owner = ?", session) if session else None
+
+    def unfinished_runs(self) -> list[Run]:
+        return self.runs.where(IS_UNFINISHED)
+
+    def log(
+        self, kind: str, project: str, session: str | None, run: Run | None = None, rule: str = "", /, **data: object
+    ) -> None:
+        """Append to the history."""
+        if run:
+            data = {"name": run.name, "phase": run.phase, **data}
+        row = (self.now, project, session, run.id if run else None, kind, rule, json.dumps(data))
+        number = self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        if number % PRUNE_EVERY == 0:
+            from stoprule.store.prune import prune
+
+            prune(self)
+
+
+def _connect(path: str, patience: float) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        _create(path)
+    db = sqlite3.connect(path, timeout=patience, isolation_level=None)
+    db.execute("PRAGMA synchronous = NORMAL")
+    migrate(db, path)
+    return db
+
+
+def _create(path: str) -> None:
+    """Build the database aside, because SQLite does not wait for a lock while it switches to a write-ahead log."""
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    draft = f"{path}.{os.getpid()}.tmp"
+    os.close(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
+    try:
+        db = sqlite3.connect(draft, isolation_level=None)
+        db.execute("PRAGMA journal_mode = WAL")
+        migrate(db, draft)
+        db.close()
+        os.link(draft, path)
+    except FileExistsError:
+        pass  # another process got there first
+    finally:
+        os.unlink(draft)

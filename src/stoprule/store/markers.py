@@ -1,0 +1,101 @@
+"""Marker files let the shell guard skip Python. They are derived from the database and say only "look here".
+
+    open/SESSION     this session's stops matter
+    watch/SESSION    its prompts, failures and end matter
+    mail/SESSION     something is waiting to be said to it
+    open/.unowned    a line for each run without an owner: ",TOLD,SESSIONS, CHECKOUT" (also in watch/)
+    FOLDER/.all      a session's id cannot be a file name, so every session matters
+
+A folder exists only while it has a marker. A marker is made before the commit that needs it and removed after the
+commit that ends the need, both under the write lock. So a crash can leave one too many, which costs an interpreter
+start, and never one too few, which would silence a session.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from stoprule import paths
+from stoprule.rules.model import LIVE, UNFINISHED
+
+FOLDERS = ("open", "watch", "mail")
+_UNOWNED = ".unowned"
+_SESSIONS = f"""
+    SELECT owner, state IN {LIVE}, 0 FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
+    UNION ALL SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
+    UNION ALL SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
+    UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
+"""
+_OWNERLESS = f"""
+    SELECT json_extract(doc, '$.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
+    FROM runs WHERE state IN {UNFINISHED} AND owner IS NULL
+"""
+
+
+def wanted(db: sqlite3.Connection) -> dict[str, str]:
+    """The path and content of every marker that should exist."""
+    found = {}
+    for session, stops_matter, has_mail in db.execute(_SESSIONS):
+        for folder, needed in zip(FOLDERS, (stops_matter, True, has_mail), strict=True):
+            if needed:
+                found[f"{folder}/{_file_name(session)}"] = ""
+    lines = ""
+    for checkout, told, former_owner in db.execute(_OWNERLESS):
+        lines += "," + "".join(filter(_fits_a_list, told)) + f", {checkout}\n"
+        if former_owner:
+            found[f"watch/{_file_name(former_owner)}"] = ""
+    if lines:
+        found[f"open/{_UNOWNED}"] = found[f"watch/{_UNOWNED}"] = lines
+    return found
+
+
+def present() -> dict[str, str]:
+    found = {}
+    for folder in FOLDERS:
+        for name in os.listdir(path) if os.path.isdir(path := paths.state(folder)) else ():
+            found[f"{folder}/{name}"] = _read(f"{path}/{name}") if name == _UNOWNED else ""
+    return found
+
+
+def add_missing(db: sqlite3.Connection) -> bool:
+    """Call before the commit. Returns whether `remove_leftovers` has work to do after it."""
+    should, does = wanted(db), present()
+    for name, text in should.items():
+        if name not in does or not set(text.splitlines()).issubset(does[name].splitlines()):
+            os.makedirs(paths.state(os.path.dirname(name)), exist_ok=True)
+            does[name] = does.get(name, "") + text
+            paths.write_whole(paths.state(name), does[name])
+    return should != does or bool(_empty_folders(should))
+
+
+def remove_leftovers(db: sqlite3.Connection) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        should = wanted(db)
+        for name, text in present().items():
+            if name not in should:
+                os.unlink(paths.state(name))
+            elif text != should[name]:
+                paths.write_whole(paths.state(name), should[name])
+        for folder in _empty_folders(should):
+            os.rmdir(folder)
+
+
+def _empty_folders(markers: dict[str, str]) -> list[str]:
+    needed = {name.partition("/")[0] for name in markers}
+    return [path for folder in FOLDERS if folder not in needed and os.path.isdir(path := paths.state(folder))]
+
+
+def _file_name(session: str) -> str:
+    plain = session.isascii() and session.replace("-", "").replace("_", "").isalnum() and len(session) < 200
+    return session if plain else ".all"
+
+
+def _fits_a_list(character: str) -> bool:
+    return character.isalnum() or character in ",-_"
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read())
