@@ -1,0 +1,31 @@
+"""Queues notifications, and starts the process that sends them."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from stoprule.config import settings
+from stoprule.errors import BadInput
+from stoprule.rules.model import Note, Run
+from stoprule.store.db import Store
+
+IS_DUE = "state = 'queued' AND due <= ?"
+
+
+def tell(store: Store, event: str, project: str, run: Run | None, title: str, body: str, command: str | None) -> None:
+    try:
+        wanted = settings.load().notifies
+    except BadInput:
+        wanted = True  # keep the note until the config is mended
+    if wanted and not store.silent:
+        name = run.name if run else None
+        store.notes.add(Note(event=event, project=project, run=name, title=title, body=body, command=command))
+
+
+def send_in_background(store: Store) -> None:
+    """Call outside a transaction. The sender gets none of our streams, so no host waits for it."""
+    if store.notes.last(IS_DUE, store.now):
+        nothing = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+        command = [sys.executable, "-P", "-m", "stoprule.people.sender"]
+        os.posix_spawn(sys.executable, command, os.environ, file_actions=nothing, setsid=True)

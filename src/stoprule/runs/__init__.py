@@ -1,0 +1,1 @@
+"""What acts on a run: its life, its progress, its checks and its gates."""

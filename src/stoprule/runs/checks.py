@@ -1,0 +1,59 @@
+"""Runs a run's checks. Never call this inside a transaction: a check takes as long as it likes."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from typing import TYPE_CHECKING
+
+from stoprule import git
+from stoprule.rules.model import Run
+from stoprule.runs import process
+from stoprule.store.db import Store
+
+if TYPE_CHECKING:
+    from stoprule.rules.model import Result
+
+
+def tree_of(run: Run) -> str | None:
+    """The tree that a result would belong to. Uncommitted edits belong to none."""
+    return None if git.uncommitted(run.checkout) else git.head(run.checkout).tree or None
+
+
+def stale(run: Run) -> list[str]:
+    tree = tree_of(run)
+    return [name for name in run.checks if not tree or name not in run.results or run.results[name]["tree"] != tree]
+
+
+def measure(store: Store, run: Run, names: list[str], seconds: float = math.inf) -> dict[str, Result]:
+    """Run these checks, in `seconds` all told, and record the results."""
+    deadline, tree = time.monotonic() + seconds, tree_of(run) if names else None
+    results: dict[str, Result] = {}
+    for name in names:
+        limit = min(run.check_seconds, deadline - time.monotonic())
+        state, output = _run(run.checks[name], run.checkout, limit)
+        results[name] = {"state": state, "tree": tree, "at": store.clock(), "output": output}
+    if results:
+        with store:
+            run = store.runs[run.id]
+            # A check that could not be measured this time does not erase what is known about it.
+            run.results |= {name: new for name, new in results.items() if _says_more(new, run.results.get(name))}
+            states = {name: result["state"] for name, result in results.items()}
+            store.log("checks", run.project, run.owner, run, results=states)
+    return results
+
+
+def _says_more(new: Result, old: Result | None) -> bool:
+    return new["state"] != "not_measured" or not old or old["state"] != "red"
+
+
+def _run(command: str, checkout: str, seconds: float) -> tuple[str, str]:
+    if not os.path.isdir(checkout):
+        return "not_measured", f"The checkout {checkout} no longer exists."
+    if seconds <= 0:
+        return "not_measured", "There was no time left to run it."
+    ended = process.run(["sh", "-c", command], checkout, seconds)
+    if ended.code is None:
+        return "not_measured", f"{ended.output}\nStopped at its time limit of {seconds:.0f} seconds.".strip()
+    return "red" if ended.code else "green", ended.output

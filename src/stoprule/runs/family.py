@@ -1,0 +1,25 @@
+"""A run, its parents and its children share one budget and one clock."""
+
+from __future__ import annotations
+
+from stoprule.rules import budget
+from stoprule.rules.model import LIVE, Run
+from stoprule.store.db import Store
+
+
+def budget_holder(store: Store, run: Run) -> Run:
+    while run.parent:
+        run = store.runs[run.parent]
+    return run
+
+
+def descendants(store: Store, run: Run) -> list[Run]:
+    children = store.runs.where("parent = ?", run.id)
+    return children + [grandchild for child in children for grandchild in descendants(store, child)]
+
+
+def sync_clock(store: Store, run: Run) -> None:
+    """Time counts only while some run of the family is live and has an owner."""
+    holder = budget_holder(store, run)
+    working = any(member.state in LIVE and member.owner for member in [holder, *descendants(store, holder)])
+    budget.set_clock(holder, working, store.now)

@@ -1,0 +1,69 @@
+"""Runs someone else's command with a time limit and bounded output, and leaves nothing of it behind."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from stoprule.detect.redact import inert, redact
+
+TAIL = 4000  # characters of output kept
+_GLANCE = 0.02  # seconds between looks at a command that prints nothing
+
+
+class Ended(NamedTuple):
+    code: int | None  # None if its time ran out
+    output: str  # the end of it, safe to store and show
+
+
+def run(
+    argv: list[str], cwd: str, seconds: float, stdin: str = "", echo: Callable[[bytes], object] | None = None
+) -> Ended:
+    with tempfile.TemporaryFile() as feed:
+        feed.write(stdin.encode())
+        feed.seek(0)
+        child = subprocess.Popen(
+            argv, cwd=cwd, stdin=feed, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+        )
+    assert child.stdout
+    pipe, tail = child.stdout.fileno(), bytearray()
+
+    def read(patience: float) -> bool:
+        chunk = os.read(pipe, 65536) if select.select([pipe], [], [], patience)[0] else b""
+        tail[:] = (tail + chunk)[-4 * TAIL :]
+        if chunk and echo:
+            echo(chunk)
+        return bool(chunk)
+
+    with child:
+        deadline = time.monotonic() + seconds
+        try:
+            # Wait for the command, not for its pipe: a child that it left behind can hold that open for ever.
+            while child.poll() is None and time.monotonic() < deadline:
+                if not read(_GLANCE):
+                    time.sleep(_GLANCE / 4)
+            code = child.poll()
+        finally:
+            end_group(child)
+        deadline = time.monotonic() + 1
+        while read(0) and time.monotonic() < deadline:
+            pass
+    return Ended(code, redact(inert(tail.decode(errors="replace")))[-TAIL:].strip())
+
+
+def end_group(child: subprocess.Popen[bytes], grace: float = 2.0) -> None:
+    """End a child that leads its own process group, and all the rest of that group."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGTERM)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(grace)
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

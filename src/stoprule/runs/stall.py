@@ -1,0 +1,51 @@
+"""Escalates a run that has stopped making progress, and names the cause."""
+
+from __future__ import annotations
+
+from stoprule import git
+from stoprule.detect.redact import inert, redact
+from stoprule.record import Record
+from stoprule.rules import cause
+from stoprule.rules.model import Hold, Run
+from stoprule.runs import checks, life
+from stoprule.store.db import Store
+from stoprule.words import quoted, trap
+from stoprule.words import run as words
+
+
+class Findings(Record):
+    cause: cause.Cause
+    detail: str
+    uncommitted: list[str]
+
+
+def investigate(store: Store, run: Run, last_message: str, check_seconds: float) -> Findings:
+    """Call outside a transaction. Stale checks get `check_seconds`; with 0, their last results stand."""
+    message, stale = redact(inert(last_message[-100_000:])), checks.stale(run)
+    uncommitted = [inert(name) for name in git.uncommitted(run.checkout)]
+    found = cause.of_stall(message, [])
+    if found.rule != "nothing_red":
+        return Findings(cause=found, detail=f"the agent said {quoted(found.evidence)}", uncommitted=uncommitted)
+    fresh = checks.measure(store, run, stale, check_seconds) if check_seconds else {}
+    results = store.runs[run.id].results
+    red = [name for name, result in results.items() if result["state"] == "red"]
+    old = [results[name]["at"] for name in stale if name in results and results[name] != fresh.get(name)]
+    unknown = [name for name, result in results.items() if result["state"] == "not_measured"]
+    detail = [words.red_checks(red, (store.now - min(old)) / 60 if old else None)] if results else []
+    if unknown:
+        detail.append(f"not measured: {', '.join(unknown)}")
+    if message.strip() and not red:
+        detail.append(f"the agent said {quoted(found.evidence)}")
+    return Findings(cause=cause.of_stall(message, red), detail="; ".join(detail), uncommitted=uncommitted)
+
+
+def escalate(store: Store, run: Run, stall: str, findings: Findings) -> str:
+    reason = words.stall_reason(stall, findings.detail, findings.uncommitted)
+    return life.escalate(store, run, findings.cause.name, findings.cause.rule, reason, findings.cause.evidence)
+
+
+def escalate_for_hold(store: Store, run: Run, hold: Hold) -> str:
+    found = cause.of_hold(hold)
+    run.stopped_by = hold.id
+    reason = f"{hold.label} ({hold.category}) is open and nothing else moves: {hold.question}"
+    return life.escalate(store, run, found.name, found.rule, reason, found.evidence, trap.answer_command(hold))

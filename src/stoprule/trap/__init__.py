@@ -1,0 +1,1 @@
+"""The blocker trap: reports, fix owners and true holds. Call these inside a transaction."""

@@ -1,0 +1,57 @@
+"""What is waiting to be said to a session: reminders of its reports, and news from elsewhere."""
+
+from __future__ import annotations
+
+from stoprule.config.settings import Settings
+from stoprule.rules.model import Blocker, Fire
+from stoprule.store.db import Store
+from stoprule.trap.fires import mark_reminded
+
+_MOST = 20  # lines kept for a session that is not listening
+
+
+def post(store: Store, key: str, line: str, is_answer: bool = False) -> None:
+    session = store.session(key)
+    session.mail = [*session.mail, line][-_MOST:]
+    session.has_mail, session.has_answer = True, session.has_answer or is_answer
+
+
+def collect(store: Store, key: str) -> list[str]:
+    session = store.session(key)
+    lines, session.mail, session.has_mail, session.has_answer = session.mail, [], False, False
+    return lines
+
+
+def reminders(store: Store, fires: list[Fire], settings: Settings) -> list[str]:
+    """One reminder for each blocker among these fires."""
+    if not fires:
+        return []
+    from stoprule.words import trap as words
+
+    lines = []
+    for fire in {fire.blocker: fire for fire in fires}.values():
+        blocker = store.blockers[fire.blocker]
+        lines += words.reminder(fire, blocker, _known_fixes(fire, blocker, settings))
+    for fire in fires:
+        mark_reminded(fire)
+    return lines
+
+
+def unowned(store: Store, project: str, session: str, besides: list[Fire]) -> list[str]:
+    """A line for each other problem that this session reported and nobody owns."""
+    mentioned = [fire.blocker for fire in besides]
+    blockers = [
+        blocker
+        for blocker in store.blockers.where("state = 'open' AND project = ?", project)
+        if session in blocker.sessions and blocker.id not in mentioned and blocker.verdict != "true_hold"
+    ]
+    if not blockers:
+        return []
+    from stoprule.words import trap as words
+
+    return [words.still_unowned(blocker) for blocker in blockers[-5:]]
+
+
+def _known_fixes(fire: Fire, blocker: Blocker, settings: Settings) -> list[str]:
+    facts = " ".join([fire.evidence, blocker.kind, *blocker.subject]).lower()
+    return [known["fix"] for known in settings.fixes if all(word in facts for word in known["when"].lower().split())]
