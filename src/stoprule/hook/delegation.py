@@ -1,0 +1,79 @@
+"""The ways in which a coordinator answers a report: it starts a helper, sends a message, or names a true hold."""
+
+from __future__ import annotations
+
+from stoprule.hook.scene import Scene
+from stoprule.rules import blockers as rules
+from stoprule.rules.events import Event
+from stoprule.rules.model import Blocker
+from stoprule.trap import fires, holds, owners
+from stoprule.trap.reading import safe
+from stoprule.words import short
+
+
+def on_delegating(scene: Scene, event: Event) -> None:
+    with scene.store as store:
+        for blocker in owners.named_in(store, scene.checkout.project, event.text):
+            owners.reserve(store, blocker, scene.session, event.call)
+
+
+def on_delegated(scene: Scene, event: Event) -> None:
+    with scene.store as store:
+        helper = scene.helper(event.helper)
+        helper.name, helper.mode = event.name, event.mode
+        if not helper.started:  # the host's own start event has not come
+            helper.started, helper.running = store.now - event.seconds, event.mode != "foreground"
+        helper.owes_report = event.mode == "background" and not helper.reports
+        named = owners.named_in(store, scene.checkout.project, event.text)
+        for blocker in _reserved(scene, event.call) + [each for each in named if each.started <= helper.started]:
+            owners.assign(store, blocker, helper.name or helper.agent, scene.session, helper.agent, "helper")
+        for fire in fires.unanswered_in(store, scene.session):
+            if rules.helper_answers(fire, helper.started):
+                fires.answer(store, fire, "helper")
+
+
+def on_delegation_failed(scene: Scene, event: Event) -> None:
+    with scene.store as store:
+        for blocker in _reserved(scene, event.call):
+            owners.lapse(store, blocker, "failed", counts=event.failed)
+
+
+def on_messaged(scene: Scene, event: Event) -> None:
+    with scene.store as store:
+        helper = scene.helper(event.helper)
+        if event.resumed:
+            helper.reports, helper.long_report = [], None
+            helper.mode = "teammate" if helper.mode == "teammate" else "background"
+            helper.owes_report = helper.mode == "background"
+        for blocker in owners.named_in(store, scene.checkout.project, event.text):
+            owners.assign(store, blocker, helper.name or helper.agent, scene.session, helper.agent, "message")
+        for fire in fires.unanswered_in(store, scene.session):
+            recipients = [helper.agent, helper.name or ""]
+            if rules.message_answers(fire, store.blockers[fire.blocker], recipients, event.text):
+                fires.answer(store, fire, "message")
+
+
+def at_stop(scene: Scene, stop: Event) -> None:
+    """Call inside the stop's transaction, before the verdict."""
+    store = scene.store
+    for blocker in owners.of_session(store, scene.session):
+        if blocker.owner_call:  # no call is running at a stop, so the host denied this one
+            owners.lapse(store, blocker, "never started", counts=False)
+    if not (pending := fires.unanswered_in(store, scene.session)):
+        return
+    from stoprule.detect.replies import named_hold
+
+    if named := named_hold(stop.text[-100_000:]):
+        category, question = named[0], short(safe(named[1]), 600)
+        meant = holds.meant_by(store, pending, category, question)
+        for fire in pending:
+            if not meant or store.blockers[fire.blocker] in meant:
+                fires.answer(store, fire, "named_hold")
+        holds.raise_hold(store, scene.checkout.project, scene.session, category, question, meant)
+    for fire in pending:
+        if fire.stage == "held" and fire.reminded:
+            fire.stage = "closed"
+
+
+def _reserved(scene: Scene, call: str | None) -> list[Blocker]:
+    return [blocker for blocker in owners.of_session(scene.store, scene.session) if call and blocker.owner_call == call]

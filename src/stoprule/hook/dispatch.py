@@ -1,0 +1,52 @@
+"""Sends an event to its handler. Handlers are imported on demand, so a stop never loads the detector."""
+
+from __future__ import annotations
+
+from stoprule import git
+from stoprule.config import settings
+from stoprule.hook.scene import Scene
+from stoprule.rules.events import Answer, Event
+from stoprule.store.db import Store
+
+_HANDLERS = {
+    "stop": "stop",
+    **dict.fromkeys(("prompt", "start", "end", "failure", "permission", "command"), "session"),
+    **dict.fromkeys(("delegating", "delegated", "delegation_failed", "messaged"), "delegation"),
+    **dict.fromkeys(("helper_start", "helper_stop", "report"), "helpers"),
+}
+_REMEMBERED = 12  # payloads
+
+
+def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -> Answer:
+    """Handle the events of one payload. `via` names the registration that brought it."""
+    first = events[0]
+    checkout = git.locate(first.cwd)
+    scene = Scene(store=store, settings=settings.load(checkout.root), checkout=checkout, session=first.session)
+    if scene.settings.off or not first.session.strip() or (via and _is_twin(scene, via, digest)):
+        return Answer()
+    store.silent = scene.settings.mode == "observe"
+    answer = Answer()
+    for event in events:
+        module = __import__(f"stoprule.hook.{_HANDLERS[event.kind]}", fromlist=["_"])
+        answer = getattr(module, f"on_{event.kind}")(scene, event) or answer
+    if first.audible and not answer.refuse:
+        from stoprule.hook.news import news
+
+        answer.context = "\n".join(filter(None, [answer.context, news(scene)])) or None
+    return Answer() if store.silent else answer
+
+
+def _is_twin(scene: Scene, via: str, digest: str) -> bool:
+    """Whether another registration has already brought this event.
+
+    Two real stops can have identical payloads, so this counts: the nth copy from one registration is new unless
+    another has brought n copies too.
+    """
+    with scene.store as store:
+        deliveries = store.session(scene.session).deliveries
+        counts = deliveries[digest] = deliveries.pop(digest, {})
+        handled = max(counts.values(), default=0)
+        counts[via] = max(counts.get(via, 0) + 1, handled)
+        for old in list(deliveries)[:-_REMEMBERED]:
+            del deliveries[old]
+        return counts[via] == handled

@@ -1,0 +1,69 @@
+"""The hook's entry point and its one fail-open boundary. Installed guards call `main`, so it keeps this name."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from stoprule import limits
+from stoprule.errors import BadInput, Refusal
+
+
+def main() -> None:
+    """Answer one event and exit 0, whatever happens: hosts read other exit codes as "block"."""
+    try:
+        if not switched_off():
+            _answer_stdin(sys.argv[1:])
+    except BaseException as error:
+        _record(error)
+    finally:
+        os._exit(0)  # tearing the interpreter down takes longer than a held stop
+
+
+def switched_off() -> bool:
+    return os.environ.get("STOPRULE_OFF", "").lower() not in ("", "0", "false", "no")
+
+
+def _answer_stdin(arguments: list[str]) -> None:
+    from stoprule import hosts
+    from stoprule.hook.dispatch import handle
+    from stoprule.people import outbox
+    from stoprule.rules.model import digest
+    from stoprule.store.db import Store
+
+    options = _options(arguments)
+    adapter = hosts.adapter(options["--host"])
+    data = sys.stdin.buffer.read(limits.PAYLOAD + 1)
+    if len(data) > limits.PAYLOAD:
+        raise BadInput(f"A payload was larger than the limit of {limits.PAYLOAD // limits.MB} MB, and was let go.")
+    payload = json.loads(data)
+    if options["--event"]:
+        payload.setdefault("hook_event_name", options["--event"])
+    if not (events := adapter.parse(payload)):
+        return
+    store = Store(patience=3)
+    answer = handle(store, events, options["--via"], digest(data.strip()))
+    if output := adapter.render(payload, answer):
+        print(json.dumps(output), flush=True)
+    outbox.send_in_background(store)
+    store.abandon()
+
+
+def _options(arguments: list[str]) -> dict[str, str]:
+    """Not argparse: it exits 2 on a mistake, which would hold the stop."""
+    options = {"--host": "claude", "--via": "", "--event": ""}
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    given = dict(zip(words[::2], words[1::2], strict=False))
+    if len(words) % 2 or not given.keys() <= options.keys():
+        raise BadInput(f"The hook does not understand `{' '.join(arguments)}`; run `stoprule doctor --fix`.")
+    return options | given
+
+
+def _record(error: BaseException) -> None:
+    from stoprule.store import damage, faults
+
+    text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+    faults.record(text)
+    if damage.is_damage(error):
+        damage.set_aside()

@@ -1,0 +1,17 @@
+"""What the coordinator has yet to hear, at an event whose answer reaches it."""
+
+from __future__ import annotations
+
+from stoprule.hook.scene import Scene
+from stoprule.trap import fires, mail
+from stoprule.words import tagged
+
+
+def news(scene: Scene) -> str:
+    with scene.store as store:
+        scene.lapse_silent_owners()
+        fresh = [fire for fire in fires.open_in(store, scene.session) if not fire.reminded]
+        lines = mail.collect(store, scene.session) + mail.reminders(store, fresh, scene.settings)
+        if fresh:
+            lines += mail.unowned(store, scene.checkout.project, scene.session, besides=fresh)
+        return tagged(lines)

@@ -1,0 +1,45 @@
+"""What every handler is given."""
+
+from __future__ import annotations
+
+from stoprule.config.settings import Settings
+from stoprule.record import Record
+from stoprule.rules.model import Checkout, Helper, Run
+from stoprule.store.db import Store
+from stoprule.words.run import how_to_resume
+
+
+class Scene(Record):
+    store: Store
+    settings: Settings
+    checkout: Checkout
+    session: str
+
+    def run(self) -> Run | None:
+        return self.store.run_of(self.session)
+
+    def helper(self, key: str) -> Helper:
+        """The session's helper with this id or name. One not seen before is added."""
+        known = self.store.helpers.last("session = ? AND ? IN (agent, name)", self.session, key)
+        return known or self.store.helpers.add(Helper(session=self.session, agent=key))
+
+    def unowned_runs(self) -> list[Run]:
+        """The runs in this checkout that nobody owns and this session has not heard of."""
+        runs = self.store.unfinished_runs()
+        return [r for r in runs if not r.owner and r.checkout == self.checkout.root and self.session not in r.told]
+
+    def tell_how_to_resume(self) -> str:
+        runs = self.unowned_runs()
+        for run in runs:
+            run.told = [*run.told, self.session][-200:]
+        return how_to_resume(runs)
+
+    def lapse_silent_owners(self) -> None:
+        if self.store.blockers.last("state = 'owned'"):
+            from stoprule.trap import owners
+
+            owners.lapse_silent(self.store)
+
+    def log(self, kind: str, rule: str = "", **data: object) -> None:
+        run = self.run()
+        self.store.log(kind, run.project if run else self.checkout.project, self.session, run, rule, **data)

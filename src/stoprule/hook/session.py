@@ -1,0 +1,103 @@
+"""A session's own events: its start and end, a person's messages, and what leaves it idle."""
+
+from __future__ import annotations
+
+from stoprule.hook.scene import Scene
+from stoprule.people import outbox
+from stoprule.rules import commands
+from stoprule.rules.events import Answer, Event
+from stoprule.rules.model import LIVE, Run
+from stoprule.runs import life
+from stoprule.trap import fires, owners
+from stoprule.trap.reading import safe
+from stoprule.words import run as words
+from stoprule.words import short, tagged
+
+
+def on_start(scene: Scene, event: Event) -> Answer | None:
+    with scene.store:
+        if run := _own_or_take_back(scene):
+            return Answer(context=tagged([words.after_compaction(run)])) if event.text == "compact" else None
+        if any(run.former_owner for run in scene.unowned_runs()):
+            line = tagged([scene.tell_how_to_resume()])
+            return Answer(context=line, notice=line)
+    return None
+
+
+def on_prompt(scene: Scene, event: Event) -> Answer | None:
+    with scene.store as store:
+        if event.agent or not (run := _own_or_take_back(scene)):
+            return None
+        switch, line = commands.switch(event.text), None
+        if run.state in LIVE:
+            run.stalls = 0
+            life.wake(run)
+            scene.log("prompt")
+        if switch == "pause" and run.state in LIVE:
+            life.change(store, run, "paused", "person", "a person asked for it")
+            line = words.paused_by_person(run)
+        elif switch == "resume" and run.state == "paused":
+            life.activate(store, run, "person")
+            line = words.resumed_by_person(run)
+        elif switch == "resume" and run.state == "escalated":
+            line = words.still_escalated(run)
+        return Answer(context=tagged([line])) if line else None
+
+
+def on_end(scene: Scene, event: Event) -> None:
+    with scene.store as store:
+        for blocker in owners.of_session(store, scene.session):
+            owners.lapse(store, blocker, "went with its session")
+        for fire in fires.open_in(store, scene.session):
+            fire.stage = "closed"
+        for helper in store.helpers.where("session = ? AND (running OR owes_report)", scene.session):
+            helper.running = helper.owes_report = False
+        if run := scene.run():
+            if run.state in LIVE and not run.nudge:
+                title, body = f"run {run.name} lost its owner", "Its session ended, and the run is unfinished."
+                outbox.tell(store, "owner_gone", run.project, run, title, body, words.resume_command(run))
+            nudge = run.nudge
+            life.release(store, run, "its session ended" + (f" after {nudge}" if nudge else ""))
+            run.former_owner = scene.session
+
+
+def on_failure(scene: Scene, event: Event) -> None:
+    if not event.agent:
+        _needs_a_nudge(scene, "api_failure", f"an API failure ({short(safe(event.text))})")
+
+
+def on_permission(scene: Scene, event: Event) -> None:
+    _needs_a_nudge(scene, "permission_prompt", f"a permission prompt ({short(safe(event.text))})")
+
+
+def on_command(scene: Scene, event: Event) -> Answer | None:
+    """A helper's shell carries the coordinator's session id, so only this event can tell who is calling."""
+    if not event.agent or not (verb := commands.coordinators_only(event.text)):
+        return None
+    with scene.store:
+        scene.log("refused", "helper", text=f"a helper ran `stoprule {verb}`")
+    return Answer(refuse=tagged([words.not_a_helpers_command(verb)]))
+
+
+def _own_or_take_back(scene: Scene) -> Run | None:
+    """A session that ended and was resumed has its old id, and gets back the run that nobody has taken since."""
+    if run := scene.run():
+        return run
+    for run in reversed(scene.store.unfinished_runs()):
+        if not run.owner and run.former_owner == scene.session:
+            life.give(scene.store, run, scene.session)
+            life.wake(run)
+            return run
+    return None
+
+
+def _needs_a_nudge(scene: Scene, kind: str, why: str) -> None:
+    with scene.store as store:
+        run = scene.run()
+        if not run or run.state not in LIVE:
+            return
+        scene.log(kind, text=why)
+        if not run.nudge:
+            body = f"Its session {scene.session} stopped at {why}. Go to that session, or resume the run in another."
+            outbox.tell(store, kind, run.project, run, f"run {run.name} needs a nudge", body, words.resume_command(run))
+        run.nudge, run.reason = why, f"needs a nudge after {why}"

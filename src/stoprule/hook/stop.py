@@ -1,0 +1,140 @@
+"""A stop: gather the facts, ask the Stop rule, and act on its verdict."""
+
+from __future__ import annotations
+
+from stoprule.hook.scene import Scene
+from stoprule.rules import budget, progress, waiting
+from stoprule.rules.events import Answer, Event
+from stoprule.rules.model import LIVE, Helper, Run
+from stoprule.rules.stop import Facts, Verdict, decide
+from stoprule.runs import family
+from stoprule.runs.survey import Survey, follow, survey
+from stoprule.trap import fires, mail
+from stoprule.words import run as words
+from stoprule.words import tagged
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.runs.stall import Findings
+
+CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is longer
+
+
+def on_stop(scene: Scene, event: Event) -> Answer:
+    """git and checks run between transactions, and the verdict is always taken afresh inside one."""
+    run = scene.run()
+    stop = _Stop(scene, event, run, survey(scene.store, run, scene.checkout) if run and run.state in LIVE else None)
+    with scene.store:
+        verdict = stop.judge()
+        if verdict.rule != "no_progress":
+            return stop.act(verdict)
+    from stoprule.runs.stall import investigate
+
+    assert stop.run
+    may_check = scene.settings.checks_in_hook and not event.sandboxed
+    stop.findings = investigate(scene.store, stop.run, event.text, CHECK_SECONDS if may_check else 0)
+    with scene.store:
+        return stop.act(stop.judge())
+
+
+class _Stop:
+    def __init__(self, scene: Scene, event: Event, run: Run | None, seen: Survey | None) -> None:
+        self.scene, self.store, self.event, self.run, self.seen = scene, scene.store, event, run, seen
+        self.findings: Findings | None = None
+        self.facts = Facts()
+        self.helpers: list[Helper] = []
+
+    def judge(self) -> Verdict:
+        event, store = self.event, self.store
+        if event.agent or event.planning:
+            self.facts = Facts(exempt="a helper's stop" if event.agent else "plan mode")
+            return decide(self.facts)
+        self._read_reply()
+        surveyed, self.run = self.run, self.scene.run()
+        self.facts = Facts(
+            unanswered_report=any(fire.stage == "due" for fire in fires.unanswered_in(store, event.session)),
+            undelivered_answer=store.session(event.session).has_answer,
+            run=self.run,
+            unowned_run=not self.run and bool(self.scene.unowned_runs()),
+        )
+        if self.run and self.seen and surveyed and surveyed.id == self.run.id:
+            self._add_run_facts(self.run, self.seen)
+        elif self.run and self.run.state in LIVE:
+            self.facts.exempt = "the run changed hands during this stop"
+        return decide(self.facts)
+
+    def _read_reply(self) -> None:
+        self.scene.lapse_silent_owners()
+        if fires.open_in(self.store, self.event.session) or self.store.blockers.last("state = 'owned'"):
+            from stoprule.hook.delegation import at_stop
+
+            at_stop(self.scene, self.event)
+
+    def _add_run_facts(self, run: Run, seen: Survey) -> None:
+        store, facts = self.store, self.facts
+        follow(run, seen)
+        self.helpers = store.helpers.where("session = ? AND (running OR owes_report)", self.event.session)
+        facts.spent = budget.spent(family.budget_holder(store, run), store.now)
+        if self.event.loses_helpers:
+            facts.would_lose_helper = any(helper.running and helper.owes_report for helper in self.helpers)
+        else:
+            facts.waiting = waiting.waiting_for(self.event, self.helpers, store.now)
+        facts.progress = progress.is_progress(run, seen.marks)
+        facts.true_hold = next((hold for hold in store.holds.where("state = 'open'") if run.id in hold.runs), None)
+
+    def act(self, verdict: Verdict) -> Answer:
+        run, seen, facts = self.run, self.seen, self.facts
+        if verdict.rule == "no_live_run" or (facts.exempt and not run):
+            return Answer()
+        stall = self._stall() if verdict.stalls else None
+        if run and seen and verdict.stalls is not None:
+            run.state, run.reason, run.nudge, run.stalls = "active", None, None, verdict.stalls
+            progress.use_up(run, seen.marks, seen.head.commit)
+        if verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == waiting.QUEUED):
+            for helper in self.helpers:
+                helper.owes_report = False  # each excuses one stop
+        if run and verdict.rule == "waiting":
+            run.state, run.reason, run.nudge = "waiting", facts.waiting, None
+        text = stall or facts.exempt or (facts.waiting if verdict.rule == "waiting" else None)
+        counts = {"held": verdict.hold, "stalls": run.stalls if run else None, "observed": self.store.silent}
+        self.scene.log("stop", verdict.rule, text=text, **counts)
+        if verdict.hold:
+            return Answer(hold=tagged(self._hold(verdict, stall)))
+        if verdict.escalate and run:
+            return Answer(notice=tagged([self._escalate(run, stall)]))
+        if verdict.rule == "unowned_run":
+            return Answer(notice=tagged([self.scene.tell_how_to_resume()]))
+        return Answer()
+
+    def _stall(self) -> str:
+        assert self.run and self.seen
+        why = progress.why_none(self.run, self.seen.head, self.seen.lost, self.seen.visiting)
+        return words.no_progress(self.run, why, self.seen.visiting)
+
+    def _hold(self, verdict: Verdict, stall: str | None) -> list[str]:
+        store, session = self.store, self.event.session
+        due = [fire for fire in fires.open_in(store, session) if fire.stage == "due" or not fire.reminded]
+        lines = mail.collect(store, session) + mail.reminders(store, due, self.scene.settings)
+        lines += mail.unowned(store, self.scene.checkout.project, session, besides=due)
+        if verdict.rule == "unanswered_blocker":
+            for fire in due:
+                if not fire.answer:
+                    fire.stage, fire.was_held = "held", True
+            return [words.HELD_ONCE, *lines]
+        if verdict.rule == "would_lose_helper":
+            return [words.WAIT_FOR_HELPER, *lines]
+        if self.run and verdict.stalls is not None:
+            red = [name for name, result in self.run.results.items() if result["state"] == "red"]
+            return lines + words.keep_going(self.run, red, stall, bool(self.event.shells))
+        return lines
+
+    def _escalate(self, run: Run, stall: str | None) -> str:
+        from stoprule.runs import life
+        from stoprule.runs.stall import escalate, escalate_for_hold
+
+        if self.facts.spent:
+            return life.escalate_budget(self.store, run, self.facts.spent)
+        if self.facts.true_hold:
+            return escalate_for_hold(self.store, run, self.facts.true_hold)
+        assert stall and self.findings
+        return escalate(self.store, run, stall, self.findings)

@@ -1,0 +1,48 @@
+"""One package for each agent CLI. An adapter translates, and never decides.
+
+hook.py    `parse` and `render`: its payloads and its output. Part of the hot path
+setup.py   `SETUP`: where its settings live and which events to register
+"""
+
+from __future__ import annotations
+
+import os
+
+from stoprule.errors import BadInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    from stoprule.hosts.registration import Setup
+    from stoprule.rules.events import Answer, Event
+
+    class Adapter(Protocol):
+        def parse(self, payload: dict[str, Any]) -> list[Event]: ...
+        def render(self, payload: dict[str, Any], answer: Answer) -> dict[str, Any]: ...
+
+
+NAMES = ("claude",)
+
+
+def adapter(host: str) -> Adapter:
+    found: Adapter = _module(host, "hook")
+    return found
+
+
+def setup(host: str) -> Setup:
+    found: Setup = _module(host, "setup").SETUP
+    return found
+
+
+def calling_session() -> str | None:
+    """The agent session whose shell is running this command."""
+    variables = [setup(host).session_variable for host in NAMES]
+    ids = (os.environ.get(variable or "", "").strip() for variable in [*variables, "STOPRULE_SESSION_ID"])
+    return next(filter(None, ids), None)
+
+
+def _module(host: str, name: str) -> Any:
+    if host not in NAMES:
+        raise BadInput(f"There is no host {host!r}; use one of {', '.join(NAMES)}.")
+    return __import__(f"stoprule.hosts.{host}.{name}", fromlist=["_"])

@@ -1,0 +1,1 @@
+"""Claude Code, as observed on 2.1.358."""

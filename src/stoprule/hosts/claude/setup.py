@@ -1,0 +1,52 @@
+"""Installing into Claude Code."""
+
+from __future__ import annotations
+
+import os
+
+from stoprule.hosts.registration import Registration, Setup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Claude(Setup):
+    name = program = "claude"
+    title = "Claude Code"
+    oldest_version = (2, 1, 132)  # the first to give the shell a session id
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    registrations = (
+        Registration(event="Stop", gate="open", seconds=180),
+        Registration(event="UserPromptSubmit", gate="prompt"),
+        Registration(event="PreToolUse", gate="command", matcher="Bash"),
+        Registration(event="PreToolUse", gate="always", matcher="Agent"),
+        Registration(event="PostToolUse", gate="always", matcher="Agent|SendMessage"),
+        Registration(event="PostToolUseFailure", gate="watch", matcher="Agent"),
+        Registration(event="SubagentStart", gate="always"),
+        Registration(event="SubagentStop", gate="always"),
+        Registration(event="SessionStart", gate="watch"),
+        Registration(event="SessionEnd", gate="watch"),
+        Registration(event="StopFailure", gate="watch"),
+        Registration(event="PermissionRequest", gate="watch"),
+    )
+
+    def folder(self, project: str | None = None) -> str:
+        if project:
+            return os.path.join(project, ".claude")
+        return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+    def settings_file(self, project: str | None) -> str:
+        return os.path.join(self.folder(project), "settings.json")
+
+    def skills_folder(self, project: str | None) -> str:
+        return os.path.join(self.folder(project), "skills")
+
+    def switched_off(self, settings: dict[str, Any]) -> str | None:
+        return "disableAllHooks" if settings.get("disableAllHooks") else None
+
+    def sandbox_advice(self, folder: str) -> str:
+        return f"add {folder} to `sandbox.filesystem.allowWrite` in {self.settings_file(None)}"
+
+
+SETUP = Claude()
