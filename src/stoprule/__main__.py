@@ -1,0 +1,16 @@
+"""`stoprule hook` takes the short way round the command-line parser, which is slow and exits 2 on a mistake."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        del sys.argv[1]
+        from stoprule.hook.main import main
+    else:
+        from stoprule.cli.main import main
+    main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""What the verbs share: the store, the place, printing, and flag types."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import time
+from typing import Any
+
+import click
+
+from stoprule import git
+from stoprule.detect.redact import inert, redact
+from stoprule.install import guard
+from stoprule.people import outbox
+from stoprule.rules.model import Checkout
+from stoprule.store.db import Store
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every project.")
+
+
+def open_store() -> Store:
+    """The store. When the command ends, the notifications that are due go out."""
+    store = Store(patience=15)
+    guard.write_if_missing()
+    context = click.get_current_context()
+    context.call_on_close(store.close)
+    context.call_on_close(lambda: outbox.send_in_background(store))
+    return store
+
+
+def here() -> Checkout:
+    return git.locate(os.getcwd())
+
+
+def say(text: str = "", **style: Any) -> None:
+    click.echo(styled(text, **style))
+
+
+def styled(text: str, **style: Any) -> str:
+    """Text that cannot act on the terminal, whoever wrote it."""
+    return click.style(inert(text), **style) if style and not os.environ.get("NO_COLOR") else inert(text)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+
+
+class Words(click.ParamType[str, str]):
+    """Free text. Secrets are redacted before it is stored."""
+
+    name = "text"
+
+    def __init__(self, longest: int = 4000) -> None:
+        self.longest = longest
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        text = redact(inert(value)).strip()
+        if not text or len(text) > self.longest:
+            self.fail(f"give between 1 and {self.longest} characters.", param, ctx)
+        return text
+
+
+class Amount(click.ParamType[float, str]):
+    name = "number"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not re.fullmatch(r"\d*\.?\d+", str(value).strip()) or not 0 < float(value) < math.inf:
+            self.fail(f"{value!r} is not a number above 0; write one such as 90 or 2.5.", param, ctx)
+        return float(value)
+
+
+class Duration(click.ParamType[float, str]):
+    """In seconds."""
+
+    name = "duration"
+    UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        found = re.fullmatch(r"(\d{0,9}\.?\d{1,9}) ?([smhdw]?)", str(value).strip().lower())
+        if not found or not float(found[1]):
+            self.fail(f"{value!r} is not a length of time; write one such as 90s, 20m, 2h or 7d.", param, ctx)
+        return float(found[1]) * self.UNITS[found[2]]

@@ -1,0 +1,86 @@
+"""The `stoprule` command and its one error boundary."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sqlite3
+import sys
+
+import click
+
+from stoprule import __version__, hosts, paths
+from stoprule.detect.redact import inert
+from stoprule.errors import Refusal
+
+# Each verb is the function `command` in the module of its name, imported only when it is used.
+VERBS = (
+    *("install", "uninstall", "doctor", "init", "demo"),
+    *("run", "blocked", "status", "log", "notify"),
+    *("fires", "classify"),
+    *("completion", "hook"),
+)
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"stoprule.cli.{cmd_name}").command if cmd_name in VERBS else None
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(__version__, prog_name="stoprule", message="%(prog)s %(version)s")
+def stoprule() -> None:
+    """Decide, by fixed rules, when a coding agent may stop.
+
+    Exit codes: 0 fine; 1 refused, red or needs a person; 2 wrong usage.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        sys.exit(stoprule.main(prog_name="stoprule", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        verb = error.ctx.command_path if error.ctx else "stoprule"
+        _fail(f"{' '.join(error.format_message().split())} (See `{verb} --help`.)", 2)
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
+    except click.Abort:
+        sys.exit(130)
+    except Refusal as error:
+        _fail(str(error), error.exit_code)
+    except (sqlite3.Error, OSError) as error:
+        _fail(_explain(error), 1)
+
+
+def _explain(error: sqlite3.Error | OSError) -> str:
+    from stoprule.store import damage
+
+    if damage.is_damage(error):
+        return f"The store was damaged and is set aside in {damage.set_aside() or paths.state()}; run this again."
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        return "Another process is keeping the store locked; try again."
+    if isinstance(error, OSError) and not _is_about_the_state_folder(error):
+        return f"{error.filename or 'A file'}: {error.strerror or error}; check the path and its permissions."
+    setups = [hosts.setup(name) for name in hosts.NAMES]
+    inside = [host for host in setups if os.environ.get(host.session_variable or "")]
+    advice = f"if this shell is sandboxed, ask the user to {inside[0].sandbox_advice(paths.state())}" if inside else ""
+    return f"Cannot write to {paths.state()} ({error}); {advice or 'make it writable, or set STOPRULE_HOME'}."
+
+
+def _is_about_the_state_folder(error: OSError) -> bool:
+    path = os.path.abspath(str(error.filename))
+    return path.startswith(paths.state()) or paths.state().startswith(path + "/")
+
+
+def _fail(message: str, code: int) -> None:
+    click.echo(f"stoprule: {inert(message)}", err=True)
+    sys.exit(code)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import click
+
+from stoprule import paths
+from stoprule.cli.common import here, json_flag, open_store, say, say_json
+from stoprule.errors import Refusal
+from stoprule.people import sender, targets
+from stoprule.rules.model import Note
+
+
+@click.command("notify")
+@click.option("--retry", is_flag=True, help="Send the notifications that failed, in place of a test.")
+@json_flag
+def command(retry: bool, as_json: bool) -> int:
+    """Send a test notification to every target in the user's config."""
+    if not (configured := targets.configured()):
+        raise Refusal(f"No notifications are set up; add `urls` or `command` under [notify] in {paths.user_config()}.")
+    if retry:
+        errors = _retry()
+    else:
+        body = "Notifications reach you here."
+        note = Note(event="test", project=here().project, title="stoprule test", body=body, command="stoprule status")
+        errors = [(target.name, target.send(note)) for target in configured]
+    if as_json:
+        say_json([{"name": name, "sent": not error, "error": error} for name, error in errors])
+    else:
+        for name, error in errors:
+            say(f"{name}: {error or 'sent'}", fg="red" if error else "green")
+        if not errors:
+            say("Nothing is waiting to be sent.")
+    return int(any(error for _, error in errors))
+
+
+def _retry() -> list[tuple[str, str | None]]:
+    with open_store() as store:
+        notes = [note for note in store.notes.where("state != 'sent'") if note.error]
+        for note in notes:
+            note.state, note.due = "queued", 0
+    sender.send_due(store)
+    return [(note.title, store.notes[note.id].error) for note in notes]

@@ -1,0 +1,223 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from stoprule import git, hosts
+from stoprule.cli import views
+from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store, say, say_json
+from stoprule.config import settings
+from stoprule.errors import BadInput, Refusal
+from stoprule.rules.model import CAUSES, UNFINISHED, Run
+from stoprule.runs import checks, control, gates, process
+from stoprule.runs.find import find, named
+from stoprule.runs.survey import follow, survey
+from stoprule.store.db import Store
+from stoprule.words import listed, short
+from stoprule.words.run import resume_command
+from stoprule.words.trap import answered
+
+LONGEST_WAIT = 6 * 3600
+
+run_flag = click.option("--run", "name", metavar="NAME", help="The run, if it is not this session's or the only one.")
+run_argument = click.argument("positional", metavar="[NAME]", required=False)
+
+
+def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
+    """They reach the function as the keywords `minutes`, `starts` and `dollars`."""
+    function = click.option("--max-dollars", "dollars", type=Amount(), help="Cost under `headless`.")(function)
+    function = click.option("--max-starts", "starts", type=click.IntRange(1), help="Sessions and helpers.")(function)
+    return click.option("--max-minutes", "minutes", type=Amount(), help="Working time.")(function)
+
+
+def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
+    """They reach the function as the keywords that `request_from` takes."""
+    function = click.option("--parent", metavar="RUN", help="Share this run's budget; NAME or FOLDER:NAME.")(function)
+    help_text = "A command that must exit 0 before the run is done. Repeatable; replaces the config's checks."
+    function = click.option("--check", "commands", metavar="CMD", multiple=True, help=help_text)(function)
+    return click.option("--goal", type=Words(), help="What done looks like.")(budget_flags(function))
+
+
+def request_from(
+    store: Store, goal: str | None = None, commands: tuple[str, ...] = (), parent: str | None = None, **limits: Any
+) -> control.Request:
+    if not all(command.strip() for command in commands):
+        raise BadInput("`--check` is empty, and would always pass; give it a command.")
+    return control.Request(
+        checkout=here(),
+        session=hosts.calling_session(),
+        goal=goal or "",
+        checks={Words(100_000).convert(command, None, None): command for command in commands},
+        limits={unit: limit for unit, limit in limits.items() if limit is not None},
+        parent=named(store, here(), parent) if parent else None,
+    )
+
+
+@click.group("run")
+def command() -> None:
+    """Start, steer and finish a piece of unattended work."""
+
+
+@command.command()
+@click.argument("name")
+@start_flags
+@json_flag
+def start(name: str, as_json: bool, **terms: Any) -> None:
+    """Start a run that this session owns, or resume the unfinished one of that name."""
+    config, store = settings.load(here().root), open_store()
+    request = request_from(store, **terms)
+    outcome = control.start(store, name, request, config)
+    if outcome.what == "started":
+        checks.measure(store, outcome.run, list(outcome.run.checks))
+    _report_start(store, outcome, request, as_json)
+
+
+@command.command()
+@run_argument
+@run_flag
+@budget_flags
+@json_flag
+def resume(positional: str | None, name: str | None, as_json: bool, **limits: Any) -> None:
+    """Take over an unfinished run, or go on with a paused or escalated one."""
+    store, run = _find(positional or name)
+    request = request_from(store, **limits)
+    _report_start(store, control.resume(store, run, request), request, as_json)
+
+
+@command.command()
+@click.argument("phase", metavar="NAME", type=Words(60))
+@run_flag
+@json_flag
+def phase(phase: str, name: str | None, as_json: bool) -> None:
+    """Move the run to another phase."""
+    store, run = _find(name, to_steer=True)
+    run = gates.enter_phase(store, run, short(phase))
+    _report(store, run, as_json, f"Run {run.name} is in phase {run.phase}.")
+
+
+@command.command()
+@run_argument
+@run_flag
+@json_flag
+def check(positional: str | None, name: str | None, as_json: bool) -> int:
+    """Run the checks. Exits 1 unless all are green."""
+    store, run = _find(positional or name)
+    results = checks.measure(store, run, list(run.checks))
+    if as_json:
+        say_json({"run": run.name, "checks": [{"name": name, **result} for name, result in results.items()]})
+    else:
+        for name, result in results.items():
+            say(f"{result['state'].replace('_', ' ')}: {name}", fg=views.COLOURS[result["state"]])
+            if result["state"] != "green" and result["output"]:
+                say(result["output"])
+        if not results:
+            say(f"Run {run.name} has no checks.")
+    return int(any(result["state"] != "green" for result in results.values()))
+
+
+@command.command(context_settings={"allow_interspersed_args": False})
+@click.option("--timeout", type=Duration(), default="30m", show_default=True, help="90s, 20m, 2h; at most 6h.")
+@click.argument("argv", metavar="-- CMD...", nargs=-1, required=True)
+def wait(timeout: float, argv: tuple[str, ...]) -> None:
+    """Run a slow command with a time limit.
+
+    While this runs in a background shell, the session's stops are waits and not stalls.
+    """
+    if timeout > LONGEST_WAIT:
+        raise BadInput("`--timeout` is over the limit of 6h; give a shorter one.")
+    words = ["sh", "-c", argv[0]] if len(argv) == 1 else list(argv)
+    ended = process.run(words, ".", timeout, echo=lambda chunk: click.echo(chunk, nl=False))
+    if ended.code is None:
+        raise Refusal(f"The wait timed out after {timeout:g} seconds, and the command was ended.")
+    if ended.code:
+        raise Refusal(f"The command exited with {ended.code}.")
+
+
+@command.command()
+@run_argument
+@run_flag
+@json_flag
+def done(positional: str | None, name: str | None, as_json: bool) -> None:
+    """Finish the run. Refused unless every check is green."""
+    store, run = _find(positional or name, to_steer=True)
+    run = gates.done(store, run)
+    lines = [f"Run {run.name} is done" + (": every check is green." if run.verified else f", but {run.reason}.")]
+    if files := git.uncommitted(run.checkout):
+        lines.append(f"Still uncommitted: {listed(files)}.")
+    _report(store, run, as_json, *lines)
+
+
+@command.command()
+@run_argument
+@run_flag
+@click.option("--reason", type=Words(), help="Shown in `status` and in the notification.")
+@json_flag
+def pause(positional: str | None, name: str | None, reason: str | None, as_json: bool) -> None:
+    """Stop holding the owner, and stop the clock."""
+    store, run = _find(positional or name)
+    run = control.pause(store, run, reason or "", by_agent=bool(hosts.calling_session()))
+    _report(store, run, as_json, f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`.")
+
+
+@command.command()
+@run_argument
+@run_flag
+@json_flag
+def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
+    """End the run for good, unfinished."""
+    store, run = _find(positional or name)
+    _report(store, control.cancel(store, run), as_json, f"Run {run.name} is cancelled.")
+
+
+@command.command()
+@click.option("--cause", type=click.Choice(CAUSES), required=True, help="What stands in the way.")
+@click.argument("text", type=Words())
+@run_flag
+@json_flag
+def escalate(cause: str, text: str, name: str | None, as_json: bool) -> None:
+    """Hand the run to a person."""
+    store, run = _find(name, to_steer=True)
+    run = control.escalate(store, run, cause, text)
+    _report(store, run, as_json, f"Run {run.name} has gone to a person ({cause}). You may stop.")
+
+
+def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
+    store, session, checkout = open_store(), hosts.calling_session(), here()
+    run = find(store, checkout, session, name)
+    if run.state in UNFINISHED and session and run.owner == session:
+        seen = survey(store, run, checkout)  # its checks run where its owner now works
+        with store:
+            follow(run := store.runs[run.id], seen)
+    elif to_steer and run.state in UNFINISHED and session and run.owner:
+        raise Refusal(f"Run {run.name} belongs to another session; to take it over, run `{resume_command(run)}`.")
+    return store, run
+
+
+def _report_start(store: Store, outcome: control.Outcome, request: control.Request, as_json: bool) -> None:
+    run = store.runs[outcome.run.id]
+    what = "is already active" if outcome.what == "unchanged" else outcome.what
+    lines = [f"Run {run.name} {what}, in phase {run.phase}." + (f" Goal: {run.goal}" if run.goal else "")]
+    lines += [f"Check {name}: {result['state'].replace('_', ' ')}." for name, result in run.results.items()]
+    if not run.checks:
+        lines.append("It has no checks, so `run done` will record it as unverified.")
+    if request.checks and request.checks != run.checks:
+        lines.append("Its checks were fixed at its start, so `--check` changed nothing.")
+    if outcome.gave_up:
+        lines.append(f"A session owns one run at a time, so run {outcome.gave_up.name} now has no owner.")
+    if not run.in_git:
+        lines.append("This folder is not in git, so only a change of phase counts as progress.")
+    lines += [answered(hold) for hold in store.holds.where("state = 'answered'") if run.id in hold.runs][-5:]
+    if run.owner:
+        lines.append("Its owner's stops are held while it makes progress. Finish with `stoprule run done`.")
+    else:
+        lines.append(f"It has no owner, so nobody is held. Have an agent run `{resume_command(run)}`.")
+    _report(store, run, as_json, *lines)
+
+
+def _report(store: Store, run: Run, as_json: bool, *lines: str) -> None:
+    if as_json:
+        say_json(views.run_json(store, run))
+    else:
+        say("\n".join(lines))

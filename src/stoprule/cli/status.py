@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from stoprule.cli import views
+from stoprule.cli.common import all_flag, here, json_flag, open_store, say, say_json
+from stoprule.rules.blockers import is_silent
+from stoprule.rules.model import UNFINISHED
+from stoprule.store.db import Store
+
+RECENT = 7 * 86400
+_SHOWN_ENDED = 5  # of each kind; --json has them all
+_OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
+_SAY = {"holds": views.say_hold, "runs": views.say_run, "blockers": views.say_blocker}
+
+Standing = dict[str, list[dict[str, Any]]]
+
+
+@click.command("status")
+@all_flag
+@json_flag
+def command(everywhere: bool, as_json: bool) -> None:
+    """Show runs, blockers and holds, with what needs you first."""
+    found = standing(open_store(), None if everywhere else here().project)
+    if as_json:
+        say_json(found)
+    elif any(found.values()):
+        show(found, everywhere)
+    else:
+        say("Nothing is open. An agent starts a run with `stoprule run start NAME --goal TEXT`.")
+
+
+def standing(store: Store, project: str | None) -> Standing:
+    """What is unfinished or recently ended, newest first."""
+    if any(is_silent(blocker, store.now) for blocker in store.blockers.where("state = 'owned'")):
+        from stoprule.trap import owners
+
+        with store:
+            owners.lapse_silent(store)
+    where = f"coalesce(?, project) = project AND (updated > ? OR state IN {(*UNFINISHED, 'open', 'owned', 'raised')})"
+    values = (project, store.now - RECENT)
+    return {
+        "runs": [views.run_json(store, run) for run in reversed(store.runs.where(where, *values))],
+        "blockers": [views.blocker_json(blocker) for blocker in reversed(store.blockers.where(where, *values))],
+        "holds": [views.hold_json(hold) for hold in reversed(store.holds.where(where, *values))],
+    }
+
+
+def show(found: Standing, with_project: bool) -> None:
+    sections: dict[str, list[tuple[str, dict[str, Any]]]] = {"Needs you": [], "Under way": [], "Ended": []}
+    for kind in _SAY:
+        items = found.get(kind, [])
+        for item in items:
+            if item["state"] not in _OVER:
+                needs_you = item.get("next") or (item.get("verdict") == "true_hold" and item["state"] == "open")
+                sections["Needs you" if needs_you else "Under way"].append((kind, item))
+        sections["Ended"] += [(kind, item) for item in items if item["state"] in _OVER][:_SHOWN_ENDED]
+    for title, entries in sections.items():
+        if entries:
+            say(title, bold=True)
+        for kind, item in entries:
+            _SAY[kind](item, with_project)

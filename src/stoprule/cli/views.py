@@ -1,0 +1,105 @@
+"""Runs, blockers and holds as JSON, and as lines for a person."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from stoprule.cli.common import say
+from stoprule.record import Record
+from stoprule.rules import budget
+from stoprule.rules.model import UNFINISHED, Blocker, Hold, Run
+from stoprule.runs import family
+from stoprule.store.db import Store
+from stoprule.words import amount, quoted, short
+from stoprule.words import run as words
+from stoprule.words.trap import answer_command
+
+COLOURS = {
+    **dict.fromkeys(("active", "done", "green", "resolved", "ok"), "green"),
+    **dict.fromkeys(("waiting", "paused", "pending", "not_measured", "open", "warning"), "yellow"),
+    **dict.fromkeys(("escalated", "red", "raised", "problem"), "red"),
+}
+
+
+def run_json(store: Store, run: Run) -> dict[str, Any]:
+    holder = family.budget_holder(store, run)
+    used = budget.used(holder, store.now)
+    lost = not os.path.isdir(run.checkout)
+    loss = f"its checkout {run.checkout} no longer exists" if lost and run.state in UNFINISHED else None
+    return {
+        **_pick(run, "name goal state phase owner stalls cause project checkout branch verified started updated"),
+        "reason": run.reason or loss,
+        "owner_gone": run.state in UNFINISHED and bool(run.former_owner),
+        "needs_nudge": run.nudge,
+        "checkout_missing": lost,
+        "parent": store.runs[run.parent].name if run.parent else None,
+        "checks": [{"name": name, "state": "not_measured", **run.results.get(name, {})} for name in run.checks],
+        "budget": {unit: {"used": used.get(unit), "limit": limit} for unit, limit in holder.limits.items()},
+        "next": _next_command(store, run, holder),
+    }
+
+
+def blocker_json(blocker: Blocker) -> dict[str, Any]:
+    fields = "kind state owner reports verdict evidence note failed_owners project started updated"
+    return {"id": blocker.label, **_pick(blocker, fields), "hold": blocker.hold and f"H{blocker.hold}"}
+
+
+def hold_json(hold: Hold) -> dict[str, Any]:
+    command = answer_command(hold) if hold.state == "open" else None
+    return {"id": hold.label, **_pick(hold, "category state question answer project started updated"), "next": command}
+
+
+def say_run(run: dict[str, Any], with_project: bool = False) -> None:
+    state = run["state"] + (f" ({run['cause']})" if run["cause"] else "")
+    owner = f"owner {run['owner']}" if run["owner"] else "no owner"
+    facts = f", {owner}, stalls {run['stalls']}" if run["state"] in UNFINISHED else ""
+    say(f"  {run['name']}: {state}, phase {run['phase']}{facts}", fg=COLOURS.get(run["state"]))
+    spending = (f"{_used(part['used'])} of {amount(part['limit'])} {unit}" for unit, part in run["budget"].items())
+    _say_details(
+        project=with_project and run["project"],
+        goal=run["goal"],
+        parent=run["parent"],
+        why=run["reason"],
+        checkout=run["checkout_missing"] and f"{run['checkout']} no longer exists",
+        checks=", ".join(f"{check['name']} {check['state'].replace('_', ' ')}" for check in run["checks"]),
+        budget=", ".join(spending),
+        next=run["next"],
+    )
+
+
+def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
+    owner = f", owner {blocker['owner']}" if blocker["owner"] else ""
+    reports = f"{blocker['reports']} report{'s' * (blocker['reports'] != 1)}"
+    say(f"  {blocker['id']}: {blocker['state']}, {blocker['kind']}, {reports}{owner}", fg=COLOURS.get(blocker["state"]))
+    _say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
+
+
+def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
+    say(f"  {hold['id']}: {hold['state']}, {hold['category']}", fg="red" if hold["next"] else None)
+    _say_details(
+        project=with_project and hold["project"], question=hold["question"], answer=hold["answer"], next=hold["next"]
+    )
+
+
+def _next_command(store: Store, run: Run, holder: Run) -> str | None:
+    if run.state not in UNFINISHED or (run.owner and not run.nudge and run.state in ("active", "waiting")):
+        return None
+    if run.stopped_by:
+        return answer_command(store.holds[run.stopped_by])
+    unit = budget.spent(holder, store.now)
+    return words.raise_budget_command(run, holder, unit) if unit else words.resume_command(run)
+
+
+def _say_details(**details: object) -> None:
+    for label, text in details.items():
+        if text:
+            say(f"    {label:<9}{short(str(text), 1000)}")
+
+
+def _used(value: float | None) -> str:
+    return "unknown" if value is None else amount(value)
+
+
+def _pick(record: Record, names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names.split()}

@@ -1,0 +1,1 @@
+"""`stoprule demo`: a short story played through the really installed hook."""

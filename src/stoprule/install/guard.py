@@ -1,0 +1,55 @@
+"""The command that hosts run, and the shell guard behind it.
+
+The command holds no path of this machine, so it can be committed, and it does not change between releases, so a host's
+trust in it lasts. Everything that does vary is in `guard.sh` in the state folder.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+
+import stoprule
+from stoprule import paths
+from stoprule.hosts.registration import Registration
+
+FILE = "guard.sh"
+SIGNATURE = "stoprule hook --host"
+
+
+def command(host: str, registration: Registration, via: str) -> str:
+    gate, event = registration.gate, registration.event
+    leave_early = f'[ -e "$d/{gate}" ] || exit 0; ' if gate in ("open", "watch") else ""
+    return (
+        'd="${STOPRULE_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/stoprule}"; '
+        f"{leave_early}trap 'exit 0' EXIT; set -- {host} {gate} {via} {event}; "
+        f'if [ -r "$d/{FILE}" ]; then . "$d/{FILE}"; else {SIGNATURE} $1 --via $3 --event $4 2>/dev/null; fi'
+    )
+
+
+def text() -> str:
+    """The guard for this copy of stoprule."""
+    with open(os.path.join(os.path.dirname(__file__), FILE), encoding="utf-8") as file:
+        template = file.read()
+    root = os.path.dirname(os.path.dirname(stoprule.__file__))
+    return template.replace("@PYTHON@", shlex.quote(sys.executable)).replace("@ROOT@", shlex.quote(root))
+
+
+def is_current() -> bool:
+    try:
+        with open(paths.state(FILE), "rb") as file:
+            return os.fsdecode(file.read()) == text()
+    except FileNotFoundError:
+        return False
+
+
+def write() -> None:
+    os.makedirs(paths.state(), mode=0o700, exist_ok=True)
+    paths.write_whole(paths.state(FILE), text())
+
+
+def write_if_missing() -> None:
+    """A teammate who got the entries from the project has never run `install`."""
+    if not os.path.exists(paths.state(FILE)):
+        write()
