@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-hosts lint
+
+demo: .venv/.installed
+	@$(BIN)/stoprule demo
+
+test: .venv/.dev-installed
+	$(BIN)/pytest -n auto -m "not hosts"
+
+test-hosts: .venv/.dev-installed
+	tools/install-hosts
+	$(BIN)/pytest -n auto -m hosts
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev-installed: .venv/.installed requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	@touch $@

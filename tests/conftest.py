@@ -1,0 +1,75 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from stoprule.demo.stage import Session, Stage
+
+_KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
+
+
+@pytest.fixture(autouse=True)
+def _unreachable_home(tmp_path, monkeypatch):
+    """No test sees the real home folder, this checkout, or the variables of an agent that runs the tests."""
+    for name in os.environ.keys() - _KEPT:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+class World(Stage):
+    """A temporary home with a git project. Its HOME is also that of the test's own process."""
+
+    @property
+    def state(self) -> Path:
+        return self.home / ".local/state/stoprule"
+
+    def session(self, key, cwd=None):
+        return Session(self, key, cwd)
+
+    def json(self, *args, **options):
+        done = self.stoprule(*args, "--json", **options)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def status(self, kind="runs"):
+        """The newest run, blocker or hold."""
+        return self.json("status")[kind][0]
+
+    def configure(self, text, user=False):
+        path = self.home / ".config/stoprule/config.toml" if user else self.project / "stoprule.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def faults(self):
+        logs = [self.state / "faults.log", self.state / "launch-fault"]
+        return "".join(log.read_text() for log in logs if log.exists())
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A world in which stoprule is not installed."""
+    return World(tmp_path)
+
+
+@pytest.fixture
+def world(bare):
+    """A world with the hooks registered for Claude Code. The hook fails open, so a hidden fault fails the test."""
+    from stoprule import hosts
+    from stoprule.install.site import Site
+
+    Site(hosts.setup("claude")).install()
+    yield bare
+    assert not bare.faults()
+
+
+@pytest.fixture
+def a(world):
+    return world.session("session-a")
+
+
+@pytest.fixture
+def b(world):
+    return world.session("session-b")
