@@ -1,0 +1,1 @@
+"""What the history and the transcripts show: scan, lint and retro."""
