@@ -1,7 +1,8 @@
 """One package for each agent CLI. An adapter translates, and never decides.
 
-hook.py    `parse` and `render`: its payloads and its output. Part of the hot path
-setup.py   `SETUP`: where its settings live and which events to register
+hook.py      `parse` and `render`: its payloads and its output. Part of the hot path
+setup.py     `SETUP`: where its settings live and which events to register
+headless.py  `LAUNCHER`: how to start a session without a terminal, and read its output
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Protocol
 
+    from stoprule.hosts.launch import Launcher
     from stoprule.hosts.registration import Setup
     from stoprule.rules.events import Answer, Event
 
@@ -32,6 +34,11 @@ def adapter(host: str) -> Adapter:
 
 def setup(host: str) -> Setup:
     found: Setup = _module(host, "setup").SETUP
+    return found
+
+
+def launcher(host: str) -> Launcher:
+    found: Launcher = _module(host, "headless").LAUNCHER
     return found
 
 
