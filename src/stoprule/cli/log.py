@@ -18,7 +18,10 @@ _SHOWN = 50
 @all_flag
 @json_flag
 def command(name: str | None, since: float | None, limit: int | None, everywhere: bool, as_json: bool) -> None:
-    """Show what happened, and which rule decided it."""
+    """Show what happened, and which rule decided it.
+
+    The output of --json, from any number of machines, is input for `stoprule retro`.
+    """
     store = open_store()
     project, start = None if everywhere else here().project, store.now - since if since else 0
     events = history.events(store, project, start, name, limit or (-1 if as_json else _SHOWN))

@@ -17,6 +17,7 @@ def change(store: Store, run: Run, state: str, rule: str, reason: str | None = N
     family.sync_clock(store, run)
     used = budget.used(family.budget_holder(store, run), store.now)
     kind = "resumed" if state == "active" else state
+    data["parent"] = run.parent  # if there is one, `used` is the whole family's
     store.log(kind, run.project, run.owner, run, rule, goal=run.goal, cause=run.cause, text=reason, used=used, **data)
 
 

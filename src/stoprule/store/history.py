@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import os
+import re
+from collections.abc import Iterator
 from typing import Any
 
+from stoprule import git
 from stoprule.store.db import Store
 
 _COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
@@ -14,8 +19,24 @@ def events(
     store: Store, project: str | None = None, since: float = 0.0, name: str | None = None, newest: int = -1
 ) -> list[dict[str, Any]]:
     """Events, oldest first, each as one flat mapping. `name` is a run's."""
+    return list(newest_first(store, project, since, name, newest))[::-1]
+
+
+def newest_first(
+    store: Store, project: str | None = None, since: float = 0.0, name: str | None = None, most: int = -1
+) -> Iterator[dict[str, Any]]:
     filters = {"at >= ?": since, "project = ?": project, "json_extract(data, '$.name') = ?": name}
     given = {condition: value for condition, value in filters.items() if value is not None}
     query = f"SELECT {', '.join(_COLUMNS)}, data FROM events WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?"
-    rows = store.db.execute(query, [*given.values(), newest]).fetchall()
-    return [{**json.loads(data), **dict(zip(_COLUMNS, row, strict=True))} for *row, data in reversed(rows)]
+    (identity,), repo = store.db.execute("SELECT id FROM identity").fetchone(), functools.cache(repo_name)
+    for *row, data in store.db.execute(query, [*given.values(), most]):
+        columns = dict(zip(_COLUMNS, row, strict=True))
+        yield {**json.loads(data), **columns, "store": identity, "repo": repo(columns["project"])}
+
+
+def repo_name(project: str) -> str:
+    """What a project is called on every machine: `owner/name` from its origin's URL, or else its folder's name."""
+    url = git.output(project, "config", "--local", "remote.origin.url").strip() if git.exists(project) else ""
+    if remote := re.match(r"(?:[\w+]+://[^/]+/|[^/]+:(?!//))([^?#]+)", url):  # leaves out the host and any password
+        return "/".join(remote[1].strip("/").split("/")[-2:]).removesuffix(".git")
+    return os.path.basename((url or project).removesuffix("/.git").rstrip("/")).removesuffix(".git") or project

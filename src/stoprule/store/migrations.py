@@ -28,6 +28,8 @@ STEPS = [
     CREATE TABLE events (id INTEGER PRIMARY KEY, at, project, session, run, kind, rule, data);
     CREATE INDEX events_by_project ON events (project)
     """,
+    # Tells this store's events from another machine's, once they are exported.
+    "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS id",
 ]
 
 
