@@ -1,0 +1,1 @@
+"""The retro: events, told as stories, measured in a report, worded as an outline, and shown in four formats."""

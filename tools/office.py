@@ -1,0 +1,96 @@
+"""Makes a history by driving the real hook handlers and run functions in this process, on a clock that we move."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from stoprule import git, hosts
+from stoprule.config import settings
+from stoprule.demo.stage import Said, Session, Stage
+from stoprule.hook.dispatch import handle
+from stoprule.rules import budget
+from stoprule.runs import control, gates
+from stoprule.store.db import Store
+from stoprule.trap import holds
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+class Office:
+    """The caller has pointed HOME, or STOPRULE_HOME, at a temporary folder."""
+
+    def __init__(self, stage: Stage, now: float) -> None:
+        self.stage, self.now, self.numbers = stage, now, itertools.count(1)
+        self.store = Store(clock=lambda: self.now)
+
+    def wait(self, minutes: float) -> None:
+        self.now += minutes * MINUTE
+
+    def agent(self, folder: Path | None = None) -> Agent:
+        return Agent(self, f"session-{next(self.numbers)}", folder)
+
+    def answer(self, hold: int, text: str) -> None:
+        with self.store as store:
+            holds.answer(store, store.holds[hold], text, None)
+
+
+class Agent(Session):
+    def __init__(self, office: Office, key: str, folder: Path | None) -> None:
+        super().__init__(office.stage, key, folder)
+        self.office, self.store, self.checkout = office, office.store, git.locate(str(self.cwd))
+
+    def fire(self, event: str, **fields: Any) -> Said:
+        adapter = hosts.adapter("claude")
+        payload = {"hook_event_name": event, "session_id": self.key, "cwd": str(self.cwd), **fields}
+        self.store.refresh()
+        return Said([adapter.render(payload, handle(self.store, adapter.parse(payload)))])
+
+    def start(self, name: str, goal: str = "", **terms: Any) -> Agent:
+        """Start the run, or resume it."""
+        request = control.Request(self.checkout, self.key, goal, **terms)
+        self.run = control.start(self.store, name, request, settings.load(self.checkout.root)).run
+        return self
+
+    def work(self, *minutes: float) -> Agent:
+        """For each length of time, a turn that ends in a commit."""
+        for length in minutes:
+            self.office.wait(length)
+            self.stage.commit(self.cwd)
+            self.stop()
+        return self
+
+    def stall(self, message: str = "I am stuck.", turns: int = 2, minutes: float = 3) -> Agent:
+        for _ in range(turns):
+            self.office.wait(minutes)
+            self.stop(message)
+        return self
+
+    def spend(self, dollars: float) -> Agent:
+        with self.store as store:
+            budget.charge(store.runs[self.run.id], "dollars", dollars)
+        return self
+
+    def done(self, minutes: float = 0) -> None:
+        self.office.wait(minutes)
+        gates.done(self.store, self.store.runs[self.run.id])
+
+    def blocked(self, report: str) -> Agent:
+        self.report(f"lane-{next(self.office.numbers)}", report)
+        return self
+
+    def fix(self, to_owner: float, to_fix: float, note: str) -> Agent:
+        """Send a helper to the blocker that this session last heard of, and take its report."""
+        blocker = self.store.fires.last("session = ?", self.key).blocker
+        helper = f"fix-{next(self.office.numbers)}"
+        self.office.wait(to_owner)
+        self.delegate(helper, f"Fix B{blocker}.")
+        self.stop(running=helper)
+        self.office.wait(to_fix)
+        self.report(helper, note)
+        return self
+
+    def ask(self, category: str, question: str) -> int:
+        with self.store as store:
+            return holds.raise_hold(store, self.checkout.project, self.key, category, question, []).id

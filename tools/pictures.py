@@ -1,0 +1,111 @@
+"""Makes the pictures in docs/img from the real product. Run `python -m tools.pictures` from the project's root.
+
+It needs Chromium or Chrome on PATH.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import datetime
+from html import escape
+from pathlib import Path
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from stoprule.demo.stage import Stage
+from stoprule.insight.retro import events, html, report
+from tools.fortnight import Fortnight
+from tools.office import DAY, HOUR, Office
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
+PAGE_SIZE = (1120, 1700)
+COLUMNS, CELL, LINE, MARGIN = 100, 8.4, 20, 20
+COLOURS = {1: "#f58077", 2: "#4cc79b", 3: "#e6b04b", 6: "#6cc5dc"}  # by ANSI number
+
+
+def main() -> None:
+    IMAGES.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as root:
+        stage = Stage(Path(root))
+        os.environ.clear()
+        os.environ.update(stage.env, TZ="UTC")
+        time.tzset()
+        (IMAGES / "demo.svg").write_text(terminal_picture("stoprule demo", demo_output()), encoding="utf-8")
+        html.write(demo_retro(stage), page := Path(root, "retro.html"))
+        photograph(page, IMAGES / "retro.png")
+
+
+def demo_retro(stage: Stage) -> report.Report:
+    first_day = datetime(2026, 3, 2).timestamp()
+    office = Office(stage, first_day)
+    Fortnight(office).play()
+    return report.build(events.of_store(office.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
+
+
+def photograph(page: Path, picture: Path) -> None:
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not browser:
+        sys.exit("The picture of the retro needs Chromium or Chrome on PATH.")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += " disable-sync hide-scrollbars" + (" no-sandbox" if os.geteuid() == 0 else "")
+    options = [
+        f"user-data-dir={page.parent / 'profile'}",
+        "window-size={},{}".format(*PAGE_SIZE),
+        f"screenshot={picture}",
+    ]
+    argv = [browser, *(f"--{option}" for option in [*flags.split(), *options]), page.as_uri()]
+    subprocess.run(argv, check=True, capture_output=True)
+
+
+def demo_output() -> str:
+    """The command colours its output only for a terminal."""
+    reader, terminal = os.openpty()
+    argv, environment = [sys.executable, "-m", "stoprule", "demo"], os.environ | {"COLUMNS": str(COLUMNS)}
+    output = b""
+    with subprocess.Popen(argv, stdout=terminal, env=environment) as demo:
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error
+            while chunk := os.read(reader, 4096):
+                output += chunk
+    os.close(reader)
+    if demo.returncode:
+        sys.exit("`stoprule demo` failed.")
+    return output.decode().replace("\r\n", "\n")
+
+
+def terminal_picture(command: str, output: str) -> str:
+    """Rich's own SVG loads a web font. This one uses the reader's, and pins each piece to its column."""
+    lines = Text.from_ansi(f"\x1b[1m$ {command}\x1b[0m\n{output.rstrip()}").split(allow_blank=True)
+    width, height = round(COLUMNS * CELL) + 2 * MARGIN, len(lines) * LINE + 2 * MARGIN
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" role="img"'
+        ' font-family="ui-monospace, Menlo, Consolas, monospace" font-size="14" fill="#e8eaed">',
+        f"<title>The output of {escape(command)}</title>",
+        f'<rect width="{width}" height="{height}" rx="10" fill="#1a1e24"/>',
+    ]
+    for row, line in enumerate(lines):
+        column = 0
+        for text, style, _ in line.render(Console()):
+            if words := text.strip():
+                x, y = MARGIN + (column + text.index(words)) * CELL, MARGIN + 14 + row * LINE
+                place = f'x="{x:.1f}" y="{y}" textLength="{len(words) * CELL:.1f}"'
+                parts.append(f"<text {place}{_look(style or Style())}>{escape(words)}</text>")
+            column += len(text)
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def _look(style: Style) -> str:
+    colour = COLOURS.get(style.color.number) if style.color else "#9aa3ae" if style.dim else None
+    return (f' fill="{colour}"' if colour else "") + (' font-weight="bold"' if style.bold else "")
+
+
+if __name__ == "__main__":
+    main()
