@@ -43,6 +43,10 @@ def _answer_stdin(arguments: list[str]) -> None:
     if not (events := adapter.parse(payload)):
         return
     store = Store(patience=3)
+    if not sys.flags.no_site:  # not started by the guard, so there may be none yet
+        from stoprule.install import guard
+
+        guard.write_if_missing()
     answer = handle(store, events, options["--via"], digest(data.strip()))
     if output := adapter.render(payload, answer):
         print(json.dumps(output), flush=True)

@@ -26,7 +26,10 @@ read_payload() {
 unowned() {
     [ -r "$folder/.unowned" ] || return
     while IFS=' ' read -r told checkout; do
-        case $told in *",$id,"*) continue ;; esac
+        IFS=,
+        for each in ${told#,}; do
+            case $payload in *"\"${each:-,,}\""*) continue 2 ;; esac
+        done
         case $PWD/$payload in "$checkout"/* | *"\"$checkout"[\"/]*) return ;; esac
     done <"$folder/.unowned"
     return 1

@@ -1,0 +1,90 @@
+"""The shell guard starts an interpreter only when the event matters."""
+
+import json
+import sys
+
+import pytest
+
+REPORT = "<task-notification>\n<task-id>h1</task-id>\n<result>Done.</result>\n</task-notification>"
+
+
+@pytest.fixture(params=["id in the environment", "id in the payload alone"])
+def starts_python(request, world):
+    spy, calls, guard = world.home / "spy", world.home / "calls", world.state / "guard.sh"
+    spy.write_text(f"#!/bin/sh\ncat > '{calls}'\n")
+    spy.chmod(0o755)
+
+    def fire(session, event, **fields):
+        real = guard.read_text()
+        guard.write_text(real.replace("\nroot=", f"\npython='{spy}'\nroot="))
+        calls.unlink(missing_ok=True)
+        payload = json.dumps({"session_id": session.key, "cwd": str(session.cwd), **fields})
+        env = {"CLAUDE_CODE_SESSION_ID": session.key} if "environment" in request.param else {}
+        done = world.run(["sh", "-c", world.commands(event, "Bash")[0]], session.cwd, payload, **env)
+        guard.write_text(real)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert not calls.exists() or calls.read_text().strip() == payload
+        return calls.exists()
+
+    return fire
+
+
+def test_with_nothing_open_only_a_report_starts_python(starts_python, a):
+    assert not starts_python(a, "Stop")
+    assert not starts_python(a, "UserPromptSubmit", prompt="Add a login page")
+    assert not starts_python(a, "PreToolUse", tool_input={"command": "stoprule status"})
+    assert not starts_python(a, "SessionStart")
+    assert starts_python(a, "UserPromptSubmit", prompt=REPORT + " $(touch x) `touch x` \\n\nPAYLOAD\n" + "y" * 9000)
+    assert not (a.cwd / "x").exists()
+
+
+def test_another_sessions_work_starts_none(starts_python, a, b):
+    a.stoprule("run", "start", "login")
+    assert starts_python(a, "Stop")
+    assert starts_python(a, "UserPromptSubmit", prompt="stop")
+    assert not starts_python(b, "Stop")
+    assert not starts_python(b, "UserPromptSubmit", prompt="stop")
+
+
+def test_an_ownerless_run_starts_it_only_in_its_checkout_and_only_once(starts_python, world, a):
+    world.stoprule("run", "start", "login")
+    (neighbour := world.home / "shop2").mkdir()
+    assert not starts_python(world.session("session-c", neighbour), "Stop")
+    assert starts_python(a, "Stop")
+    a.stop()
+    assert not starts_python(a, "Stop")
+
+
+def test_the_open_folder_goes_with_the_last_thing_open(world, a):
+    a.stoprule("run", "start", "login")
+    a.report("h1", "BLOCKED: the stage login returns 401.")
+    a.stoprule("run", "done")
+    assert a.stop().hold
+    a.stop()
+    assert not any((world.state / folder).exists() for folder in ("open", "watch", "mail"))
+
+
+def test_a_session_id_that_is_no_file_name_still_works(world):
+    odd = world.session("../../we ird/ü")
+    odd.stoprule("run", "start", "login")
+    assert odd.stop().hold
+    assert [marker.name for marker in (world.state / "open").iterdir()] == [".all"]
+
+
+@pytest.mark.parametrize("event", ["Stop", "UserPromptSubmit"])
+def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, event):
+    def loaded(argv, stdin=""):
+        done = world.run([sys.executable, "-IS", "-X", "importtime", "-c", *argv], stdin=stdin)
+        return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}, done.stdout
+
+    import stoprule
+
+    world.configure('[checks]\ntest = "true"')
+    a.stoprule("run", "start", "login")
+    payload = json.dumps({"hook_event_name": event, "session_id": a.key, "cwd": str(a.cwd), "prompt": REPORT})
+    launch = f"import sys; sys.path.append({stoprule.__path__[0][:-9]!r}); from stoprule.hook.main import main; main()"
+    a.fire("UserPromptSubmit", prompt="Go on.")  # caches the config
+    modules, output = loaded([launch], payload)
+    floor, _ = loaded(["import __future__, json, os, sqlite3"])
+    assert {name for name in modules - floor if not name.startswith("stoprule")} == set()
+    assert ("stoprule.detect.classify" in modules, "block" in output) == (event != "Stop", event == "Stop")

@@ -1,0 +1,39 @@
+import pytest
+
+from stoprule.rules.commands import coordinators_only
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "stoprule run done",
+        "cd app && stoprule  run done --json",
+        "make test\nstoprule run done",
+        "A=1 /opt/venv/bin/stoprule run done",
+        "'/my tools/stoprule' run done",
+        "python3 -m stoprule run done",
+        "uv run stoprule run done",
+        "sh -c 'stoprule run done'",
+        "if true; then stoprule run done; fi",
+        "timeout 60 stoprule run done",
+        "echo $(stoprule run done)",
+    ],
+)
+def test_a_command_that_would_finish_the_run(command):
+    assert coordinators_only(command) == "run done"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "stoprule status",
+        "stoprule run check",
+        "stoprule run done --help",
+        "stoprule blocked resolve B1 fixed",
+        "grep -r 'stoprule run done' docs",
+        'git commit -m "stoprule run done is documented"',
+        "echo stoprule run done",
+    ],
+)
+def test_a_command_that_a_helper_may_run(command):
+    assert coordinators_only(command) is None

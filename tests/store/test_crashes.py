@@ -1,0 +1,101 @@
+"""Many processes on one store, and processes that die at any point."""
+
+import json
+import os
+import random
+import signal
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from stoprule import git
+from stoprule.config.settings import Settings
+from stoprule.hook import main as hook
+from stoprule.runs import control
+from stoprule.store import damage, history, markers
+from stoprule.store.db import Store
+
+BLOCKED = "<agent-message from='h'>\nBLOCKED: the stage login returns 401, try {}.\n</agent-message>"
+
+
+def start(world, session):
+    store = Store()
+    control.start(store, session, control.Request(git.locate(str(world.project)), session), Settings())
+    store.close()
+
+
+def test_32_sessions_at_once_get_the_right_verdicts_and_lose_no_event(world):
+    def play(number):
+        session = world.session(f"s{number}")
+        reminded = bool(session.report("h1", "BLOCKED: the stage login returns 401.").context)
+        return reminded, [bool(session.stop().hold) for _ in range(4)]
+
+    for number in range(0, 32, 2):
+        start(world, f"s{number}")
+    with ThreadPoolExecutor(32) as pool:
+        results = list(pool.map(play, range(32)))
+    assert results == [(True, [True, True, True, False]), (True, [True, False, False, False])] * 16
+    kinds = [event["kind"] for event in history.events(Store())]
+    assert [kinds.count(kind) for kind in ("fire", "stop", "escalated", "blocker")] == [32, 16 * 4 + 16, 16, 1]
+
+
+def test_32_sessions_can_create_the_store_at_once(world):
+    with ThreadPoolExecutor(32) as pool:
+        said = list(pool.map(lambda n: world.session(f"s{n}").report("h1", "BLOCKED: Redis is down."), range(32)))
+    assert all(each.context for each in said)
+    assert world.status("blockers")["reports"] == 32
+
+
+def fork_hook(payload, die_at):
+    """Run the hook in a child that is killed just before its nth call into SQLite or the system."""
+
+    def count(frame, event, function):
+        nonlocal die_at
+        if event == "c_call" and (function.__module__ == "posix" or "Connection" in function.__qualname__):
+            die_at -= 1
+            if not die_at:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    with tempfile.TemporaryFile("w+") as stdin, open(os.devnull, "w") as stdout:
+        json.dump(payload, stdin)
+        stdin.seek(0)
+        if not (child := os.fork()):
+            sys.stdin, sys.stdout, sys.argv = stdin, stdout, ["hook", "--via", "user"]
+            sys.setprofile(count)
+            hook.main()
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
+    import stoprule.hook.helpers
+    import stoprule.hook.session
+    import stoprule.hook.stop  # noqa: F401 (loaded once here, and not by each child)
+
+    chance, killed = random.Random(1), 0
+    for session in "abc":
+        start(world, session)
+    while killed < 500:
+        event = chance.choice(
+            [
+                {"hook_event_name": "Stop", "background_tasks": [{"type": "subagent", "id": "h"}]},
+                {"hook_event_name": "UserPromptSubmit", "prompt": chance.choice(["stop", "resume"])},
+                {"hook_event_name": "UserPromptSubmit", "prompt": BLOCKED.format(killed)},
+                {"hook_event_name": chance.choice(["SessionEnd", "SessionStart"])},
+            ]
+        )
+        payload = event | {"session_id": chance.choice("abcd"), "cwd": str(world.project)}
+        killed += fork_hook(payload, die_at=chance.randrange(1, 250))
+        store = Store()
+        present = markers.present()
+        for name, text in markers.wanted(store.db).items():
+            assert set(text.splitlines()) <= set(present[name].splitlines())
+        store.close()
+    assert damage.problem() is None
+    store = Store()
+    fires = [event for event in history.events(store) if event["kind"] == "fire"]
+    assert len(fires) == len(store.fires.where("1")) == sum(each.reports for each in store.blockers.where("1")) > 0
+    start(world, "a")
+    assert world.session("a").stop().hold

@@ -1,0 +1,35 @@
+import time
+
+from stoprule.store import db, faults, history, prune
+from stoprule.store.db import Store
+
+
+def test_old_history_goes_and_unfinished_runs_and_open_holds_stay(world, a, b):
+    a.stoprule("run", "start", "unfinished")
+    a.stoprule("blocked", "raise", "money", "Buy it?")
+    b.stoprule("run", "start", "finished")
+    b.stoprule("run", "done")
+    b.report("h1", "BLOCKED: Redis is down.")
+    store = Store(clock=lambda: time.time() + 365 * prune.DAY)
+    with store:
+        for _ in range(db.PRUNE_EVERY):
+            store.log("filler", "elsewhere", None)
+    assert [run["name"] for run in world.json("status")["runs"]] == ["unfinished"]
+    assert world.status("holds")["state"] == "open"
+    assert {event.get("name") for event in world.json("log")} == {"unfinished"}
+    assert [marker.name for marker in (world.state / "open").iterdir()] == [a.key]
+    assert a.stop().hold
+
+
+def test_the_number_of_events_is_capped(bare, monkeypatch):
+    monkeypatch.setattr(prune, "MAX_EVENTS", 100)
+    with Store() as store:
+        for _ in range(3 * db.PRUNE_EVERY):
+            store.log("filler", "shop", None)
+    assert len(history.events(store)) == 100
+
+
+def test_the_fault_log_is_rotated(bare):
+    for _ in range(1500):
+        faults.record("x " * 300)
+    assert sum(file.stat().st_size for file in bare.state.iterdir()) < 300_000
