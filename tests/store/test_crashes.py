@@ -1,7 +1,9 @@
 """Many processes on one store, and processes that die at any point."""
 
+import importlib
 import json
 import os
+import pkgutil
 import random
 import signal
 import sys
@@ -10,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import stoprule
 from stoprule import git
 from stoprule.config.settings import Settings
 from stoprule.hook import main as hook
@@ -70,10 +73,8 @@ def fork_hook(payload, die_at):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
-    import stoprule.hook.helpers
-    import stoprule.hook.session
-    import stoprule.hook.stop  # noqa: F401 (loaded once here, and not by each child)
-
+    for module in pkgutil.walk_packages(stoprule.__path__, "stoprule."):
+        importlib.import_module(module.name)  # once here, so that the children die at work and not while loading
     chance, killed = random.Random(1), 0
     for session in "abc":
         start(world, session)
@@ -87,7 +88,7 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
             ]
         )
         payload = event | {"session_id": chance.choice("abcd"), "cwd": str(world.project)}
-        killed += fork_hook(payload, die_at=chance.randrange(1, 250))
+        killed += fork_hook(payload, die_at=chance.randrange(1, 150))
         store = Store()
         present = markers.present()
         for name, text in markers.wanted(store.db).items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -12,6 +13,7 @@ from stoprule.errors import BadInput, Refusal
 
 def main() -> None:
     """Answer one event and exit 0, whatever happens: hosts read other exit codes as "block"."""
+    gc.disable()  # nothing lives long enough to need it
     try:
         if not switched_off():
             _answer_stdin(sys.argv[1:])
@@ -42,7 +44,7 @@ def _answer_stdin(arguments: list[str]) -> None:
         payload.setdefault("hook_event_name", options["--event"])
     if not (events := adapter.parse(payload)):
         return
-    store = Store(patience=3)
+    store = Store(patience=6)
     if not sys.flags.no_site:  # not started by the guard, so there may be none yet
         from stoprule.install import guard
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-import sqlite3
 import time
+from _sqlite3 import connect  # `sqlite3` is this plus date adapters, whose imports cost a tenth of a held stop
 
 from stoprule import paths
 from stoprule.rules.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
@@ -15,6 +15,7 @@ from stoprule.store.table import Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Callable
 
 FILE = "stoprule.db"
@@ -95,7 +96,7 @@ class Store:
 def _connect(path: str, patience: float) -> sqlite3.Connection:
     if not os.path.exists(path):
         _create(path)
-    db = sqlite3.connect(path, timeout=patience, isolation_level=None)
+    db = connect(path, timeout=patience, isolation_level=None)
     db.execute("PRAGMA synchronous = NORMAL")
     migrate(db, path)
     return db
@@ -107,7 +108,7 @@ def _create(path: str) -> None:
     draft = f"{path}.{os.getpid()}.tmp"
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
     try:
-        db = sqlite3.connect(draft, isolation_level=None)
+        db = connect(draft, isolation_level=None)
         db.execute("PRAGMA journal_mode = WAL")
         migrate(db, draft)
         db.close()

@@ -14,10 +14,13 @@ start, and never one too few, which would silence a session.
 from __future__ import annotations
 
 import os
-import sqlite3
 
 from stoprule import paths
 from stoprule.rules.model import LIVE, UNFINISHED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
 
 FOLDERS = ("open", "watch", "mail")
 _UNOWNED = ".unowned"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import sqlite3
-
 from stoprule.errors import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
 
 STEPS = [
     """
