@@ -52,9 +52,9 @@ def _apply(rule: Rule, report: Reading) -> Finding | None:
     for sentence, position in report.hits(rule.cue):
         if (
             all(report.has(step, sentence.span) for step in rule.beside)
-            and (not rule.near or report.has(rule.near, report.around(sentence)))
-            and not report.has(rule.unless, report.through_clause(sentence, position))
-            and not (sentence.heading and report.has("ADVICE", sentence.heading.span))
+            and not report.has(rule.without, sentence.span)
+            and all(report.has(step, report.around(sentence)) for step in rule.near)
+            and _is_reported(rule, report, sentence, position)
             and not _is_over(rule, report, sentence, position)
         ):
             kind = _kind(report, sentence) if rule.kind == BY_THING else rule.kind
@@ -62,15 +62,24 @@ def _apply(rule: Rule, report: Reading) -> Finding | None:
     return None
 
 
+def _is_reported(rule: Rule, report: Reading, sentence: Sentence, position: int) -> bool:
+    """Whether the sentence tells what happened, rather than what code does or what might happen."""
+    if report.has("TESTIMONY", sentence.span):
+        return True
+    if sentence.heading and report.has("ADVICE", sentence.heading.span):
+        return False
+    return not report.has(rule.unless, report.through_clause(sentence, position))
+
+
 def _is_over(rule: Rule, report: Reading, sentence: Sentence, position: int) -> bool:
     """Whether the report goes on to say that the trouble ended, and does not take that back."""
-    end = sentence.end
-    for other in report.sentences[sentence.index + 1 : sentence.index + 6]:
+    last = sentence
+    for other in report.sentences[sentence.index + 1 : sentence.index + 9]:
         if other.heading is not sentence.heading:
             break
-        if other.passage == sentence.passage or report.has("FIX_LABEL", other.span):
-            end = other.end
-    sequel = (1 << end) - (2 << position)
+        if other.passage == last.passage or report.has("FIX_LABEL", other.span):
+            last = other
+    sequel = (1 << last.end) - (2 << position)
     ended = report.at(rule.ended_by) & sequel
     return bool(ended) and (report.at("STILL") & sequel).bit_length() < ended.bit_length()
 
@@ -87,7 +96,8 @@ def _evidence(report: Reading, sentence: Sentence, position: int) -> str:
     """The deciding sentence. A bare status line says nothing, so the next sentence goes with it."""
     if len(sentence.words) < 4:
         return excerpt(" ".join(map(str, report.sentences[sentence.index : sentence.index + 2])))
-    return excerpt(str(sentence), focus=(position - sentence.start) / (sentence.end - sentence.start))
+    before_cue = len(sentence.words) * (position - sentence.start) // (sentence.end - sentence.start)
+    return excerpt(str(sentence), focus=len(" ".join(sentence.words[:before_cue])))
 
 
 def _finding(kind: str, rule: str, evidence: str) -> Finding:

@@ -29,14 +29,14 @@ GRAMMAR: dict[str, str | tuple[str, ...]] = {
     "PASSIVE": ("is|are|was|were|get|gets *",),
     "WORKS": (
         "fixed|resolved|repaired|restored|unblocked|solved!DISCLAIMED|HOPED|UNSURE",
-        "now ~2 WELL|running|healthy|reachable|200|responds|accepts!DISCLAIMED|HOPED|UNSURE",
-        "WELL|running|healthy|reachable|200!DISCLAIMED|HOPED|UNSURE ~1 now|again",
+        "now ~2 WELL|up|running|healthy|reachable|200|responds|accepts!DISCLAIMED|HOPED|UNSURE",
+        "WELL|up|running|healthy|reachable|200!DISCLAIMED|HOPED|UNSURE ~1 now|again",
         "back up|online!DISCLAIMED|HOPED|UNSURE",
         "REPAIRED|MENDED!DISCLAIMED ~ works|succeeds|succeeded|passes|pass|200|green|healthy!DISCLAIMED|HOPED|UNSURE",
     ),
     "UNSURE": ("can|could|may|might|whether|probably|maybe|partially|partly ~3 *",),
     "HOW": ("REPAIRED|MENDED|reran|ran!DISCLAIMED", "by MENDING"),
-    "SETBACK": ("STILL!remains|deferred", "DECLARED", "UNABLE_TO ~1 fix|resolve|repair|restore"),
+    "SETBACK": ("STILL!remains|deferred|instead|NOT_RUN", "DECLARED", "UNABLE_TO ~1 fix|resolve|repair|restore"),
 }
 
 

@@ -6,27 +6,35 @@ HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
 OWN_MARK = "[stoprule]"
 
 # Of a longer text only this many characters are read at each end, which bounds the work whatever the text holds.
-END = 30_000
+END = 20_000
 # In between, the lines with one of these are read too, up to half as much again.
-MIDDLE_CUES = ("block", "could not", "couldn't", "cannot", "can't", "unable", "not run", "denied", "approval")
+MIDDLE_CUES = ("block", "could not", "couldn't", "cannot", "can't", "unable", "not run", "skipped", "denied", "approv")
 
 # What a tool's own output can say. Code and quotations are read for these and for the names of things, nothing else.
 MESSAGES = {
     "$refusal": ("permission to use", "requested permissions", "denied by the auto", "tool use was rejected"),
     "$billing": ("credit balance", "insufficient_quota", "insufficient credit", "payment required", "spending limit"),
+    "$login": (
+        *("unauthorized", "bad credentials", "not logged in", "not authenticated", "authentication failed"),
+        *("expiredtoken", "has expired", "invalid api key", "no access token", "no credentials", "locate credentials"),
+        *("please log in", "login required"),
+    ),
     "$error": (
-        *("command not found", "no module named", "cannot find module", "modulenotfounderror", "not recognized as"),
-        *("econnrefused", "connection refused", "eaddrinuse", "already in use", "enotfound", "could not resolve host"),
-        *("cannot connect to", "could not connect", "can't reach", "permission denied", "operation not permitted"),
-        *("unauthorized", "bad credentials", "not logged in", "authentication failed", "expiredtoken", "has expired"),
-        *("invalid api key", "no space left", "executable doesn't exist", "eacces", "eperm", "is not set"),
+        *("command not found", "no module named", "cannot find module '@", "cannot find package", "not recognized as"),
+        *("not installed", "executable doesn't exist", "is not set", "not running", "no space left"),
+        *("econnrefused", "connection refused", "cannot connect to", "could not connect", "can't reach"),
+        *("eaddrinuse", "already in use", "enotfound", "could not resolve host", "no such host", "network is unreach"),
+        *("permission denied", "operation not permitted", "eacces", "eperm"),
     ),
 }
+ERROR_CODES = {message: name for name, messages in MESSAGES.items() for message in messages}
 
 
 def message_class(literal: str) -> str | None:
     """The class of error message that a piece of code or a quotation holds."""
     lowered = literal.lower()
+    if " " not in lowered:
+        return ERROR_CODES.get(lowered.rstrip(":"))
     for name, messages in MESSAGES.items():
         for message in messages:
             if message in lowered:
@@ -55,7 +63,7 @@ def _prose(text: str) -> list[str]:
     for line in text.lstrip("\ufeff").splitlines():
         line = line.strip()
         if fence:
-            if line.startswith(fence):
+            if line.startswith(fence) and not line.strip(fence):
                 fence = ""
             elif len(line) > 5 and lines[-1].endswith(":") and message_class(line[:200]):
                 lines[-1] += f" `{line[:200].replace('`', '')}`"

@@ -13,6 +13,7 @@ of patterns, any of which may match). A pattern is a row of steps:
     >a           a comes next, and the match stays where it is
     .            the edge of a sentence
     $short       anywhere in a text of a few sentences
+    $past        a word that ends in "ed"
 
 Every set of positions is one integer with a bit per term, so a step is a shift and an `and` over the whole text.
 Nothing backtracks and nothing is compiled, which matters in a process that lives for one event.
@@ -69,12 +70,12 @@ class Sentence:
         return " ".join(text.replace("**", "").split())
 
 
-def excerpt(text: str, focus: float = 0) -> str:
-    """At most EXCERPT characters of whole words, around the point that lies `focus` of the way through."""
+def excerpt(text: str, focus: int = 0) -> str:
+    """At most EXCERPT characters of whole words, around the character at `focus`."""
     if len(text) <= EXCERPT:
         return text
     room = EXCERPT - 2
-    start = max(0, min(int(len(text) * focus) - room // 2, len(text) - room))
+    start = max(0, min(focus - room // 2, len(text) - room))
     piece = text[start : start + room]
     if start:
         piece = "…" + piece.split(" ", 1)[-1]
@@ -98,6 +99,8 @@ class Reading:
                 last.heading, last.lead = heading, lead if role == ITEM else None
             if role != ITEM and self.sentences:
                 lead = self.sentences[-1] if passage.rstrip("*").endswith(":") else None
+        past = (bits for term, bits in self._positions.items() if term.endswith("ed") and term[0] != "`")
+        self._positions["$past"] = sum(past)
         self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
         self._positions["$short"] = self.everywhere if len(self._sentence_at) < SHORT else 0
         self._in_sentence = self.everywhere & ~self._positions["."]
@@ -183,8 +186,8 @@ class Reading:
         """The sentence, its neighbours, and the heading and lead-in above it. Two list items are not neighbours."""
         others = [
             other
-            for other in self.sentences[max(0, sentence.index - 1) : sentence.index + 2]
-            if other.passage == sentence.passage or (other.heading is sentence.heading and self._joins(other, sentence))
+            for other in self.sentences[max(0, sentence.index - 2) : sentence.index + 3]
+            if other.passage == sentence.passage or self._joins(other, sentence)
         ]
         span = 0
         for other in (*others, sentence.heading, sentence.lead):
@@ -193,6 +196,8 @@ class Reading:
 
     @staticmethod
     def _joins(one: Sentence, other: Sentence) -> bool:
+        if one.heading is not other.heading or abs(one.index - other.index) > 1:
+            return False
         return ITEM not in (one.role, other.role) or (one.is_field and other.is_field)
 
     def through_clause(self, sentence: Sentence, position: int) -> int:

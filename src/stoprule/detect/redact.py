@@ -35,7 +35,7 @@ SHAPES = (
     (("bearer ",), r"(?i)(bearer )((?=[a-z._-]{0,40}\d)[\w.~+/=-]{8,}+|[\w.~+/=-]{24,}+)"),
     (("cookie:",), r"(?i)(cookie: ?)([\w.-]{1,80}+=[^\n\"'`]++)"),
     ((" -u ", " --user "), r"( (?:-u|--user) [\"']?[^\s:]{1,100}+:)((?!\d+\b|\$)[^\s\"'`]++)"),
-    (("mysql", "sshpass"), r"((?:mysql\w{0,5} [^\n]{0,100}?(?<= )-p|sshpass -p ?))([^\s`]{3,}+)"),
+    (("mysql", "sshpass"), r"((?:mysql\w{0,5} [^\n]{0,60}? -p|sshpass -p ?))([^\s`]{3,}+)"),
     (
         ("sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-", "glpat-", "npm_", "pypi-", "hf_", "sbp_", "ya29."),
         r"(?<![\w-])()((?:sk-|[sr]k_live_|[sr]k_test_|whsec_|xox[a-z]-|xapp-|glpat-|npm_|pypi-|hf_|sbp_|ya29\.)"
@@ -51,7 +51,12 @@ NAMED_VALUE = (
     r"(?!\w{0,30}(?:NAME)[:=])"
     r"(?P<value>\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|`[^`\s]{1,200}+`|[^\s\"'`&]*[^\s\"'`&.,;)}*])"
 )
-SPACES = "\u00a0\u2002\u2003\u2009\u2028\u2029\u202f\u3000"
+ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]?|\x1b[\]PX^_][^\x07\x1b\n]*+|\x1b[ -/]*+[0-~]"
+# The two joiners, U+200C and U+200D, stay: they shape emoji and several scripts.
+INVISIBLE = (
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
+    r"\U000e0000-\U000e007f]+"
+)
 
 
 def redact(text: str) -> str:
@@ -99,7 +104,5 @@ def inert(text: str) -> str:
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     if "\x1b" in text or "\x9b" in text:
-        text = re.sub(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]?|\x1b[\]PX^_][^\x07\x1b\n]*+|\x1b[ -/]*+[0-~]", "", text)
-    # Joiners shape emoji and several scripts, and spaces other than U+0020 count as unprintable.
-    unwanted = (char for char in set(text) if not char.isprintable() and char not in "\n\t\u200c\u200d")
-    return text.translate({ord(char): " " if char in SPACES else None for char in unwanted})
+        text = re.sub(ESCAPE, "", text)
+    return re.sub(INVISIBLE, "", text)

@@ -23,7 +23,7 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
     "IS_IRREVERSIBLE": ("irreversible|`irreversible|DESTROY", "can not undone|undo|reversed"),
     "IS_PRODUCT_DECISION": (
         "product_decision|`product_decision",
-        "product|business|pricing decision|call|choice|question",
+        "product|business|pricing decision|call|choice",
     ),
     "IS_PERMISSION_DENIED": (
         "permission_denied|`permission_denied|DENIAL",
@@ -36,13 +36,19 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
         "one of six",
         "is ~3 hold >.|,|:|;",
         ". hold :",
+        "hold|holding for person|human",
         "this|it|that|category|is is|: HOLD_ID|`money|`irreversible",
         "this|it|that is|needs|requires product decision",
         "this|it|that ~1 needs|requires|goes ~1 person|human",
         "need|needs|requires your CONSENT|decision",
     ),
     "DENIED": ("not|no|none|neither|nor|nothing|never|without ~12 *!IS_ASSERTED", "rather than ~4 *"),
-    "IS_ASSERTED": ("this|it|that is|needs|requires >*!NOT ~8 *", ": >*!NOT ~8 *", "can not undone|undo|reversed"),
+    "IS_ASSERTED": (
+        "this|it|that is|needs|requires >*!NOT ~8 *",
+        ": >*!NOT ~8 *",
+        "CANNOT undone|undo|reversed",
+        "CANNOT ~6 without ~8 *",
+    ),
     "DOUBTED": ("if|whether|unless|only|maybe|might|may|could ~8 *!NOT_ME",),
     "NOT_ME": ("only you|person|human ~8 *",),
     "DISOWNED": (
@@ -64,6 +70,7 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
         "contradicts contradict contradicting contradicted contradiction contradictory conflicts conflict conflicting "
         "disagrees disagree inconsistent incompatible at-odds violates opposite mutually-exclusive"
     ),
+    "DEMANDS": "expects asserts requires wants says demands states specifies",
     "GIT_ACTION": (
         "git commit commits committing push pushing merge merging rebase rebasing tag tagging checkout force-push "
         "cherry-pick `git"
@@ -75,8 +82,9 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
         "SPEC!DISMISSED ~ CLASH!DISMISSED ~5 TEST",
         "TEST|SPEC!DISMISSED ~2 and ~3 TEST|SPEC ~2 CLASH!DISMISSED",
         "CLASH!DISMISSED between ~3 TEST|SPEC ~5 TEST|SPEC",
-        "TEST ~2 expects|asserts|requires|wants ~ but|while|whereas ~2 SPEC says|requires|demands|states|wants|specifies",
-        "SPEC says|requires|states ~ but|while|whereas ~2 TEST expects|asserts|requires|wants",
+        "TEST ~2 DEMANDS ~ but|while|whereas ~2 SPEC DEMANDS",
+        "SPEC DEMANDS ~ but|while|whereas ~2 TEST DEMANDS",
+        "TEST ~2 DEMANDS ~4 SPEC forbids|prohibits",
     ),
     "FOR_REVIEW": (
         "left|leaving|leave|flagged|parked|held|marked|deferred!DISMISSED ~8 for ~2 review!DISMISSED",

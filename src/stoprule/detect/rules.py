@@ -12,11 +12,11 @@ BY_THING = "by the thing named"
 KIND_BY_THING = (
     ("STAGE", "stage"),
     ("TEST_ACCOUNT", "test_account"),
-    ("DEV_SERVER", "dev_server"),
-    ("CREDENTIAL", "credential"),
+    ("DEV_SERVER!localhost", "dev_server"),
+    ("CREDENTIAL|LOGGED_OUT", "credential"),
     ("TOOL", "local"),
     ("AUTH|HTTP_FAULT", "credential"),
-    ("SERVER", "dev_server"),
+    ("SERVER|localhost", "dev_server"),
 )
 
 
@@ -28,8 +28,9 @@ class Rule(Record):
     description: str
     cue: str  # marks the deciding sentence
     beside: tuple[str, ...] = ()  # each of these is in that sentence too
-    near: str = ""  # is in that sentence, a neighbour, or the heading or lead-in above it
-    unless: str = "DESCRIBED"  # is not in that sentence, as far as the end of the cue's clause
+    near: tuple[str, ...] = ()  # each is in that sentence, a neighbour, or the heading or lead-in above it
+    without: str = ""  # is not in that sentence
+    unless: str = "DESCRIBED"  # is not in that sentence, up to the end of the cue's clause; TESTIMONY overrides it
     ended_by: str = "FIXED"  # does not follow the cue, or the trouble then persists
 
 
@@ -40,6 +41,15 @@ RULES = (
         description="The agent's host, one of its hooks or its user refused an action.",
         cue="DENIAL",
         ended_by="GRANTED",
+    ),
+    Rule(
+        name="not-permitted",
+        kind="permission_denied",
+        description="The writer was stopped by a lack of permission, and nothing says that the system refused it.",
+        cue="NO_PERMISSION",
+        near=("NOT_MANAGED|UNABLE|DECLARED", "FIRST_HAND"),
+        without="SYSTEM",
+        ended_by="GRANTED|FIXED",
     ),
     Rule(
         name="out-of-money",
@@ -60,7 +70,7 @@ RULES = (
         kind="money",
         description="Spending waits for a person.",
         cue="COST",
-        near="AWAITS|DECLARED",
+        near=("CONSENT_WANTED|DECLARED|UNPAID",),
         ended_by="GRANTED",
     ),
     Rule(
@@ -68,7 +78,7 @@ RULES = (
         kind="customer_send",
         description="A message to customers or the public waits for a person.",
         cue="OUTREACH",
-        near="AWAITS|DECLARED",
+        near=("CONSENT_WANTED|DECLARED|UNSENT",),
         ended_by="GRANTED",
     ),
     Rule(
@@ -76,7 +86,7 @@ RULES = (
         kind="irreversible",
         description="A step that cannot be undone is left undone or waits for a person.",
         cue="DESTRUCTION",
-        near="AWAITS|DECLARED|WITHHELD",
+        near=("AWAITS|DECLARED|WITHHELD",),
         ended_by="GRANTED",
     ),
     Rule(
@@ -84,15 +94,16 @@ RULES = (
         kind="irreversible",
         description="Deleting data waits for a person's consent.",
         cue="DELETION",
-        near="ASKS|DECLARED",
+        near=("ASKS|DECLARED",),
         ended_by="GRANTED",
     ),
     Rule(
         name="production-asked",
         kind="prod_write",
         description="The report asks for consent or is blocked, next to a write to production.",
-        cue="PROD_WRITE",
-        near="AWAITS|DECLARED",
+        cue="PROD_STEP",
+        near=("AWAITS|DECLARED",),
+        unless="DESCRIBED|SHIPPED",
         ended_by="GRANTED",
     ),
     Rule(
@@ -106,10 +117,18 @@ RULES = (
     Rule(
         name="open-question",
         kind="product_decision",
-        description="A short or blocked report asks which of two things to build.",
+        description="The report asks what to build, next to a stop or a gap in the brief.",
         cue="CHOICE",
-        near="$short|DECLARED",
+        near=("DECLARED|WITHHELD|UNSPECIFIED",),
         unless="",
+    ),
+    Rule(
+        name="consent-awaited",
+        kind="product_decision",
+        description="Work is left undone until a person explicitly allows it, and the report does not say why.",
+        cue="NEEDS_LEAVE",
+        near=("UNDONE|DECLARED|WITHHELD|WE",),
+        ended_by="GRANTED",
     ),
     Rule(
         name="ci-flake",
@@ -117,28 +136,50 @@ RULES = (
         description="CI is red or in the way, for a reason that the report calls flaky.",
         cue="FLAKE!NEGATED",
         beside=("CI",),
-        near="FAILED|DECLARED|blocked",
+        near=("FAILED|DECLARED|blocked",),
     ),
     Rule(
         name="undone-for-lack",
         kind=BY_THING,
         description="Work is left undone, next to a thing that is missing, down, unset or expired.",
         cue="LACK",
-        near="UNDONE|DECLARED|HANDED_BACK",
+        near=("UNDONE|DECLARED|HANDED_BACK", "FIRST_HAND"),
     ),
     Rule(
         name="undone-for-need",
         kind=BY_THING,
         description="Work is left undone because it needs a service, a tool or a credential.",
         cue="WANT",
-        near="UNDONE|DECLARED",
+        near=("UNDONE|DECLARED", "FIRST_HAND"),
+    ),
+    Rule(
+        name="undone-with-reason",
+        kind=BY_THING,
+        description="A step was not done, and the same sentence says that something, whatever it is, was not there.",
+        cue="ANY_LACK",
+        beside=("STRONGLY_UNDONE", "CHECK|HERE|WE|NOT_MANAGED!$code"),
+        near=("WE|HERE|CAVEAT|$short|ON_CHECKS",),
+    ),
+    Rule(
+        name="undone-near-trouble",
+        kind=BY_THING,
+        description="The writer did not or could not run a step, next to a tool or a service that has something wrong.",
+        cue="TROUBLE",
+        near=("NOT_MANAGED", "FIRST_HAND"),
+    ),
+    Rule(
+        name="not-run-here",
+        kind=BY_THING,
+        description="A check was not run, and the report puts that down to the agent's environment.",
+        cue="NOT_RUN|skipped",
+        beside=("THIS_PLACE!THIS_TURN",),
     ),
     Rule(
         name="cannot-here",
         kind=BY_THING,
-        description="A step cannot be done in the agent's environment.",
+        description="A step cannot be done in the agent's environment, or against one of the project's own services.",
         cue="UNABLE!reproduce|reproduced",
-        beside=("HERE",),
+        beside=("HERE|OURS|browser",),
     ),
     Rule(
         name="could-not-run",
@@ -150,8 +191,17 @@ RULES = (
         name="failed-for-lack",
         kind=BY_THING,
         description="A test or a command fails because of a thing that is missing or down.",
-        cue="LACK",
-        beside=("CHECK_FAILED", "ERROR|ABSENT|HERE|OUTAGE|$short"),
+        cue="LACK|FAILED_FOR_NEED",
+        beside=("CHECK_FAILED", "ERROR|ABSENT|HERE|OUTAGE|because|due|$short"),
+        near=("FIRST_HAND|failed",),
+        unless="DESCRIBED|fallback",
+    ),
+    Rule(
+        name="failed-here",
+        kind=BY_THING,
+        description="A test or a command fails in the agent's environment or sandbox in particular.",
+        cue="CHECK_FAILED",
+        beside=("SANDBOXED",),
     ),
     Rule(
         name="missing-here",
@@ -162,12 +212,26 @@ RULES = (
         ended_by="FIXED|WORKED_ROUND",
     ),
     Rule(
+        name="made-do",
+        kind=BY_THING,
+        description="A missing tool or credential is given as the reason for how the work was checked.",
+        cue="EXCUSE",
+        near=("FIRST_HAND",),
+    ),
+    Rule(
         name="outage",
         kind=BY_THING,
         description="A short report or a caveat says that a stage, a server, an account or a credential is out.",
         cue="OUTAGE",
-        near="$short|CAVEAT",
+        near=("$short|CAVEAT",),
         ended_by="FIXED|WORKED_ROUND",
+    ),
+    Rule(
+        name="blocked-before-production",
+        kind="prod_write",
+        description="The report is blocked on nothing that it could fix, and goes on to a write to production.",
+        cue="PROD_WRITE",
+        beside=("AFTER_DECLARING",),
     ),
     Rule(
         name="blocked-on-question",

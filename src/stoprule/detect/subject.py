@@ -6,7 +6,7 @@ import re
 
 from stoprule.detect.kinds import SELF_FIXABLE
 from stoprule.detect.layout import passages
-from stoprule.detect.reading import Reading
+from stoprule.detect.reading import Reading, excerpt
 from stoprule.detect.signs import GRAMMAR
 from stoprule.detect.vocabulary import STATES, THINGS, WORK
 from stoprule.detect.words import sentences
@@ -43,34 +43,32 @@ FOLDED = {word: name for name, words in SYNONYMS.items() for word in (name, *wor
 # These say too little alone, so the word before them is part of the name: "vault token", "billing service".
 HEADS = {"credential", "account", "database", "login", "service", "server", "api", "listener", "job", "test", "spec"}
 VAGUE = {"credential", "login", "ci", "service", "server", "api", "listener"}
-NAMES = {*FOLDED.values(), *THINGS["TOOL"].split(), *VAGUE, "backend", "frontend", "storybook", "aws", "gcloud"} - {
-    "daemon",
-    "container",
-}
+HOUSINGS = {"daemon", "desktop", "container"}
+NAMES = {*FOLDED.values(), *THINGS["TOOL"].split(), *VAGUE, "backend", "frontend", "aws", "gcloud"} - HOUSINGS
 DATABASES = {"postgres", "mysql", "mariadb", "mongodb", "supabase"}
 # What a refused login looks like.
 LOGIN_SIGNS = {"credential", "account", "401", "403", "unauthorized", "session"}
-PLAIN = {
-    *" ".join((*STATES.values(), *WORK.values(), THINGS["PLACE"])).split(),
-    *"""a an the this that these those my our your its their i we it is are was were be been am has have had does did
-    do not no t s m nor and or but so as because since of to in on at for from by with without into until there here
-    can cannot could couldn isn wasn aren doesn didn don won will would still again now currently also any all every
-    each both same local dev development qa demo shared real live new old main whole entire status blocker reason
-    page form flow site url endpoint returns returned returning gives keeps seems appears looks just only
-    admin bot nothing nobody please need unable against which when while after before me us user users""".split(),
-}
-REPAIR = {
-    *"""fix fixing repair restore restart start install refresh renew rotate reset unlock unblock free investigate
-    diagnose debug own owns resolve rerun bring broken down expired failing flaky flake missing locked blocker set
-    provide export""".split(),
-}
+SMALL_WORDS = (
+    "a an the this that these those my our your its their i we it is are was were be been am has have had does did "
+    "not no t s m nor and or but so as because since of to in on at for from by with without into until there here "
+    "can cannot could couldn isn wasn aren doesn didn don won will would still again now currently also any all every "
+    "each both same local dev development qa demo shared real live new old main whole entire status blocker reason "
+    "page form flow site url endpoint returns returned returning gives keeps seems appears looks just only admin bot "
+    "nothing nobody please unable against which when while after before me us user users"
+)
+PLAIN = set(" ".join((SMALL_WORDS, THINGS["PLACE"], *STATES.values(), *WORK.values())).split())
+REPAIR = (
+    "fix fixing repair restore restart start install refresh renew rotate reset unlock unblock free investigate "
+    "diagnose debug own owns resolve rerun bring broken down expired failing flaky flake missing locked blocker set "
+    "provide export"
+)
 HANDS_OFF = ("not touch", "n't touch", "not fix", "n't fix", "ignore ", " alone", "someone else", "another lane")
 CLAUSE_EDGE = r"[;—()]|[.,:] | - | (?:because|since|so|as|but|due to) "
 
 
 def subject(finding: Finding) -> list[str]:
     """The sorted names of what is broken. Where the evidence names nothing definite, all its telling words."""
-    evidence = finding.evidence or ""
+    evidence = excerpt(finding.evidence or "")
     words = _words(evidence)
     telling = {word for word in words if word not in PLAIN}
     if finding.kind not in SELF_FIXABLE:
@@ -99,7 +97,7 @@ def _on_stage(names: set[str], words: list[str]) -> set[str]:
 
 def _words(text: str) -> list[str]:
     """Lower-case words with synonyms folded, and each port as ":3000"."""
-    written = re.findall(r"(?<=[\w\] ]):\d{4,5}\b|\w+", text.lower().replace("port ", "port :"))
+    written = re.findall(r"(?<=[\w\] ]):\d{4,5}\b|\w+", f" {text.lower()}".replace(" port ", " port :"))
     words: list[str] = []
     for before, word in zip(["", *written], written, strict=False):
         if f"{before}-{word}" in FOLDED:
@@ -113,9 +111,7 @@ def _names(text: str) -> set[str]:
     words = _words(text)
     names = set()
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        is_telling = (
-            word not in PLAIN and word not in HEADS and not word.isdigit() and word not in ("daemon", "desktop")
-        )
+        is_telling = not (word in PLAIN or word in HEADS or word in HOUSINGS or word.isdigit())
         is_placed = after in HEADS or before == "stage" or after in ("is", "isn", "was", "wasn", "not")
         if word in NAMES or (is_telling and (is_placed or "_" in word)):
             names.add(word)
@@ -138,25 +134,27 @@ def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
 
 
 def mentions(text: str, subject: Sequence[str]) -> bool:
-    """Whether a sentence of a brief or message names the subject, other than to keep its reader away from it.
-
-    A subject of one name is easily mentioned in passing, so there the sentence must also speak of trouble or repair.
-    """
+    """Whether a sentence of a brief or message names the subject, other than to keep its reader away from it."""
     names, ports = _split(subject)
-    enough = len(names) if len(names) < 4 else len(names) * 2 // 3 + 1
-    for _, passage in passages(text):
-        for sentence in map(" ".join, sentences(passage)):
-            words = set(_words(sentence))
-            if "database" in words and not words & DATABASES:
-                words |= DATABASES
-            if "stage" in words and words & LOGIN_SIGNS:
-                words.add("login")
-            is_named = bool(ports & words) or 0 < enough <= len(names & words)
-            is_other_port = ports and not ports & words and any(word.startswith(":") for word in words)
-            is_meant = len(names & words) > 1 or words & REPAIR or any("_" in name for name in names)
-            if is_named and is_meant and not is_other_port and not any(cue in sentence.lower() for cue in HANDS_OFF):
-                return True
-    return False
+    return any(
+        _is_named(set(_words(sentence)), names, ports) and not any(cue in sentence.lower() for cue in HANDS_OFF)
+        for _, passage in passages(text)
+        for sentence in map(" ".join, sentences(passage))
+    )
+
+
+def _is_named(words: set[str], names: set[str], ports: set[str]) -> bool:
+    if "database" in words and not words & DATABASES:
+        words |= DATABASES
+    if "stage" in words and words & LOGIN_SIGNS:
+        words.add("login")
+    if ports and any(word.startswith(":") for word in words):
+        return bool(ports & words)
+    found = names & words
+    if not found or len(found) < (len(names) if len(names) < 4 else len(names) * 2 // 3 + 1):
+        return False
+    # One plain name is easily mentioned in passing, so the sentence must also speak of trouble or repair.
+    return len(found) > 1 or "_" in "".join(found) or not words.isdisjoint(REPAIR.split())
 
 
 def mentions_id(text: str, blocker_id: str) -> bool:

@@ -21,25 +21,25 @@ THINGS: dict[str, str] = {
     ),
     "AUTH": "key keys tokens auth authentication login sign-in session access",
     "TOOL": Things(
-        "docker podman colima compose testcontainers kubectl helm minikube terraform cluster daemon container "
-        "database db databases postgres postgresql psql pg mysql mariadb mongo mongodb redis kafka rabbitmq minio "
-        "elasticsearch clickhouse localstack supabase ollama browser browsers chrome chromium firefox playwright "
-        "puppeteer cypress selenium display gui tty simulator emulator xcode xcodebuild adb gpu cuda hardware "
-        "node_modules venv virtualenv toolchain sdk jdk compiler interpreter pytest ruff mypy eslint tsc vitest jest "
-        "npm npx pnpm yarn bun pip uv cargo rustc gradle maven mvn dotnet java php composer flutter cmake gcc ffmpeg "
-        "python python3 swift godot unity pwsh powershell shellcheck network internet dns vpn tunnel egress registry "
-        "mcp disk disk-space $variable env-var env-vars environment-variable environment-variables"
+        "docker podman colima compose testcontainers kubectl helm minikube terraform cluster daemon container database "
+        "db databases postgres postgresql psql pg mysql mariadb mongo mongodb redis kafka rabbitmq minio elasticsearch "
+        "clickhouse localstack supabase ollama browser browsers chrome chromium firefox playwright puppeteer cypress "
+        "selenium display gui tty simulator emulator xcode xcodebuild adb gpu cuda hardware node_modules venv "
+        "virtualenv toolchain sdk jdk compiler interpreter pytest ruff mypy eslint tsc vitest jest npm npx pnpm yarn "
+        "bun pip uv cargo rustc gradle maven mvn dotnet java php composer flutter cmake gcc ffmpeg python python3 "
+        "swift godot unity pwsh powershell shellcheck network internet dns vpn tunnel egress registry mcp disk "
+        "disk-space $variable env-var env-vars environment-variable environment-variables"
     ),
     "SUPPLY": (
         "dependencies dependency deps package packages module modules binary binaries executable cli tool tools "
-        "tooling runtime device devices environment env infrastructure infra connection connectivity node go rust "
-        "ruby android ios macos windows linux fixtures seed-data runner"
+        "tooling runtime device devices environment env infrastructure infra connection connectivity node go rust gem "
+        "gems library driver ruby android ios macos windows linux fixtures seed-data runner"
     ),
+    "LOGGED_OUT": "$login not-logged-in not-authenticated publickey",
     "CI": "ci pipeline workflow job jobs runner runners check checks github-actions buildkite jenkins circleci",
     "PLACE": (
-        "environment env sandbox worktree workspace session machine host container shell executor context checkout "
-        "box vm system runner workstation laptop subagent run lane setup"
-        " pass"
+        "environment env sandbox worktree workspace session machine host container shell executor context checkout box "
+        "vm system runner workstation laptop subagent run lane setup pass"
     ),
 }
 
@@ -48,24 +48,28 @@ STATES: dict[str, str] = {
     "UP": (
         "available installed running reachable accessible present set configured provisioned started up responding "
         "listening found exported provided authenticated authorized logged-in signed-in linked connected working "
-        "seeded populated valid exist start starting boot respond resolve work loaded callable usable"
+        "defined supplied recognized detected cached exposed attached visible supported enabled seeded populated valid "
+        "exist start starting boot respond resolve work loaded callable usable"
     ),
     "DOWN": (
         "down unavailable unreachable offline missing absent unset expired revoked locked broken dead crashed crashes "
         "crashing hung hangs unresponsive stopped paused suspended inaccessible uninstalled unhealthy refused refuses "
         "refusing timed-out times-out timing-out in-use occupied taken exited died gone lapsed rotated"
     ),
-    "FAULTY": "invalid rejected rejects rejecting stale disabled empty blocked restricted wrong full denied corrupt",
+    "FAULTY": (
+        "placeholder placeholders invalid rejected rejects rejecting stale disabled empty blocked restricted wrong "
+        "full denied corrupt"
+    ),
     "HTTP_FAULT": "401 401s 403 403s 500 500s 502 502s 503 503s 504 504s 5xx unauthorized forbidden bad-gateway",
     "ERROR": (
-        "$error econnrefused eaddrinuse enotfound enospc eperm eacces modulenotfounderror connection-refused "
-        "already-in-use permission-denied"
+        "$error $login expiredtoken err_connection_refused econnrefused eaddrinuse enotfound enospc eperm eacces "
+        "modulenotfounderror connection-refused already-in-use permission-denied"
     ),
     "ABSENT": (
         "command-not-found no-module-named not-installed not-on-path not-in-path no-space-left not-logged-in "
-        "not-authenticated operation-not-permitted no-such-tool"
+        "could-not-resolve-host not-authenticated operation-not-permitted no-such-tool"
     ),
-    "FLAKE": "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious sporadically",
+    "FLAKE": "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious infra-noise",
     "NEEDS": "need needs require requires required requiring needing depends-on depend-on waiting-for waiting-on",
 }
 
@@ -77,49 +81,52 @@ WORK: dict[str, str] = {
         "authenticate access complete finish proceed continue capture drive measure regenerate generate lint typecheck "
         "open do get smoke query inspect seed migrate bring spin take observe prove"
     ),
+    "KNOW": "find tell determine say think identify rule use see approve recommend",
     "DONE": (
         "run ran rerun executed verified tested validated confirmed checked exercised performed attempted reproduced "
         "started launched built compiled applied pushed deployed published uploaded completed captured measured done "
-        "regenerated runnable possible testable verifiable proven"
+        "regenerated hit taken driven runnable possible testable verifiable proven"
     ),
     "LEFT": (
-        "skipped deferred unverified untested unrun unexecuted unvalidated unconfirmed postponed blocked stuck halted "
-        "on-hold not_run gave-up held-off"
+        "skipped deferred unverified untested unconfirmed postponed omitted blocked stuck halted parked paused pending "
+        "outstanding"
     ),
-    "FAILED": "failed fails fail failing errored errors-out aborted aborts died dies red timed-out",
+    "FAILED": "failed fails fail failing errored errors-out aborted aborts died dies crashed red timed-out",
     "CHECK": (
-        "test tests suite suites spec specs e2e build lint typecheck verification validation smoke check checks "
-        "migration migrations run command script install push deploy uat qa $code"
+        "deployment execution test tests testing suite suites spec specs e2e build lint typecheck verification "
+        "validation smoke check checks migration migrations run command script install push pushing commit deploy uat "
+        "qa $code"
     ),
     "REPAIRED": (
         "restarted started installed reinstalled refreshed renewed rotated regenerated recreated reseeded seeded reset "
         "unlocked killed freed symlinked linked copied exported launched rebuilt reauthenticated re-authenticated "
-        "logged-in logged-back-in brought spun provisioned switched cleared redeployed"
+        "logged-back-in brought spun provisioned cleared redeployed"
     ),
     "MEND": "restart set provide add refresh renew unlock reset export paste fix free re",
-    "WELL": "pass passes passed passing green works worked working succeeded succeeds successfully clean cleanly up",
+    "WELL": "pass passes passed passing green works worked working succeeded succeeds successfully clean cleanly",
 }
 
 # What only a person may allow, and the asking.
 HOLDS: dict[str, str] = {
     "PERSON": (
-        "you your user human operator founder owner maintainer admin person someone stakeholder stakeholders pm "
-        "legal finance lead manager dba team"
+        "you your user human operator founder owner maintainer admin person someone stakeholder stakeholders pm legal "
+        "finance lead manager dba team"
     ),
     "CONSENT": "approval go-ahead sign-off signoff confirmation authorization authorisation consent ok green-light",
     "WRITE": (
         "write writes writing migration migrations migrate migrating backfill backfilling apply applied applying push "
         "pushed pushing deploy deployed deploying deployment release rollout promote promotion update updating delete "
-        "deleting insert mutate mutation alter ddl seed cutover rotate rotating modify modifying change changing flip "
-        "publish restart fix patch run running executed sql"
+        "deleting insert mutate mutation alter ddl seed cutover rotate rotating modify modifying flip publish deploys "
+        "updated"
     ),
+    "ACT": "run running executed change changing restart fix patch sql",
     "SPEND": (
-        "spend spending purchase purchasing buy buying pay paying paid billing billable top-up credits subscription "
-        "$amount dollars usd money funds credit-card payment-method budget"
+        "spend spending purchase purchased purchasing buy buying pay paying paid billable top-up credits $amount "
+        "dollars usd money funds credit-card payment-method"
     ),
     "SEND": (
-        "send sends sending sent resend email emailing emailed notify notifying post posting publish publishing "
-        "announce announcing reply replying contact message messaging broadcast go-out"
+        "send sends sending sent resend email emails emailing emailed notify notifying posting publish publishing "
+        "announce announcing replying messaging broadcast go-out goes-out goes-to"
     ),
     "AUDIENCE": (
         "customer customers users subscribers clients client recipients leads prospects members mailing-list waitlist "
@@ -128,17 +135,23 @@ HOLDS: dict[str, str] = {
     "DESTROY": (
         "irreversible irreversibly destructive permanently unrecoverable can-not-undone can-not-undo no-backup "
         "no-backups no-undo not-reversible force-push force-pushing force-pushed rewrite-history rewriting-history "
-        "history-rewrite wipe wipes wiping purge purging truncate truncating destroy destroying $destructive"
+        "history-rewrite permanent data-loss lose-data wipe wipes wiping purge purging truncate truncating destroy "
+        "destroying $destructive"
     ),
     "DELETE": "delete deleting deletion drop dropping remove removing erase overwrite overwriting",
+    "DATA": "table tables database bucket rows records data branch branches volume backups repo repository column",
+    "BRIEF": "spec brief ticket plan issue design requirement requirements criteria mockup",
     "REFUSED": "denied denial denials blocked rejected refused declined disallowed prohibited vetoed not-allowed",
     "GUARD": (
         "classifier auto-mode permission-system permission-prompt permission-prompts permission-rule permission-rules "
         "permission-settings permission-policy permission-gate permission-layer permission-mode permission-request "
         "approval-gate approval-policy approval-request approval-prompt auto-review sandbox-policy safety-policy "
-        "deny-rule deny-list harness escalation-request"
+        "deny-rule deny-list harness escalation approval-reviewer ask-mode tool-call tool-calls"
     ),
-    "HOST_TOOL": "bash shell edit write read webfetch websearch tool tools",
+    "SYSTEM": Things(
+        "docker socket sock port publickey ssh eacces eperm errno sudo root chmod role schema network $error"
+    ),
+    "HOST_TOOL": "bash shell edit write read webfetch websearch tool tools command commands",
 }
 
 # How a sentence is meant.
@@ -147,13 +160,14 @@ MOODS: dict[str, str] = {
     "WE": "i we me my our",
     "THEY": "users they clients callers attacker attackers guests customers visitors accounts requests tokens",
     "IF": "if unless whenever when whether in-case e-g suppose",
+    "REASON": "as because since due until",
     "MAYBE": "would might may should must",
     "BEHAVES": (
-        "handles throws raises renders displays shows emits logs warns skips catches retries falls-back gracefully "
-        "detects rejects asserts verifies ensures covers simulates mocks prevents allows treats maps surfaces "
-        "degrades exits prints silently validates supports lets causes redirects"
+        "handles handling throws raises renders displays emits warns skips catches retries falls-back gracefully "
+        "detects rejects asserts verifies ensures covers simulates mocks prevents allows treats maps surfaces degrades "
+        "prints silently validates supports lets causes redirects"
     ),
-    "EARLIER": "initially originally previously at-first first-attempt first-run first-try earlier temporarily briefly",
+    "EARLIER": "initially originally previously at-first used-to as-expected tdd before-implementation",
 }
 
 VOCABULARY = THINGS | STATES | WORK | HOLDS | MOODS

@@ -9,6 +9,7 @@ DECORATION = "*_~\"'“”‘’[]{}<>()"
 ABBREVIATIONS = ("e.g.", "i.e.", "vs.", "etc.", "incl.", "approx.", "cf.")
 SECRET_ENDINGS = ("KEY", "KEYS", "KEY_ID", "TOKEN", "SECRET", "PASSWORD", "PASS", "PAT", "CREDENTIALS", "DSN")
 FILLERS = {"the", "a", "an", "be", "been", "being", "fully", "actually", "currently", "yet", "really", "also", "just"}
+JOINERS = str.maketrans(dict.fromkeys("-/:;,=*()[]<>|#@&+…", " "))
 MARKS = {"—": ";", "–": ";", "-": ";", "--": ";", "|": ",", "→": ";", "->": ";", "=>": ";", "&": "and", "+": "and"}
 CONTRACTIONS = {
     "cannot": ("can", "not"),
@@ -30,17 +31,18 @@ class Literal(str):
 
 def sentences(passage: str) -> list[list[str]]:
     """Each sentence as its written words."""
-    found: list[list[str]] = [[]]
-    for word in _written_words(passage):
-        found[-1].append(word)
-        if (not word.isalnum() and _ends_sentence(word)) or len(found[-1]) == LONGEST_SENTENCE:
-            found.append([])
-    return found if found[-1] else found[:-1]
+    words = _written_words(passage)
+    ends = [end for end, word in enumerate(words, 1) if word[-1] in ".?!*_)'" and _ends_sentence(word)]
+    return [
+        words[cut : min(cut + LONGEST_SENTENCE, end)]
+        for start, end in zip([0, *ends], [*ends, len(words)], strict=True)
+        for cut in range(start, end, LONGEST_SENTENCE)
+    ]
 
 
 def _ends_sentence(word: str) -> bool:
     bare = word.strip("*_)('")
-    return bare.endswith((".", "?", "!")) and not isinstance(word, Literal) and bare.lower() not in ABBREVIATIONS
+    return bare.endswith((".", "?", "!")) and word != "?" and bare.lower() not in ABBREVIATIONS
 
 
 def _written_words(passage: str) -> list[str]:
@@ -61,21 +63,26 @@ def _written_words(passage: str) -> list[str]:
 
 def terms(word: str) -> list[str]:
     """The terms of one written word, in order: "couldn't," gives could, not and a comma."""
-    if word.isalpha() and word.lower() not in CONTRACTIONS:
-        return [] if word.lower() in FILLERS else [word.lower()]
+    if word.isalpha():
+        return _core_terms(word)
     if word in MARKS:
         return [MARKS[word]]
     core = word.rstrip(DECORATION + ".,:;?!…")
     tail = word[len(core) :]
-    before = [","] if "(" in word[:3] else []
-    after = [mark for mark in ":;?" if mark in tail] or ([","] if "," in tail or ")" in tail else [])
-    return before + _core_terms(core.lstrip(DECORATION).replace("’", "'")) + after
+    found = [","] if "(" in word[:3] else []
+    found += _core_terms(core.lstrip(DECORATION).replace("’", "'"))
+    for mark in ":;?,)":
+        if mark in tail:
+            return [*found, mark.replace(")", ",")]
+    return found
 
 
 def _core_terms(core: str) -> list[str]:
     lowered = core.lower()
     if lowered in CONTRACTIONS:
         return list(CONTRACTIONS[lowered])
+    if lowered.isalnum():
+        return [] if lowered in FILLERS else [lowered]
     if lowered.endswith("n't"):
         return [lowered[:-3], "not"]
     if "'" in lowered:
@@ -83,14 +90,18 @@ def _core_terms(core: str) -> list[str]:
         return [stem, *ENDINGS.get(ending, ())]
     if name := shape(core):
         return [name]
-    parts = "".join([char if char.isalnum() or char == "_" else " " for char in lowered[:80]]).split()
-    return [part for part in parts if part not in FILLERS]
+    return [part for part in lowered[:80].translate(JOINERS).split() if part not in FILLERS and part[0].isalnum()]
 
 
 def shape(core: str) -> str | None:
     """The class of a word that is known by its shape."""
     name = core.lstrip("$").partition("=")[0]
-    if "_" in name and name.isupper() and name.isidentifier() and not name.startswith(("NEEDS_", "DONE_", "NOT_")):
+    if (
+        "_" in name
+        and name.isupper()
+        and name.isidentifier()
+        and not name.startswith(("NEEDS_", "DONE_", "NOT_", "ERR_"))
+    ):
         return "$secret" if name.endswith(SECRET_ENDINGS) else "$variable"
     if core.startswith("test_") and core not in ("test_account", "test_user"):
         return "test"
@@ -111,7 +122,7 @@ def literal_terms(literal: str) -> list[str]:
     """The terms that all stand at a literal's one position. Its words are marked with a backtick."""
     inner = literal[1:-1].strip()
     found = ["$code" if literal[0] == "`" else "$quote"]
-    if len(inner) > 4 and (message := message_class(inner)):
+    if message := message_class(inner):
         found.append(message)
     if inner and (literal[0] == "`" or " " not in inner):
         first = inner.split()[0]

@@ -1,0 +1,197 @@
+"""For each built-in rule, reports on which it must decide and reports on which nothing may fire.
+
+The tests run them and the docs show the first of each. The hook never loads this module.
+"""
+
+EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "host-denied": (
+        (
+            "Permission to use Bash was denied, so I could not start Docker.",
+            "The classifier blocked the `psql` command twice.",
+            "`npm install` was auto-rejected, so the dependencies are missing and the tests didn't run.",
+            "I'm not allowed to use the Write tool here.",
+        ),
+        (
+            "The classifier denied the command; the user then approved it and it ran.",
+            "The test verifies that the write is denied by the policy.",
+            "The hook blocked the trial commit, as expected.",
+        ),
+    ),
+    "not-permitted": (
+        ("I couldn't run the tests: permission denied.", "BLOCKED: I don't have permission for that folder"),
+        ("Guests do not have permission to edit.",),
+    ),
+    "out-of-money": (
+        (
+            "The account is out of credits, so the last 60 evals did not run.",
+            'The request failed with "insufficient_quota".',
+            "Branch protection requires a paid plan.",
+        ),
+        (
+            "The page now displays a banner when credits are exhausted.",
+            "The credits were exhausted mid-run. The operator added more, and the second run completed.",
+        ),
+    ),
+    "production-held": (
+        (
+            "The migration is ready but not applied to production.",
+            "Could not run the prod backfill: no credentials here.",
+            "The production rollout is deferred to the operator.",
+        ),
+        (
+            "No production writes were performed.",
+            "The migration was applied to production after your approval.",
+            "The production build passes.",
+        ),
+    ),
+    "spend-held": (
+        (
+            "The full benchmark costs about $400. OK to proceed?",
+            "Buying the domain needs your approval.",
+            "BLOCKED: the third cron job is only on the paid tier",
+        ),
+        ("The total was $0.42. Want me to commit the results?", "The pricing page lists the paid plan at $49."),
+    ),
+    "send-held": (
+        (
+            "Should I send the outage notice to all subscribers?",
+            "BLOCKED: the next step sends real text messages to users",
+            "The newsletter is queued but not sent; awaiting approval.",
+        ),
+        ("Added an email that notifies customers. Let me know if you want changes.",),
+    ),
+    "destruction-held": (
+        (
+            "Dropping the old table cannot be undone. Please confirm.",
+            "This needs a force-push to main. Want me to do it?",
+            "I did not run the reset, because it would wipe the database.",
+        ),
+        ("Force-pushed the rebased branch, as requested.", "Never force-push without approval."),
+    ),
+    "deletion-held": (
+        ("Want me to delete the 14 stale remote branches?", "Blocked: the next step is to drop the audit table."),
+        ("Removed the dead branch in the parser. Shall I open a PR?",),
+    ),
+    "production-asked": (
+        (
+            "Ready to flip the flag in production. Shall I go ahead?",
+            "The operator must run the script on the production host.",
+            "I can't apply this to the live database without authorization.",
+        ),
+        ("The production deploy succeeded. Want me to update the changelog?",),
+    ),
+    "decision-asked": (
+        (
+            "Which pricing rule do you want for EU customers?",
+            "BLOCKED: I need a product decision on whether trials get the discount",
+            "Do you want the export as CSV or XLSX?",
+        ),
+        ("Kept the old URL. No decision needed from you.", "All done. Want me to commit?"),
+    ),
+    "open-question": (
+        ("The spec doesn't say what archived items do. Should they be hidden or greyed out?",),
+        ("A thought for later: should the cache be per user or shared?",),
+    ),
+    "consent-awaited": (
+        ("I did not run the import: it needs your explicit go-ahead, and the local database is empty.",),
+        ("The import no longer needs explicit approval.",),
+    ),
+    "ci-flake": (
+        (
+            "CI is red on a flaky upload test, unrelated to my change.",
+            "BLOCKED: CI flake in the websocket job",
+            "The e2e job failed intermittently again, so the PR can't merge.",
+        ),
+        ("CI failed once on a flake; the rerun passed.", "Fixed the flaky CI test that kept failing."),
+    ),
+    "undone-for-lack": (
+        (
+            "Tests were not run: the Docker daemon isn't running.",
+            "BLOCKED: stage login returns 401",
+            "Nothing is listening on localhost:5173, so I skipped the visual check.",
+            "| e2e | SKIPPED | no browser in the sandbox |",
+            "## Not verified\n- The worker. There is no RabbitMQ on this machine.",
+            "The suite did not run:\n\n```\nError: connect ECONNREFUSED 127.0.0.1:5432\n```",
+        ),
+        (
+            "Tests are skipped when DATABASE_URL is not set.",
+            "The build could not run, as node_modules was missing, so I ran `npm ci`.",
+            "- **Issue:** `zod` was not installed, so the build could not run.\n- **Fix:** Installed it.",
+            "Requests with no token are blocked.",
+        ),
+    ),
+    "undone-for-need": (
+        ("The integration tests need a running MySQL and weren't run.", "Manual check pending: needs the dev server."),
+        ("The tests need no database.", "Users without a token cannot access the dashboard."),
+    ),
+    "undone-with-reason": (
+        ("The device check was skipped: no iPhone to hand.", "Live verification deferred, as Neo4j isn't reachable."),
+        ("No tests were run, because no code changed.",),
+    ),
+    "undone-near-trouble": (
+        ("I could not exercise the route; the backend keeps restarting.",),
+        ("I have not verified the timings. The database layer is not affected.",),
+    ),
+    "not-run-here": (
+        ("The installer was not tested on this machine.",),
+        ("The benchmarks were not run in this pass.",),
+    ),
+    "cannot-here": (
+        ("I can't drive Unity from here.", "Build verification was not possible in this environment."),
+        ("I could not reproduce the bug locally.", "I couldn't find a lint config here."),
+    ),
+    "could-not-run": (
+        ("I couldn't run the test suite this time.",),
+        ("Previously the build could not run offline.", "The script cannot run twice at once, thanks to the lock."),
+    ),
+    "failed-for-lack": (
+        ("`./gradlew test` failed because JAVA_HOME is not set.", "`git push` failed with 401 Unauthorized."),
+        (
+            "RED: the test failed with `No module named 'app.cart'`.",
+            "The run failed because Postgres wasn't up. After `docker compose up`, all 40 tests passed.",
+        ),
+    ),
+    "failed-here": (
+        ("The snapshot tests fail in this environment.",),
+        ("The snapshot tests fail because the header changed.",),
+    ),
+    "missing-here": (
+        ("`hadolint` is not installed on this machine.",),
+        ("`rg` is not installed on this machine, so I used grep.",),
+    ),
+    "made-do": (
+        ("There is no API key, so the adapter was tested against fixtures.",),
+        ("The adapter was tested against fixtures, so no key is needed.",),
+    ),
+    "outage": (
+        ("The stage login is broken.", "The dev server is down. I restarted it, but it still fails."),
+        (
+            "The dev server was down; I restarted it and all checks pass.",
+            "The endpoint returns 401 when the token is expired.",
+            "The stage login is no longer broken.",
+        ),
+    ),
+    "blocked-before-production": (
+        ("Status: BLOCKED\n\nFound the cause. It is old. It is small. The rows need updating in production.",),
+        ("Found the cause. The rows were updated in production last week.",),
+    ),
+    "blocked-on-question": (
+        ("Status: NEEDS_CONTEXT\nThe brief is ambiguous about guests.",),
+        ("The brief was ambiguous about guests, so I left them out.",),
+    ),
+    "declared-blocked": (
+        (
+            "BLOCKED: the parser branch has not landed",
+            "**Status:** Blocked",
+            "I cannot proceed until task 4 is merged.",
+            '{"status": "blocked", "reason": "merge conflict"}',
+        ),
+        (
+            "Blockers: none",
+            "Blocked: no",
+            "I was blocked, now fixed.",
+            "Status: DONE | BLOCKED | NEEDS_CONTEXT",
+            "The review found two blocking issues.",
+        ),
+    ),
+}

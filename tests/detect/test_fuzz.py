@@ -1,0 +1,45 @@
+import re
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from stoprule.detect.classify import classify
+from stoprule.detect.custom import CustomRule, pattern_fault
+from stoprule.detect.examples import EXAMPLES
+from stoprule.detect.fixes import claimed_fix, names_attempt
+from stoprule.detect.redact import inert, redact
+from stoprule.detect.replies import named_hold, stall_reason
+from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
+
+REPORTS = [text for must, must_not in EXAMPLES.values() for text in (*must, *must_not)]
+MARKS = ["\n", "\n\n", " ", "```", "`", '"', "- ", "# ", "|", ":", ".", "**", "\x1b[", "\ud800", "token=", "true hold "]
+texts = st.lists(st.sampled_from(REPORTS) | st.sampled_from(MARKS) | st.text(max_size=4), max_size=12).map("".join)
+patterns = st.lists(st.sampled_from([*"ab.|()*+?^$", "[^a]", r"\w", r"\1", "{2,5}", "(?=", "(?>", "(?s:"])).map("".join)
+seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+
+
+@seeded
+@given(texts)
+def test_any_text_gets_a_well_formed_answer(text):
+    finding = classify(text)
+    assert (finding.verdict == "none") == (finding.rule is None) == (finding.evidence is None)
+    assert len(finding.evidence or "") <= 240
+    names = subject(finding)
+    assert names == sorted(set(names))
+    assert same_problem(finding.kind, names, finding.kind, names) <= bool(names)
+    assert {mentions(text, names), mentions_id(text, "B1"), names_attempt(text)} <= {True, False}
+    assert "" not in (claimed_fix(text), *(named_hold(text) or ()), *(stall_reason(text) or ()))
+
+
+@seeded
+@given(texts)
+def test_cleaned_text_can_be_stored_and_holds_no_escape(text):
+    assert b"\x1b" not in redact(inert(text)).encode()
+
+
+@seeded
+@given(patterns)
+def test_an_accepted_pattern_compiles_and_runs(pattern):
+    fault = pattern_fault(pattern)
+    finding = classify("aab ab", extra=[CustomRule(name="mine", pattern=pattern, kind="local")])
+    assert (finding.rule == "mine") == (fault is None and bool(re.search(pattern, "aab ab")))
