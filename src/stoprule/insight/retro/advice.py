@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from stoprule.detect.kinds import SELF_FIXABLE
 from stoprule.insight.retro.figures import Cause
 from stoprule.insight.retro.repeats import Repeat
 from stoprule.insight.retro.stories import Story
@@ -21,6 +22,8 @@ MOST_PATTERNS = 3
 # By the rule that escalated: what the runs did, and the remedy.
 _RULES = {
     "red_check": ("stalled on a red check", "Read the failure, then split the goal or mend the check."),
+    "same_failure": ("failed a gate in the same way", "Read the failure: the agent's fixes did not touch it."),
+    "fix_rounds": ("ran out of fix rounds", "Read the failures, then split the goal into smaller runs."),
     "nothing_red": ("stalled with nothing red", "Give such runs a check that says when the goal is met."),
     "test-contradicts-spec": ("found a test that contradicts the spec", "Settle which is right before the next run."),
     "left-for-review": ("left work for review", "Say in the goal what the agent may decide alone."),
@@ -49,10 +52,9 @@ def for_report(report: Report) -> list[Advice]:
 
 def _repeat(report: Report, repeat: Repeat) -> Advice:
     place = report.place(repeat.project)
-    title = (
-        f"One {plain(repeat.kind)} problem{f' in {place}' if place else ''} was reported {times(repeat.reports_ever)}"
-        f" by {count(repeat.sessions, 'session')} since {day(repeat.first_seen)}"
-    )
+    kind = f"{plain(repeat.kind)} " if repeat.kind in SELF_FIXABLE else ""
+    where = f" in {place}" if place else ""
+    title = f"The same {kind}problem{where} was reported {times(repeat.reports_ever)} since {day(repeat.first_seen)}"
     remedy = "Fix it once, and list the fix under [[fixes]] in stoprule.toml."
     if repeat.returns:
         remedy = f"It came back {times(repeat.returns)} after a fix, so look for the root cause."

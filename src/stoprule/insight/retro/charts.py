@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stoprule.insight.retro import units
 from stoprule.insight.retro.report import Report
-from stoprule.insight.retro.stories import STALLS, Run, Step
+from stoprule.insight.retro.stories import ADVANCES, STALLS, Run, Step
 from stoprule.words import short
 
 MOST_COLUMNS = 32
@@ -18,17 +18,31 @@ IDLE_SHARE = 0.15  # of a run's working time: the widest that a wait for a perso
 
 # A mark's classes in the page, and its entry in the legend.
 LEGEND = {
-    "info": "held after progress",
+    "info": "progress",
     "warn": "no progress",
-    "other": "blocker or true hold",
-    "plain": "waiting or let go",
+    "other": "held for a blocker",
+    "plain": "other stop",
+    "other small": "blocker or true hold",
+    "bad small": "gate refused",
     "plain small": "other event",
     "bad large": "escalated",
     "good large": "done",
 }
-_MARKS = {"escalated": "bad large", "done": "good large", "fire": "other small", "hold": "other small"}
-_STOP_MARKS = {"progress": "info", "unanswered_blocker": "other", **dict.fromkeys(STALLS, "warn")}
-_WORDS = {"fire": "blocker reported", "hold": "true hold raised", "prompt": "a person wrote", "released": "owner left"}
+_MARKS = {
+    "escalated": "bad large",
+    "done": "good large",
+    "fire": "other small",
+    "hold": "other small",
+    "gate": "bad small",
+}
+_STOP_MARKS = {**dict.fromkeys(ADVANCES, "info"), "unanswered_blocker": "other", **dict.fromkeys(STALLS, "warn")}
+_WORDS = {
+    "fire": "blocker reported",
+    "hold": "true hold raised",
+    "prompt": "a person wrote",
+    "released": "owner left",
+    "gate": "gate refused",
+}
 _GROUPS = {
     "escalated": "Waiting for a person",
     "active": "Unfinished",

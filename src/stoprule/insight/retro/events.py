@@ -18,7 +18,10 @@ STATE_AFTER = {
     **dict.fromkeys(("started", "resumed"), "active"),
     **{state: state for state in ("paused", "escalated", "done", "cancelled")},
 }
-OF_RUNS = {*STATE_AFTER, "stop", "phase", "prompt", "released", "api_failure", "permission_prompt", "fire", "hold"}
+OF_RUNS = {
+    *STATE_AFTER,
+    *("stop", "phase", "gate", "rerun", "prompt", "released", "api_failure", "permission_prompt", "fire", "hold"),
+}
 OF_BLOCKERS = {"blocker", "fire", "split", "owned", "lapsed", "raised", "resolved", "dismissed"}
 OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
 _KNOWN = OF_RUNS | OF_BLOCKERS | OF_HOLDS

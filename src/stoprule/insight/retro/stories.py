@@ -9,7 +9,10 @@ from msgspec import Struct
 
 from stoprule.insight.retro.events import OF_BLOCKERS, OF_HOLDS, OF_RUNS, STATE_AFTER, Event, Used
 
-STALLS = ("first_stall", "no_progress", "true_hold")  # the Stop rules that find no progress
+# The Stop rules that find progress, and those that find none.
+ADVANCES = ("progress", "checkpoint")
+STALLS = ("first_stall", "no_progress", "true_hold", "left_to_runner")
+_RED = ("red_check", "same_failure", "fix_rounds")  # escalations whose evidence is the names of checks
 
 
 class Story(Struct, kw_only=True):
@@ -105,7 +108,7 @@ def _run(events: list[Event]) -> Run:
             _change(run, event, wasted)
         if event.kind == "stop" and event.rule in STALLS:
             wasted += 1
-        elif event.kind in ("resumed", "escalated") or event.rule == "progress":
+        elif event.kind in ("resumed", "escalated") or event.rule in ADVANCES:
             wasted = 0
     return run
 
@@ -120,7 +123,7 @@ def _change(run: Run, event: Event, wasted: int) -> None:
     elif event.kind in ("done", "cancelled"):
         run.ended = event.at
     elif event.kind == "escalated":
-        evidence = f"Red: {event.evidence}" if event.rule == "red_check" else event.evidence
+        evidence = f"Red: {event.evidence}" if event.rule in _RED else event.evidence
         run.escalations.append(
             Escalation(
                 project=run.project,

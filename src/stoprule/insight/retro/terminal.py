@@ -69,13 +69,17 @@ def _table(table: tables.Table) -> Table:
 
 def _records(table: tables.Table) -> Table:
     """Sentences do not fit in columns, so each gets lines of its own, below the rest of its row."""
-    grid = Table.grid(Column(style="bold", overflow="fold"), Column(overflow="fold"), padding=(0, 2))
+    grid = Table.grid(Column(style="bold", overflow="fold", max_width=28), Column(overflow="fold"), padding=(0, 2))
     for name, *row in table.rows[:MOST_ROWS]:
-        cells = [(column, table.headings[column].lower(), cell) for column, cell in enumerate(row, 1) if cell]
-        facts = [f"{h}: {cell}" if c in table.numbers else str(cell) for c, h, cell in cells if c not in table.prose]
+        facts, sentences = [], []
+        for column, cell in enumerate(row, 1):
+            labelled = f"{table.headings[column].lower()}: {cell}"
+            if column not in table.prose:
+                facts.append(labelled if column in table.numbers else str(cell))
+            elif cell:
+                sentences.append(labelled)
         grid.add_row(_cell(name), _text(" · ".join(facts)))
-        for heading, cell in (each[1:] for each in cells if each[0] in table.prose):
-            grid.add_row("", _text(f"{heading}: {cell}", "dim"))
+        grid.add_row("", _text("\n".join(sentences), "dim"))
     return grid
 
 
