@@ -26,7 +26,7 @@ from tools.fortnight import Fortnight
 from tools.office import DAY, HOUR, Office
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
-PAGE_SIZE = (1120, 1700)
+PAGE_SIZE = (1120, 1850)
 COLUMNS, CELL, LINE, MARGIN = 100, 8.4, 20, 20
 COLOURS = {1: "#f58077", 2: "#4cc79b", 3: "#e6b04b", 6: "#6cc5dc"}  # by ANSI number
 

@@ -31,6 +31,7 @@ def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare,
     assert {both.title(run): run.state for run in both.runs} == {"login (laptop)": "done", "login (ci)": "escalated"}
     assert (both.figures.blockers.new, both.figures.blockers.open) == (2, 1)
     assert [repeat.reports for repeat in both.repeats] == [2]
+    assert both.to_fix[-1].remedy.endswith("On the machine that exported ci:")
     same_names = events.of_exports([("a/log.json", export(team)), ("b/log.json", export(other))])
     assert len({event.source for event in same_names}) == 2
 

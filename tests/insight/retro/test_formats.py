@@ -108,7 +108,7 @@ def test_an_empty_history_says_what_to_do_next(bare):
 
 def test_a_quiet_period_says_how_far_to_look_back(team):
     team.agent().start("a").done()
-    assert "`stoprule retro --since 17d`" in markdown.render(team.retro())
+    assert "`--since 17d`" in markdown.render(team.retro())
     assert team.retro(days=17).figures.runs_done == 1
 
 

@@ -67,20 +67,19 @@ def _cause(report: Report, cause: Cause) -> Advice:
     often = "A run" if cause.escalations == 1 else "Runs"
     did += f" {times(cause.escalations)}" if cause.escalations > 1 else ""
     wasted = f", wasting {count(cause.wasted_turns, 'turn')}" if cause.wasted_turns else ""
-    return Advice("escalation", f"{often} {did}{wasted}", latest.evidence, remedy, _command("log --all --run", latest))
+    return Advice("escalation", f"{often} {did}{wasted}", latest.evidence, *_step(remedy, "log --all --run", latest))
 
 
 def _waiting(report: Report) -> Iterator[Advice]:
     if holds := [hold for hold in report.holds if hold.state == "open"]:
-        title, command = _queue(report, holds, "Question", "an answer"), _command("blocked answer", holds[-1], "TEXT")
-        yield Advice("hold", title, holds[-1].question, "Answer it.", command)
+        step = _step("Answer it.", "blocked answer", holds[-1], "TEXT")
+        yield Advice("hold", _queue(report, holds, "Question", "an answer"), holds[-1].question, *step)
     if runs := [each for each in report.escalations if each.ended is None and each.rule != "true_hold"]:
-        title, command = _queue(report, runs, "Run", "a person"), _command("run resume", runs[-1])
-        yield Advice("run", title, runs[-1].evidence, "Resume or cancel it.", command)
+        step = _step("Resume or cancel it.", "run resume", runs[-1])
+        yield Advice("run", _queue(report, runs, "Run", "a person"), runs[-1].evidence, *step)
     if blockers := [blocker for blocker in report.blockers if blocker.state == "open" and not blocker.true_hold]:
-        title = _queue(report, blockers, "Blocker", "an owner")
-        command = _command("blocked assign", blockers[-1], "OWNER")
-        yield Advice("blocker", title, blockers[-1].evidence, "Give it one, or dismiss it.", command)
+        step = _step("Give it one, or dismiss it.", "blocked assign", blockers[-1], "OWNER")
+        yield Advice("blocker", _queue(report, blockers, "Blocker", "an owner"), blockers[-1].evidence, *step)
 
 
 def _queue(report: Report, stories: Sequence[Story], noun: str, wanted: str) -> str:
@@ -90,5 +89,7 @@ def _queue(report: Report, stories: Sequence[Story], noun: str, wanted: str) -> 
     return f"{noun} {report.title(oldest)} {waited} for {wanted}{others}"
 
 
-def _command(verb: str, story: Story, *rest: str) -> str:
-    return " ".join(["stoprule", verb, shlex.quote(story.name), *rest])
+def _step(remedy: str, verb: str, story: Story, *rest: str) -> tuple[str, str]:
+    """The remedy and its command. On another machine the same id would name something else."""
+    where = f" On the machine that exported {story.source}:" if story.source else ""
+    return remedy + where, " ".join(["stoprule", verb, shlex.quote(story.name), *rest])

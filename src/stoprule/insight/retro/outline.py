@@ -54,8 +54,8 @@ def next_steps(report: Report) -> list[tuple[str, str]]:
         days = int((report.end - report.last_event) / 86400) + 7
         return [
             (
-                f"The last event was on {units.day(report.last_event)}. Look further back:",
-                f"stoprule retro --since {days}d",
+                f"The last event was on {units.day(report.last_event)}. Run this again with:",
+                f"--since {days}d",
             )
         ]
     return [

@@ -123,7 +123,7 @@ def repeats(report: Report) -> Table:
             short(each.evidence),
             short(each.last_fix or ""),
             " to ".join(dict.fromkeys([day(each.first_seen), day(each.last_seen)])),
-            Cell(whole(each.reports_ever), f"{each.reports} new" if each.reports < each.reports_ever else ""),
+            Cell(whole(each.reports_ever), f"{each.reports} this period" if each.reports < each.reports_ever else ""),
             whole(each.sessions),
         )
         for each in report.repeats
