@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from stoprule import limits, textfile
+from stoprule.cli.common import json_flag, say, say_json, styled
+from stoprule.insight.lint import files
+from stoprule.insight.lint.check import check
+from stoprule.insight.lint.rules import RULES
+from stoprule.insight.retro.units import count
+
+
+@click.command("lint")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True), metavar="[PATH]...")
+@json_flag
+def command(paths: tuple[str, ...], as_json: bool) -> None:
+    """Find instructions that tell an agent to stop at a problem it could fix.
+
+    Checks each file that is named, and the CLAUDE.md, AGENTS.md, skills and agent definitions under each folder (by
+    default the current one). Exits 1 on a finding. To keep a line, add <!-- stoprule: allow --> to it or above it.
+    """
+    checked = files.find(paths or ["."])
+    findings = [
+        {"file": file, **finding._asdict(), "why": RULES[finding.rule].why, "better": RULES[finding.rule].better}
+        for file in checked
+        for finding in check(textfile.read(file, limits.INSTRUCTIONS))
+    ]
+    if as_json:
+        say_json({"files": len(checked), "findings": findings})
+    elif checked:
+        _show(findings, len(checked))
+    else:
+        say("No CLAUDE.md, AGENTS.md, skill or agent definition was found. Name any file: `stoprule lint FILE`.")
+    raise click.exceptions.Exit(1 if findings else 0)
+
+
+def _show(findings: list[dict[str, Any]], checked: int) -> None:
+    for finding in findings:
+        place = styled(f"{finding['file']}:{finding['line']}:", bold=True)
+        click.echo(f"{place} {styled(finding['rule'], fg='red')}: {styled(finding['text'])}")
+        say(f"  Why:    {finding['why']}\n  Better: {finding['better']}\n")
+    advice = " To keep a line, add <!-- stoprule: allow --> to it." if findings else ""
+    say(f"{count(len(findings), 'finding') if findings else 'No findings'} in {count(checked, 'file')}.{advice}")
