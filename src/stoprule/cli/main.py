@@ -18,7 +18,7 @@ from stoprule.errors import Refusal
 VERBS = (
     *("install", "uninstall", "doctor", "init", "demo"),
     *("run", "blocked", "status", "log", "notify"),
-    *("fires", "classify", "retro"),
+    *("fires", "classify", "scan", "lint", "retro"),
     *("completion", "hook"),
 )
 

@@ -32,12 +32,12 @@ class Settings(Record):
         return self.mode == "off"
 
 
-def load(checkout: str | None = None) -> Settings:
+def load(checkout: str | None = None, read_only: bool = False) -> Settings:
     """A later file replaces a single value, and adds to a table or a list."""
     settings = Settings()
-    layers = [_layer(paths.user_config(), is_users=True)]
+    layers = [_layer(paths.user_config(), is_users=True, read_only=read_only)]
     if checkout:
-        layers.append(_layer(os.path.join(checkout, paths.PROJECT_CONFIG), is_users=False))
+        layers.append(_layer(os.path.join(checkout, paths.PROJECT_CONFIG), is_users=False, read_only=read_only))
     for layer in layers:
         for key, value in layer.items():
             earlier = getattr(settings, key)
@@ -49,7 +49,7 @@ def load(checkout: str | None = None) -> Settings:
     return settings
 
 
-def _layer(path: str, is_users: bool) -> dict[str, Any]:
+def _layer(path: str, is_users: bool, read_only: bool) -> dict[str, Any]:
     """One file's settings. They are cached, because loading the TOML parser takes longer than a whole held stop."""
     try:
         stat = os.stat(path)
@@ -67,7 +67,8 @@ def _layer(path: str, is_users: bool) -> dict[str, Any]:
         cache = dict(list(cache.items())[-_CACHED_FILES:])
         cache[path] = {"stamp": stamp, "values": read_settings(path, is_users)}
         try:
-            paths.write_whole(paths.state(_CACHE), json.dumps(cache))
+            if not read_only:
+                paths.write_whole(paths.state(_CACHE), json.dumps(cache))
         except OSError:
             pass  # a state folder that is missing or read-only costs only speed here
     return dict(cache[path]["values"])

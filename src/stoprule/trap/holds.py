@@ -50,7 +50,11 @@ def join(hold: Hold, session: str | None, run: Run | None) -> None:
 
 def meant_by(store: Store, pending: list[Fire], category: str, question: str) -> list[Blocker]:
     """Which of a session's unanswered blockers a question is about."""
-    blockers = list({fire.blocker: store.blockers[fire.blocker] for fire in pending}.values())
+    blockers = {fire.blocker: store.blockers[fire.blocker] for fire in pending}
+    return meant_among(list(blockers.values()), category, question)
+
+
+def meant_among(blockers: list[Blocker], category: str, question: str) -> list[Blocker]:
     by_id = [blocker for blocker in blockers if mentions_id(question, blocker.label)]
     by_words = [blocker for blocker in blockers if blocker.kind == category or mentions(question, blocker.subject)]
     return by_id or by_words or (blockers if len(blockers) == 1 else [])

@@ -1,0 +1,175 @@
+"""Claude Code's transcripts. Only the fields named here are built; the rest of a line is checked and passed over."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated, Any
+
+import msgspec
+
+from stoprule.hosts.claude import envelopes
+from stoprule.hosts.claude.setup import SETUP
+from stoprule.hosts.transcript import Item, Usage, clipped
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**32)]
+
+
+class _Part(msgspec.Struct, gc=False):
+    pass
+
+
+class _Input(_Part):
+    """Any tool may use these names, for values of any type."""
+
+    prompt: Any = ""
+    to: Any = ""
+    recipient: Any = ""
+    summary: Any = ""
+    message: Any = ""
+    content: msgspec.Raw = msgspec.Raw(b'""')  # a whole file, if the tool is Write
+    command: Any = ""
+
+
+class _Block(_Part):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: _Input | str | None = None
+    tool_use_id: str = ""
+
+
+class _Tokens(_Part):
+    input_tokens: Count | None = 0
+    cache_creation_input_tokens: Count | None = 0
+    cache_read_input_tokens: Count | None = 0
+    output_tokens: Count | None = 0
+
+
+class _Message(_Part):
+    id: str = ""
+    model: str = ""
+    content: str | list[_Block] = ""
+    stop_reason: str | None = None
+    usage: _Tokens | None = None
+
+
+class _Result(_Part, rename="camel"):
+    agent_id: Any = None
+    resumed_agent_id: Any = None
+    status: Any = None
+    success: Any = None
+    content: msgspec.Raw = msgspec.Raw(b"[]")
+    handback_report: _Block | None = None
+
+
+class _Attachment(_Part):
+    type: str = ""
+    prompt: str | list[_Block] = ""
+
+
+class _Record(_Part, rename="camel"):
+    type: str = ""
+    timestamp: str = ""
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    message: _Message | None = None
+    attachment: _Attachment | None = None
+    tool_use_result: _Result | list[msgspec.Raw] | str | None = None
+
+
+class _Head(_Part):
+    type: Any = None
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+
+
+def folders() -> list[str]:
+    return [os.path.join(SETUP.folder(), "projects")]
+
+
+def read(line: bytes) -> list[Item | Usage]:
+    try:
+        record = _decode(line)
+    except msgspec.ValidationError:
+        if msgspec.json.decode(line, type=_Head).type in ("user", "assistant"):
+            raise
+        return []  # each release adds kinds of record, with their own uses for these names
+    if record.type == "assistant" and record.message:
+        return _assistant(record, record.message)
+    if record.is_sidechain:  # a helper's report counts where the coordinator gets it
+        return []
+    if record.type == "user" and record.message and not record.is_compact_summary:
+        return _user(record, record.message.content)
+    if record.attachment and record.attachment.type == "queued_command":
+        return _reports(_text(record.attachment.prompt), record.timestamp)
+    return []
+
+
+def _assistant(record: _Record, message: _Message) -> list[Item | Usage]:
+    found: list[Item | Usage] = []
+    time = record.timestamp
+    if message.model == "<synthetic>":  # the host's own words, such as an API error
+        return found
+    if tokens := message.usage:
+        cached = (tokens.cache_creation_input_tokens or 0) + (tokens.cache_read_input_tokens or 0)
+        found.append(Usage(message.id or time, time, (tokens.input_tokens or 0) + cached, tokens.output_tokens or 0))
+    if record.is_sidechain:
+        return found
+    content = message.content
+    for block in [_Block("text", content)] if isinstance(content, str) else content:
+        if block.type == "tool_use":
+            found += Item("worked"), *_call(block, time)
+        elif block.type == "text" and message.stop_reason != "tool_use":
+            found.append(Item("said", time, clipped(block.text), origin=time))
+    return found
+
+
+def _call(block: _Block, time: str) -> list[Item]:
+    match block.name, block.input:
+        case "Bash", _Input(command=str(command)) if "stoprule" in command:
+            return [Item("command", time, clipped(command))]
+        case "Agent" | "Task", _Input(prompt=str(brief)):
+            return [Item("delegating", time, clipped(brief), call=block.id)]
+        case "SendMessage", _Input() as sent:
+            text = f"{sent.summary}\n{sent.message or msgspec.json.decode(sent.content)}"
+            return [Item("messaging", time, clipped(text), str(sent.to or sent.recipient), call=block.id)]
+    return []
+
+
+def _user(record: _Record, content: str | list[_Block]) -> list[Item | Usage]:
+    time = record.timestamp
+    if not isinstance(content, str) and content and content[0].type == "tool_result":
+        result = record.tool_use_result
+        return _result(result, content[0].tool_use_id, time) if isinstance(result, _Result) else []
+    text = _text(content)
+    if text.startswith("Another Claude session"):  # a line that the hook's copy of the prompt does not have
+        text = text.partition("\n")[2]
+    if envelopes.is_machine_made(text) or text.startswith("Stop hook feedback:"):
+        return [Item("woken", time), *_reports(text, time)]
+    if text.startswith("[Request interrupted"):
+        return [Item("worked")]
+    return [] if record.is_meta else [Item("prompt", time)]
+
+
+def _result(result: _Result, call: str, time: str) -> list[Item | Usage]:
+    helper = str(result.agent_id or result.resumed_agent_id or "")
+    if not (helper or result.success is True or result.status == "teammate_spawned"):
+        return []
+    found: list[Item | Usage] = [Item("accepted", time, helper=helper, call=call)]
+    if result.agent_id and result.status == "completed":
+        handed = result.handback_report
+        text = _text([handed] if handed else msgspec.json.decode(result.content, type=str | list[_Block]))
+        if not envelopes.is_pointer(text):
+            found.append(Item("report", time, text, helper, "hand_back" if handed else "foreground", origin=time))
+    return found
+
+
+def _reports(prompt: str, time: str) -> list[Item | Usage]:
+    return [Item("report", time, each.text, each.helper, each.route, origin=time) for each in envelopes.reports(prompt)]
+
+
+def _text(content: str | list[_Block]) -> str:
+    return clipped(content if isinstance(content, str) else "\n".join(block.text for block in content))

@@ -1,0 +1,1 @@
+"""Codex CLI, as observed on 0.177.3."""

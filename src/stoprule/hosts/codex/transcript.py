@@ -1,0 +1,159 @@
+"""Codex's rollouts. It has two sets of helper tools, v1 and v2, and the model decides which is used."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated, Any
+
+import msgspec
+
+from stoprule.hosts.transcript import Item, Reader, Usage, clipped
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
+_NOTIFICATION = "<subagent_notification>"
+_MESSAGING = ("send_input", "send_message", "followup_task")
+_SHORT = 300  # bytes; no result of a helper tool that succeeded is longer
+
+
+class _Part(msgspec.Struct, gc=False):
+    pass
+
+
+class _Block(_Part):
+    type: str = ""
+    text: str | None = None
+
+
+class _Tokens(_Part):
+    input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Info(_Part):
+    total_token_usage: _Tokens | None = None
+    last_token_usage: _Tokens | None = None
+
+
+class _Payload(_Part):
+    type: str = ""
+    id: str | None = None
+    turn_id: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    author: str | None = None
+    source: Any = None
+    arguments: Any = None
+    input: Any = None
+    output: msgspec.Raw = msgspec.Raw(b"null")
+    content: list[_Block] | str | None = None
+    item: _Block | None = None
+    info: _Info | None = None
+    statuses: dict[str, Any] | None = None
+    last_agent_message: str | None = None
+
+
+class _Record(_Part):
+    type: str = ""
+    timestamp: str = ""
+    payload: _Payload | None = None
+
+
+class _Head(_Part):
+    type: Any = None
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+
+
+def folders() -> list[str]:
+    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    return [os.path.join(home, "sessions"), os.path.join(home, "archived_sessions")]
+
+
+def reader_for(first_line: bytes) -> Reader | None:
+    """The reader of a file that starts so, if it is a rollout."""
+    payload = _decode(first_line).payload
+    if not payload:
+        return None
+    return _read_helper if isinstance(payload.source, dict) and "subagent" in payload.source else read
+
+
+def _read_helper(line: bytes) -> list[Item | Usage]:
+    """A helper's report counts where the coordinator gets it."""
+    return [item for item in read(line) if isinstance(item, Usage)]
+
+
+def read(line: bytes) -> list[Item | Usage]:
+    try:
+        record = _decode(line)
+    except msgspec.ValidationError:
+        if msgspec.json.decode(line, type=_Head).type == "response_item":
+            raise
+        return []  # each release adds kinds of record, with their own uses for these names
+    if record.payload and record.type == "event_msg":
+        return _event(record.payload, record.timestamp)
+    if record.payload and record.type == "response_item":
+        return _response(record.payload, record.timestamp)
+    return []
+
+
+def _event(event: _Payload, time: str) -> list[Item | Usage]:
+    match event:
+        case _Payload(type="token_count", info=_Info(_Tokens() as total, _Tokens() as last)):
+            # A call has no id. The running total stands in for one: a repeat or a fork has the same.
+            return [Usage(f"{total}{last}", time, last.input_tokens, last.output_tokens)]
+        case _Payload(type="user_message") | _Payload(type="item_completed", item=_Block(type="UserMessage")):
+            return [Item("prompt", time)]
+        case _Payload(type="task_complete"):
+            return [Item("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
+        case _Payload(type="collab_waiting_end", statuses=dict(statuses)):
+            return [item for helper, status in statuses.items() for item in _completed(helper, status, "wait", time)]
+    return []
+
+
+def _response(item: _Payload, time: str) -> list[Item | Usage]:
+    if item.type in ("function_call", "custom_tool_call"):
+        return [Item("worked"), *_call(item, time)]
+    if item.type == "function_call_output" and len(item.output) < _SHORT:
+        output = msgspec.json.decode(item.output)  # a failure is a sentence
+        return [Item("accepted", time, call=item.call_id or "")] if output == "" or _fields(output) else []
+    text = "\n".join(block.text or "" for block in item.content) if isinstance(item.content, list) else ""
+    if item.type == "agent_message":
+        header, _, report = clipped(text).partition("Payload:\n")
+        route = "final_answer" if "FINAL_ANSWER" in header else "message"
+        return [Item("report", time, report, _name(item.author), route, origin=item.id or time)]
+    if item.type == "message" and text.startswith(_NOTIFICATION):
+        told = _fields(text.removeprefix(_NOTIFICATION).rpartition("</")[0])
+        return _completed(told.get("agent_path") or told.get("agent_id"), told.get("status"), "notification", time)
+    return []
+
+
+def _call(call: _Payload, time: str) -> list[Item]:
+    if call.name == "spawn_agent" or call.name in _MESSAGING:
+        asked = _fields(call.arguments)
+        text, recipient = clipped(str(asked.get("message", ""))), _name(asked.get("target") or asked.get("id"))
+        is_start = call.name == "spawn_agent"
+        return [Item("delegating" if is_start else "messaging", time, text, recipient, call=call.call_id or "")]
+    command = call.arguments or call.input
+    return [Item("command", time, clipped(command))] if isinstance(command, str) and "stoprule" in command else []
+
+
+def _completed(helper: object, status: object, route: str, time: str) -> list[Item | Usage]:
+    match status:
+        case {"completed": str(report)}:
+            return [Item("report", time, clipped(report), _name(helper), route)]
+    return []
+
+
+def _name(helper: object) -> str:
+    """v2 takes `/root/review` and `review` for the same helper."""
+    return str(helper or "").removeprefix("/root/")
+
+
+def _fields(text: object) -> dict[str, Any]:
+    """A JSON object inside a string. Models write these, so a broken one is no fault of the line."""
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any]) if isinstance(text, str) else {}
+    except msgspec.DecodeError:
+        return {}
