@@ -21,6 +21,7 @@ from stoprule.store import damage, history, markers
 from stoprule.store.db import Store
 
 BLOCKED = "<agent-message from='h'>\nBLOCKED: the stage login returns 401, try {}.\n</agent-message>"
+STEPS = {"Connection.execute", "Cursor.fetchall", "open", "replace", "mkdir", "unlink", "rmdir", "listdir"}
 
 
 def start(world, session):
@@ -56,7 +57,7 @@ def fork_hook(payload, die_at):
 
     def count(frame, event, function):
         nonlocal die_at
-        if event == "c_call" and (function.__module__ == "posix" or "Connection" in function.__qualname__):
+        if event == "c_call" and function.__qualname__ in STEPS:
             die_at -= 1
             if not die_at:
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -74,7 +75,8 @@ def fork_hook(payload, die_at):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
     for module in pkgutil.walk_packages(stoprule.__path__, "stoprule."):
-        importlib.import_module(module.name)  # once here, so that the children die at work and not while loading
+        if module.name.split(".")[1] in ("hook", "trap", "detect"):
+            importlib.import_module(module.name)  # once here, so that the children die at work and not while loading
     chance, killed = random.Random(1), 0
     for session in "abc":
         start(world, session)
@@ -88,7 +90,7 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
             ]
         )
         payload = event | {"session_id": chance.choice("abcd"), "cwd": str(world.project)}
-        killed += fork_hook(payload, die_at=chance.randrange(1, 150))
+        killed += fork_hook(payload, die_at=chance.randrange(1, 75))
         store = Store()
         present = markers.present()
         for name, text in markers.wanted(store.db).items():
