@@ -1,5 +1,6 @@
 import time
 
+from stoprule.rules.model import Helper
 from stoprule.store import db, faults, history, prune
 from stoprule.store.db import Store
 
@@ -27,6 +28,14 @@ def test_the_number_of_events_is_capped(bare, monkeypatch):
         for _ in range(3 * db.PRUNE_EVERY):
             store.log("filler", "shop", None)
     assert len(history.events(store)) == 100
+
+
+def test_helpers_that_leave_no_event_are_pruned_too(bare):
+    for days in (0, 30):
+        with Store(clock=lambda days=days: days * prune.DAY) as store:
+            for number in range(db.PRUNE_EVERY):
+                store.add_helper(Helper(session=f"day-{days}", agent=str(number)))
+    assert {helper.session for helper in store.helpers.where("1")} == {"day-30"}
 
 
 def test_the_fault_log_is_rotated(bare):

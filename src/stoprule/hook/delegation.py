@@ -9,6 +9,7 @@ from stoprule.rules.model import Blocker
 from stoprule.trap import fires, holds, owners
 from stoprule.trap.reading import safe
 from stoprule.words import short
+from stoprule.words import trap as words
 
 
 def on_delegating(scene: Scene, event: Event) -> None:
@@ -64,12 +65,14 @@ def at_stop(scene: Scene, stop: Event) -> None:
     from stoprule.detect.replies import named_hold
 
     if named := named_hold(stop.text[-100_000:]):
-        category, question = named[0], short(safe(named[1]), 600)
-        meant = holds.meant_by(store, pending, category, question)
+        category, said = named[0], short(safe(named[1]), 600)
+        meant = holds.meant_by(store, pending, category, said)
         for fire in pending:
             if not meant or store.blockers[fire.blocker] in meant:
                 fires.answer(store, fire, "named_hold")
-        holds.raise_hold(store, scene.checkout.project, scene.session, category, question, meant)
+        holds.raise_hold(
+            store, scene.checkout.project, scene.session, category, words.named_question(said, meant), meant
+        )
     for fire in pending:
         if fire.stage == "held" and fire.reminded:
             fire.stage = "closed"

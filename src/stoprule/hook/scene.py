@@ -21,7 +21,7 @@ class Scene(Record):
     def helper(self, key: str) -> Helper:
         """The session's helper with this id or name. One not seen before is added."""
         known = self.store.helpers.last("session = ? AND ? IN (agent, name)", self.session, key)
-        return known or self.store.helpers.add(Helper(session=self.session, agent=key))
+        return known or self.store.add_helper(Helper(session=self.session, agent=key))
 
     def unowned_runs(self) -> list[Run]:
         """The runs in this checkout that nobody owns and this session has not heard of."""

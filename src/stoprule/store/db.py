@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FILE = "stoprule.db"
 IS_UNFINISHED = f"state IN {UNFINISHED}"
-PRUNE_EVERY = 1000  # events
+PRUNE_EVERY = 1000  # events, or helpers
 _LONG_JOURNAL = 256 * 1024
 
 
@@ -86,7 +86,13 @@ class Store:
         if run:
             data = {"name": run.name, "phase": run.phase, **data}
         row = (self.now, project, session, run.id if run else None, kind, rule, json.dumps(data))
-        number = self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0)
+
+    def add_helper(self, helper: Helper) -> Helper:
+        self._prune_at(self.helpers.add(helper).id)  # helpers that report no blocker leave no event
+        return helper
+
+    def _prune_at(self, number: int) -> None:
         if number % PRUNE_EVERY == 0:
             from stoprule.store.prune import prune
 

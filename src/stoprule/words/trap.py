@@ -89,6 +89,10 @@ def unfixed_question(blocker: Blocker) -> str:
     )
 
 
+def named_question(reply: str, blockers: list[Blocker]) -> str:
+    return " ".join([reply, *(f"The helper's words: {quoted(blocker.evidence)}" for blocker in blockers)])
+
+
 def answer_command(hold: Hold) -> str:
     return f'stoprule blocked answer {hold.label} "YOUR ANSWER"'
 
