@@ -26,7 +26,7 @@ from tools.fortnight import Fortnight
 from tools.office import DAY, HOUR, Office
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
-PAGE_SIZE = (1120, 1850)
+PAGE_SIZE = (1120, 1805)
 COLUMNS, CELL, LINE, MARGIN = 100, 8.4, 20, 20
 COLOURS = {1: "#f58077", 2: "#4cc79b", 3: "#e6b04b", 6: "#6cc5dc"}  # by ANSI number
 
@@ -55,7 +55,7 @@ def photograph(page: Path, picture: Path) -> None:
     if not browser:
         sys.exit("The picture of the retro needs Chromium or Chrome on PATH.")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync hide-scrollbars" + (" no-sandbox" if os.geteuid() == 0 else "")
+    flags += " disable-sync disable-lcd-text hide-scrollbars" + (" no-sandbox" if os.geteuid() == 0 else "")
     options = [
         f"user-data-dir={page.parent / 'profile'}",
         "window-size={},{}".format(*PAGE_SIZE),

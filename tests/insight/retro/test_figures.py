@@ -4,7 +4,7 @@ from stoprule.insight.retro import charts, outline, tables, units
 from stoprule.insight.retro.figures import Blockers, Cause, Holds, Spend
 from stoprule.runs import control
 from stoprule.trap import owners, reports
-from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN
+from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
 from tools.office import DAY, MINUTE
 
 
@@ -182,3 +182,11 @@ def test_a_split_takes_its_report_along(team):
 )
 def test_spans(seconds, words):
     assert units.span(seconds) == words
+
+
+def test_the_two_weeks_of_the_picture(team):
+    team.now = team.today - 14 * DAY
+    Fortnight(team).play()
+    retro = team.retro()
+    assert outline.heading(retro) == "10 runs done, 4 escalated"
+    assert [advice.about for advice in retro.to_fix] == ["repeat", "escalation", "repeat", "hold", "run"]

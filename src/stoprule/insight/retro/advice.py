@@ -31,6 +31,10 @@ _RULES = {
     "dirty-tree": ("stalled on a dirty working tree", "Start each run in a clean worktree of its own."),
     "true_hold": ("stopped at a true hold", "Answer such questions in the goal, before the run starts."),
     "budget_spent": ("ran out of budget", "Split the goal, or raise the budget in stoprule.toml."),
+    "usage_limit": ("outlasted a usage limit", "Run fewer at once, or raise the limit."),
+    "login_rejected": ("could not log in to the host", "Renew the host's login on that machine."),
+    "permission_denied": ("lacked a permission", "Decide which tools your headless runs may use."),
+    "host_failed": ("lost the host to a crash", "Read the host's error, and try its command by hand."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
 }
 
@@ -62,7 +66,7 @@ def _repeat(report: Report, repeat: Repeat) -> Advice:
 
 
 def _cause(report: Report, cause: Cause) -> Advice:
-    did, remedy = _RULES.get(cause.rule, (f"escalated by the rule {cause.rule}", "Read the run's log."))
+    did, remedy = _RULES.get(cause.rule, (f"escalated as “{plain(cause.rule)}”", "Read the run's log."))
     latest = next(each for each in report.escalations if (each.cause, each.rule) == (cause.cause, cause.rule))
     often = "A run" if cause.escalations == 1 else "Runs"
     did += f" {times(cause.escalations)}" if cause.escalations > 1 else ""

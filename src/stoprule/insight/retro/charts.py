@@ -42,6 +42,8 @@ _WORDS = {
     "prompt": "a person wrote",
     "released": "owner left",
     "gate": "gate refused",
+    "session": "session began",
+    "exited": "session ended",
 }
 _GROUPS = {
     "escalated": "Waiting for a person",
@@ -100,7 +102,7 @@ def timeline(run: Run) -> list[Mark]:
     gaps, idle, previous = [], False, run.steps[0].at
     for step in run.steps:
         gaps.append((max(0.0, step.at - previous), idle))
-        idle = step.kind in ("paused", "escalated", "released") or (idle and step.kind in ("fire", "hold"))
+        idle = step.kind in ("paused", "escalated", "released") or (idle and step.kind in ("fire", "hold", "exited"))
         previous = step.at
     working = sum(gap for gap, idle in gaps if not idle) or 1
     return [
@@ -123,7 +125,9 @@ def condensed(marks: list[Mark]) -> list[tuple[Mark, int]]:
 
 
 def summary(run: Run) -> str:
-    parts = [units.count(sum(step.kind == "stop" for step in run.steps), "stop")]
+    kinds = Counter(step.kind for step in run.steps)
+    unit = "session" if kinds["session"] and not kinds["stop"] else "stop"
+    parts = [units.count(kinds[unit], unit)]
     used = [step.used for step in run.steps if step.used.minutes is not None]
     if run.child:
         parts.append("child run")

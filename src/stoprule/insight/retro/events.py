@@ -21,6 +21,7 @@ STATE_AFTER = {
 OF_RUNS = {
     *STATE_AFTER,
     *("stop", "phase", "gate", "rerun", "prompt", "released", "api_failure", "permission_prompt", "fire", "hold"),
+    *("session", "exited"),
 }
 OF_BLOCKERS = {"blocker", "fire", "split", "owned", "lapsed", "raised", "resolved", "dismissed"}
 OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
@@ -55,6 +56,8 @@ class Event(msgspec.Struct, gc=False):
     cause: str | None = None
     evidence: str = ""
     used: Used = Used()
+    dollars: Amount | None = None
+    stalls: int | None = None
     verified: bool = False
 
     blocker: str | None = None

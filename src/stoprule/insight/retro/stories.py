@@ -110,7 +110,22 @@ def _run(events: list[Event]) -> Run:
             wasted += 1
         elif event.kind in ("resumed", "escalated") or event.rule in ADVANCES:
             wasted = 0
+    _settle_costs(run.steps, events)
     return run
+
+
+def _settle_costs(steps: list[Step], events: list[Event]) -> None:
+    """A host gives a session's cost at its exit, which is after `run done`. While one is missing, so is the sum."""
+    change, used, unpriced = None, Used(), 0
+    for step, event in zip(steps, events, strict=True):
+        if event.kind in STATE_AFTER:
+            change, used = step, event.used
+        elif event.kind == "session":
+            unpriced += 1
+        elif event.kind == "exited" and event.dollars is not None:
+            used, unpriced = Used(used.minutes, (used.dollars or 0) + event.dollars), max(0, unpriced - 1)
+        if change:
+            change.used = Used(used.minutes) if unpriced else used
 
 
 def _change(run: Run, event: Event, wasted: int) -> None:
@@ -133,7 +148,7 @@ def _change(run: Run, event: Event, wasted: int) -> None:
                 cause=event.cause or "decision",
                 rule=event.rule,
                 evidence=evidence or event.text or "",
-                wasted_turns=wasted,
+                wasted_turns=max(wasted, event.stalls or 0),  # without a hook, only the runner has counted
             )
         )
 
