@@ -1,6 +1,6 @@
 """Makes the pictures in docs/img from the real product. Run `python -m tools.pictures` from the project's root.
 
-It needs Chromium or Chrome on PATH.
+It needs Chromium or Chrome on PATH, and Pillow.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from datetime import datetime
 from html import escape
 from pathlib import Path
 
+from PIL import Image
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
@@ -63,6 +64,7 @@ def photograph(page: Path, picture: Path) -> None:
     ]
     argv = [browser, *(f"--{option}" for option in [*flags.split(), *options]), page.as_uri()]
     subprocess.run(argv, check=True, capture_output=True)
+    Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1).save(picture, optimize=True)
 
 
 def demo_output() -> str:

@@ -16,7 +16,7 @@ from stoprule.insight.retro import events, report
 @all_flag
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
 @json_flag
-@click.option("--html", "page", metavar="FILE", help="Write one self-contained page, with charts and timelines.")
+@click.option("--html", "page", type=click.Path(dir_okay=False), help="Write one page, with charts and timelines.")
 def command(
     exports: tuple[BinaryIO, ...], since: float, everywhere: bool, as_markdown: bool, as_json: bool, page: str | None
 ) -> None:

@@ -190,3 +190,22 @@ def test_the_two_weeks_of_the_picture(team):
     retro = team.retro()
     assert outline.heading(retro) == "10 runs done, 4 escalated"
     assert [advice.about for advice in retro.to_fix] == ["repeat", "escalation", "repeat", "hold", "run"]
+
+
+@pytest.mark.parametrize(("costs", "total"), [((1.0, 2.0), 3), ((None, 2.0), None), ((1.0, None), None)])
+def test_the_last_headless_session_is_paid_for_after_the_run_is_done(team, costs, total):
+    team.this_week()
+    agent = team.agent().start("a")
+
+    def log(kind, **data):
+        with team.store as store:
+            store.log(kind, agent.run.project, agent.key, agent.run, **data)
+
+    for number, cost in enumerate(costs):
+        log("session")
+        if number:
+            agent.done()
+        if cost:
+            agent.spend(cost)
+        log("exited", dollars=cost)
+    assert team.retro().figures.spend["delivered"].dollars == total

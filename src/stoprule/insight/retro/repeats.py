@@ -23,15 +23,17 @@ class Repeat(Struct):
 
 
 def find(blockers: list[Blocker], period: Period) -> list[Repeat]:
-    ours = [blocker for blocker in blockers if blocker.reports and not blocker.true_hold]
+    ours = [each for each in blockers if each.reports and not each.true_hold and each.state != "dismissed"]
     groups: list[list[Blocker]] = []
+    index: dict[str, list[list[Blocker]]] = {}  # a match shares a word, so most pairs need no comparing
     for blocker in sorted(ours, key=lambda blocker: -blocker.reports[-1].at):
-        if blocker.state == "dismissed":
-            continue
-        if group := next((group for group in groups if _same(group[0], blocker)), None):
+        words = (blocker.evidence, *blocker.subject)
+        if group := next((each for word in words for each in index.get(word, ()) if _same(each[0], blocker)), None):
             group.append(blocker)
         elif blocker.reports[-1].at in period:
             groups.append([blocker])
+            for word in words:
+                index.setdefault(word, []).append(groups[-1])
     repeats = [repeat for group in groups if (repeat := _repeat(group, period)).reports_ever > 1]
     return sorted(repeats, key=lambda repeat: (-repeat.reports, -repeat.reports_ever))
 
