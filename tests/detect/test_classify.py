@@ -96,6 +96,10 @@ def test_windows_text_reads_the_same():
     assert classify("\ufeff" + text.replace("\n", "\r\n")) == classify(text) != Finding(verdict="none")
 
 
+def test_colour_codes_hide_nothing():
+    assert classify("\x1b[31mBLOCKED\x1b[0m: stage login returns 401") == classify(BLOCKED)
+
+
 def test_evidence_is_the_deciding_sentence():
     report = f"{FILLER}- **Lint** passes. The e2e suite was not run (`docker` is missing). More soon."
     assert classify(report).evidence == "The e2e suite was not run (`docker` is missing)."

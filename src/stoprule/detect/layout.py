@@ -44,6 +44,10 @@ def message_class(literal: str) -> str | None:
 
 def passages(text: str) -> list[tuple[str, str]]:
     """The writer's own text as (role, text), with wrapped lines joined."""
+    if "\x1b" in text:  # colour codes would stick to the words that they surround
+        from stoprule.detect.redact import inert
+
+        text = inert(text)
     found: list[tuple[str, list[str]]] = []
     wraps = False
     for line in _abridged(_prose(text)):

@@ -54,7 +54,7 @@ SMALL_WORDS = (
     "can cannot could couldn isn wasn aren doesn didn don won will would still again now currently also any all every "
     "each both same local dev development qa demo shared real live new old main whole entire status blocker reason "
     "page form flow site url endpoint returns returned returning gives keeps seems appears looks just only admin bot "
-    "nothing nobody please unable against which when while after before me us user users"
+    "nothing nobody please unable against which when while after before me us user users redacted"
 )
 PLAIN = set(" ".join((SMALL_WORDS, THINGS["PLACE"], *STATES.values(), *WORK.values())).split())
 REPAIR = (
