@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-hosts lint
+.PHONY: demo test test-hosts test-package lint docs bench
 
 demo: .venv/.installed
 	@$(BIN)/stoprule demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n auto -m "not hosts"
+	$(BIN)/pytest -n auto -m "not hosts and not package"
 
 test-hosts: .venv/.dev-installed
 	tools/install-hosts
 	$(BIN)/pytest -n auto -m hosts
+
+test-package: .venv/.dev-installed
+	$(BIN)/pytest -n auto -m package
+
+bench: .venv/.installed
+	$(BIN)/python benchmarks/hook.py
+
+docs: .venv/.installed
+	$(BIN)/python tools/reference.py
+	$(BIN)/python tools/detector_docs.py
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
