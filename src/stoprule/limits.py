@@ -7,4 +7,5 @@ REPORT = 2 * MB
 CONFIG = MB // 4
 PLAN = MB
 INSTRUCTIONS = 2 * MB
+HOST_LINE = MB  # the runner skips a longer line of a host's output
 SETTINGS = 4 * MB

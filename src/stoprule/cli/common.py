@@ -26,6 +26,11 @@ def open_store() -> Store:
     """The store. When the command ends, the notifications that are due go out."""
     store = Store(patience=15)
     guard.write_if_missing()
+    if any(run.runner for run in store.unfinished_runs()):
+        from stoprule.runs.runners import pause_abandoned
+
+        with store:
+            pause_abandoned(store)
     context = click.get_current_context()
     context.call_on_close(store.close)
     context.call_on_close(lambda: outbox.send_in_background(store))

@@ -17,7 +17,7 @@ from stoprule.errors import Refusal
 # Each verb is the function `command` in the module of its name, imported only when it is used.
 VERBS = (
     *("install", "uninstall", "doctor", "init", "demo"),
-    *("run", "blocked", "status", "log", "notify"),
+    *("run", "headless", "blocked", "status", "log", "notify"),
     *("fires", "classify", "scan", "lint", "retro"),
     *("completion", "hook"),
 )

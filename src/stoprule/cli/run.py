@@ -10,13 +10,14 @@ from stoprule.cli import views
 from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store, say, say_json
 from stoprule.config import settings
 from stoprule.errors import BadInput, Refusal
+from stoprule.rules import phases
 from stoprule.rules.model import CAUSES, UNFINISHED, Run
-from stoprule.runs import checks, control, gates, process
+from stoprule.runs import checks, control, gates, process, reruns
 from stoprule.runs.find import find, named
 from stoprule.runs.survey import follow, survey
 from stoprule.store.db import Store
 from stoprule.words import listed, short
-from stoprule.words.run import resume_command
+from stoprule.words.run import resume_command, take_over_command
 from stoprule.words.trap import answered
 
 LONGEST_WAIT = 6 * 3600
@@ -26,7 +27,8 @@ run_argument = click.argument("positional", metavar="[NAME]", required=False)
 
 
 def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
-    """They reach the function as the keywords `minutes`, `starts` and `dollars`."""
+    """They reach the function as the keywords `minutes`, `starts`, `dollars` and `reruns`."""
+    function = click.option("--max-reruns", "reruns", type=click.IntRange(1), help="Reruns of CI.")(function)
     function = click.option("--max-dollars", "dollars", type=Amount(), help="Cost under `headless`.")(function)
     function = click.option("--max-starts", "starts", type=click.IntRange(1), help="Sessions and helpers.")(function)
     return click.option("--max-minutes", "minutes", type=Amount(), help="Working time.")(function)
@@ -35,7 +37,7 @@ def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
 def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
     """They reach the function as the keywords that `request_from` takes."""
     function = click.option("--parent", metavar="RUN", help="Share this run's budget; NAME or FOLDER:NAME.")(function)
-    help_text = "A command that must exit 0 before the run is done. Repeatable; replaces the config's checks."
+    help_text = "A command that must exit 0 to finish. Repeatable; replaces the config checks that no phase names."
     function = click.option("--check", "commands", metavar="CMD", multiple=True, help=help_text)(function)
     return click.option("--goal", type=Words(), help="What done looks like.")(budget_flags(function))
 
@@ -70,7 +72,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     request = request_from(store, **terms)
     outcome = control.start(store, name, request, config)
     if outcome.what == "started":
-        checks.measure(store, outcome.run, list(outcome.run.checks))
+        checks.measure(store, outcome.run, phases.due(outcome.run))
     _report_start(store, outcome, request, as_json)
 
 
@@ -91,7 +93,7 @@ def resume(positional: str | None, name: str | None, as_json: bool, **limits: An
 @run_flag
 @json_flag
 def phase(phase: str, name: str | None, as_json: bool) -> None:
-    """Move the run to another phase."""
+    """Move the run to another phase. Going forward is refused unless the checks on the way are green."""
     store, run = _find(name, to_steer=True)
     run = gates.enter_phase(store, run, short(phase))
     _report(store, run, as_json, f"Run {run.name} is in phase {run.phase}.")
@@ -100,11 +102,12 @@ def phase(phase: str, name: str | None, as_json: bool) -> None:
 @command.command()
 @run_argument
 @run_flag
+@click.option("--all", "everything", is_flag=True, help="Also the checks of later phases.")
 @json_flag
-def check(positional: str | None, name: str | None, as_json: bool) -> int:
+def check(positional: str | None, name: str | None, everything: bool, as_json: bool) -> int:
     """Run the checks. Exits 1 unless all are green."""
     store, run = _find(positional or name)
-    results = checks.measure(store, run, list(run.checks))
+    results = checks.measure(store, run, list(run.checks) if everything else phases.due(run))
     if as_json:
         say_json({"run": run.name, "checks": [{"name": name, **result} for name, result in results.items()]})
     else:
@@ -115,6 +118,17 @@ def check(positional: str | None, name: str | None, as_json: bool) -> int:
         if not results:
             say(f"Run {run.name} has no checks.")
     return int(any(result["state"] != "green" for result in results.values()))
+
+
+@command.command()
+@run_argument
+@run_flag
+@json_flag
+def rerun(positional: str | None, name: str | None, as_json: bool) -> None:
+    """Start the pull request's failed CI jobs again. It counts against the budget."""
+    store, run = _find(positional or name, to_steer=True)
+    started = reruns.rerun(store, run)
+    _report(store, store.runs[run.id], as_json, f"Started the failed jobs of workflow run {listed(started)} again.")
 
 
 @command.command(context_settings={"allow_interspersed_args": False})
@@ -188,10 +202,14 @@ def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
     run = find(store, checkout, session, name)
     if run.state in UNFINISHED and session and run.owner == session:
         seen = survey(store, run, checkout)  # its checks run where its owner now works
-        with store:
-            follow(run := store.runs[run.id], seen)
     elif to_steer and run.state in UNFINISHED and session and run.owner:
-        raise Refusal(f"Run {run.name} belongs to another session; to take it over, run `{resume_command(run)}`.")
+        raise Refusal(f"Run {run.name} belongs to another session; to take it over, run `{take_over_command(run)}`.")
+    elif run.plan:
+        seen = survey(store, run)  # its plan is read from its last tree
+    else:
+        return store, run
+    with store:
+        follow(run := store.runs[run.id], seen)
     return store, run
 
 
@@ -202,7 +220,9 @@ def _report_start(store: Store, outcome: control.Outcome, request: control.Reque
     lines += [f"Check {name}: {result['state'].replace('_', ' ')}." for name, result in run.results.items()]
     if not run.checks:
         lines.append("It has no checks, so `run done` will record it as unverified.")
-    if request.checks and request.checks != run.checks:
+    if run.phases:
+        lines.append(f"Its phases are {', '.join(run.phases)}. Move on with `stoprule run phase NAME`.")
+    if request.checks.items() - run.checks.items():
         lines.append("Its checks were fixed at its start, so `--check` changed nothing.")
     if outcome.gave_up:
         lines.append(f"A session owns one run at a time, so run {outcome.gave_up.name} now has no owner.")
@@ -212,7 +232,7 @@ def _report_start(store: Store, outcome: control.Outcome, request: control.Reque
     if run.owner:
         lines.append("Its owner's stops are held while it makes progress. Finish with `stoprule run done`.")
     else:
-        lines.append(f"It has no owner, so nobody is held. Have an agent run `{resume_command(run)}`.")
+        lines.append(f"It has no owner, so nobody is held. Have an agent run `{take_over_command(run)}`.")
     _report(store, run, as_json, *lines)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from stoprule.cli.common import say
 from stoprule.record import Record
-from stoprule.rules import budget
-from stoprule.rules.model import UNFINISHED, Blocker, Hold, Run
+from stoprule.rules import budget, phases
+from stoprule.rules.model import LIVE, UNFINISHED, Blocker, Hold, Run
 from stoprule.runs import family
 from stoprule.store.db import Store
 from stoprule.words import amount, quoted, short
@@ -24,7 +24,7 @@ COLOURS = {
 
 def run_json(store: Store, run: Run) -> dict[str, Any]:
     holder = family.budget_holder(store, run)
-    used = budget.used(holder, store.now)
+    used, due = budget.used(holder, store.now), phases.due(run)
     lost = not os.path.isdir(run.checkout)
     loss = f"its checkout {run.checkout} no longer exists" if lost and run.state in UNFINISHED else None
     return {
@@ -34,7 +34,15 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
         "needs_nudge": run.nudge,
         "checkout_missing": lost,
         "parent": store.runs[run.parent].name if run.parent else None,
-        "checks": [{"name": name, "state": "not_measured", **run.results.get(name, {})} for name in run.checks],
+        "phases": list(run.phases),
+        "checks": [
+            {"name": name, "state": "not_measured", "due": name in due, **run.results.get(name, {})}
+            for name in run.checks
+        ],
+        "rounds": {gate: len(trees) for gate, trees in run.rounds.items()},
+        "headless": bool(run.runner),
+        "plan": run.plan and {"file": run.plan, "items": run.plan_size, "ticked": run.ticked, "unit": run.unit},
+        "unpriced_sessions": holder.unpriced,
         "budget": {unit: {"used": used.get(unit), "limit": limit} for unit, limit in holder.limits.items()},
         "next": _next_command(store, run, holder),
     }
@@ -52,53 +60,67 @@ def hold_json(hold: Hold) -> dict[str, Any]:
 
 def say_run(run: dict[str, Any], with_project: bool = False) -> None:
     state = run["state"] + (f" ({run['cause']})" if run["cause"] else "")
-    owner = f"owner {run['owner']}" if run["owner"] else "no owner"
+    owner = "headless" if run["headless"] else f"owner {run['owner']}" if run["owner"] else "no owner"
     facts = f", {owner}, stalls {run['stalls']}" if run["state"] in UNFINISHED else ""
     say(f"  {run['name']}: {state}, phase {run['phase']}{facts}", fg=COLOURS.get(run["state"]))
-    spending = (f"{_used(part['used'])} of {amount(part['limit'])} {unit}" for unit, part in run["budget"].items())
-    _say_details(
+    plan = run["plan"]
+    say_details(
         project=with_project and run["project"],
         goal=run["goal"],
         parent=run["parent"],
         why=run["reason"],
         checkout=run["checkout_missing"] and f"{run['checkout']} no longer exists",
-        checks=", ".join(f"{check['name']} {check['state'].replace('_', ' ')}" for check in run["checks"]),
-        budget=", ".join(spending),
+        phases=" > ".join(f"[{phase}]" if phase == run["phase"] else phase for phase in run["phases"]),
+        plan=plan and f"{plan['ticked']} of {plan['items']} ticked in {plan['file']}",
+        unit=plan and plan["unit"],
+        checks=", ".join(f"{check['name']} {_result(check)}" for check in run["checks"]),
+        rounds=", ".join(f"{count} at the gate `{gate}`" for gate, count in run["rounds"].items()),
+        budget=", ".join(
+            spending(run, unit) for unit, part in run["budget"].items() if unit != "reruns" or part["used"]
+        ),
         next=run["next"],
     )
+
+
+def spending(run: dict[str, Any], unit: str) -> str:
+    used, limit = run["budget"][unit]["used"], run["budget"][unit]["limit"]
+    floor = "at least " if unit == "dollars" and run["unpriced_sessions"] else ""
+    return f"{'unknown' if used is None else floor + amount(used)} of {amount(limit)} {unit}"
 
 
 def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
     owner = f", owner {blocker['owner']}" if blocker["owner"] else ""
     reports = f"{blocker['reports']} report{'s' * (blocker['reports'] != 1)}"
     say(f"  {blocker['id']}: {blocker['state']}, {blocker['kind']}, {reports}{owner}", fg=COLOURS.get(blocker["state"]))
-    _say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
+    say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
 
 
 def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
     say(f"  {hold['id']}: {hold['state']}, {hold['category']}", fg="red" if hold["next"] else None)
-    _say_details(
+    say_details(
         project=with_project and hold["project"], question=hold["question"], answer=hold["answer"], next=hold["next"]
     )
 
 
 def _next_command(store: Store, run: Run, holder: Run) -> str | None:
-    if run.state not in UNFINISHED or (run.owner and not run.nudge and run.state in ("active", "waiting")):
+    if run.state not in UNFINISHED or (run.owner and not run.nudge and run.state in LIVE):
+        return None
+    if run.runner and (run.retry_at or run.state in LIVE):
         return None
     if run.stopped_by:
         return answer_command(store.holds[run.stopped_by])
-    unit = budget.spent(holder, store.now)
+    unit = budget.spent(holder, store.now) or run.lacks
     return words.raise_budget_command(run, holder, unit) if unit else words.resume_command(run)
 
 
-def _say_details(**details: object) -> None:
+def say_details(**details: object) -> None:
     for label, text in details.items():
         if text:
             say(f"    {label:<9}{short(str(text), 1000)}")
 
 
-def _used(value: float | None) -> str:
-    return "unknown" if value is None else amount(value)
+def _result(check: dict[str, Any]) -> str:
+    return str(check["state"]).replace("_", " ") if check["due"] or "at" in check else "not due"
 
 
 def _pick(record: Record, names: str) -> dict[str, Any]:

@@ -21,6 +21,7 @@ def read_file(path: str) -> dict[str, Any]:
     try:
         _check_table(document, "")
         _check_detector(document.get("detector", {}))
+        _check_phases(document.get("phases", []), list(document.get("checks", {})))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return document
@@ -51,7 +52,8 @@ def _check_table(table: dict[str, Any], prefix: str) -> None:
             if not isinstance(value, dict):
                 raise BadInput(f"`{shown}` must be a table; put its keys under a line [{shown}].")
             _check_table(value, key + ".")
-        elif required := _names_under(key + "[]."):
+        elif fields := _names_under(key + "[]."):
+            required = [field for field in fields if not KEYS[f"{key}[].{field}"].optional]
             if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
                 raise BadInput(f"`{shown}` must be a list of tables; start each with a line [[{shown}]].")
             for entry in value:
@@ -69,6 +71,17 @@ def _check_detector(detector: dict[str, Any]) -> None:
     for rule in detector.get("rules", []):
         if fault := pattern_fault(rule["pattern"]):
             raise BadInput(f"the `pattern` of detector rule `{rule['name']}` is refused: {fault}; rewrite it.")
+
+
+def _check_phases(phases: list[dict[str, Any]], checks: list[str]) -> None:
+    names = [phase["name"] for phase in phases]
+    for phase in phases:
+        if names.count(phase["name"]) > 1:
+            raise BadInput(f"`phases` has `{phase['name']}` twice; rename or remove one.")
+        for name in phase.get("checks", []):
+            if name not in checks:
+                fix = _instead(name, checks) if checks else "add it there"
+                raise BadInput(f"phase `{phase['name']}` lists `{name}`, which is not under [checks]; {fix}.")
 
 
 def _names_under(prefix: str) -> list[str]:

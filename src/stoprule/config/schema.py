@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ class Key(NamedTuple):
     takes: str
     accepts: Callable[[Any], bool]
     purpose: str
+    optional: bool = False  # in a table of a list such as [[phases]]
 
 
 def is_text(value: Any) -> bool:
@@ -33,17 +35,31 @@ def is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(is_text, value))
 
 
+def is_phase(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"\w[\w.-]{0,59}", value)) and value != "done"
+
+
 TEXT = "text in quotes"
 AMOUNT = "a number above 0"
 
-# `*` stands for any name, and `[]` for each table of a list such as [[fixes]]. All keys of such a table are required.
+# `*` stands for any name, and `[]` for each table of a list such as [[fixes]].
 KEYS = {
     "mode": Key(
         '"enforce", "observe" or "off"',
         lambda value: value in ("enforce", "observe", "off"),
         "`observe` logs every verdict, and says and holds nothing.",
     ),
-    "checks.*": Key("a command in quotes", is_text, "A named check. `run done` refuses unless it exits 0."),
+    "checks.*": Key(
+        "a command in quotes",
+        is_text,
+        "A named check. `run done` refuses unless it exits 0. `gh pr checks --required` and `gh:merged` ask GitHub.",
+    ),
+    "phases[].name": Key(
+        'one word in quotes, other than "done"', is_phase, "A phase. A run goes through them in order."
+    ),
+    "phases[].checks": Key(
+        "a list of check names in quotes", is_texts, "The checks that must be green to leave it.", optional=True
+    ),
     "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
     "checks_in_hook": Key(
         "true or false",
@@ -53,6 +69,11 @@ KEYS = {
     "budget.minutes": Key(AMOUNT, is_amount, "A run's working time."),
     "budget.starts": Key("a whole number above 0", is_count, "A run's sessions and helpers."),
     "budget.dollars": Key(AMOUNT, is_amount, "A run's cost under `headless`."),
+    "budget.reruns": Key("a whole number above 0", is_count, "A run's reruns of CI."),
+    "backoff_seconds": Key(
+        AMOUNT, is_amount, "The first wait of `headless` at a usage limit. Each next one is twice as long."
+    ),
+    "backoff_hours": Key(AMOUNT, is_amount, "How long `headless` waits out a usage limit before it escalates."),
     "detector.off": Key("a list of rule names in quotes", is_texts, "Built-in detector rules to switch off."),
     "detector.rules[].name": Key(TEXT, is_text, "The name of a detector rule of your own."),
     "detector.rules[].pattern": Key(TEXT, is_text, "Its regular expression, tried on each sentence in any case."),

@@ -19,9 +19,12 @@ _CACHED_FILES = 32
 class Settings(Record):
     mode: str = "enforce"
     checks: dict[str, str] = {}
+    phases: list[dict[str, Any]] = []
     check_minutes: float = 10
     checks_in_hook: bool = True
-    budget: dict[str, float] = {"minutes": 720, "starts": 200, "dollars": 50}
+    budget: dict[str, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}
+    backoff_seconds: float = 5
+    backoff_hours: float = 12
     rules_off: list[str] = []
     rules: list[dict[str, str]] = []
     fixes: list[dict[str, str]] = []
@@ -33,7 +36,7 @@ class Settings(Record):
 
 
 def load(checkout: str | None = None, read_only: bool = False) -> Settings:
-    """A later file replaces a single value, and adds to a table or a list."""
+    """A later file replaces a single value and the phases, and adds to a table or any other list."""
     settings = Settings()
     layers = [_layer(paths.user_config(), is_users=True, read_only=read_only)]
     if checkout:
@@ -43,7 +46,7 @@ def load(checkout: str | None = None, read_only: bool = False) -> Settings:
             earlier = getattr(settings, key)
             if isinstance(value, dict):
                 value = earlier | value
-            elif isinstance(value, list):
+            elif isinstance(value, list) and key != "phases":
                 value = earlier + value
             setattr(settings, key, value)
     return settings

@@ -25,8 +25,8 @@ class Scene(Record):
 
     def unowned_runs(self) -> list[Run]:
         """The runs in this checkout that nobody owns and this session has not heard of."""
-        runs = self.store.unfinished_runs()
-        return [r for r in runs if not r.owner and r.checkout == self.checkout.root and self.session not in r.told]
+        runs = [run for run in self.store.unfinished_runs() if not (run.owner or run.runner)]
+        return [run for run in runs if run.checkout == self.checkout.root and self.session not in run.told]
 
     def tell_how_to_resume(self) -> str:
         runs = self.unowned_runs()

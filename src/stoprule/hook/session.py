@@ -26,7 +26,7 @@ def on_start(scene: Scene, event: Event) -> Answer | None:
 
 def on_prompt(scene: Scene, event: Event) -> Answer | None:
     with scene.store as store:
-        if event.agent or not (run := _own_or_take_back(scene)):
+        if event.agent or not (run := _own_or_take_back(scene)) or run.runner:  # a runner's brief is no person's
             return None
         switch, line = commands.switch(event.text), None
         if run.state in LIVE:
@@ -52,7 +52,7 @@ def on_end(scene: Scene, event: Event) -> None:
             fire.stage = "closed"
         for helper in store.helpers.where("session = ? AND (running OR owes_report)", scene.session):
             helper.running = helper.owes_report = False
-        if run := scene.run():
+        if (run := scene.run()) and not _is_a_runners(scene):
             if run.state in LIVE and not run.nudge:
                 title, body = f"run {run.name} lost its owner", "Its session ended, and the run is unfinished."
                 outbox.tell(store, "owner_gone", run.project, run, title, body, words.resume_command(run))
@@ -91,12 +91,19 @@ def _own_or_take_back(scene: Scene) -> Run | None:
     return None
 
 
+def _is_a_runners(scene: Scene) -> bool:
+    """A runner sees for itself how its session ends, and starts the next."""
+    return any(run.runner == scene.session for run in scene.store.unfinished_runs())
+
+
 def _needs_a_nudge(scene: Scene, kind: str, why: str) -> None:
     with scene.store as store:
         run = scene.run()
         if not run or run.state not in LIVE:
             return
         scene.log(kind, text=why)
+        if _is_a_runners(scene):
+            return
         if not run.nudge:
             body = f"Its session {scene.session} stopped at {why}. Go to that session, or resume the run in another."
             outbox.tell(store, kind, run.project, run, f"run {run.name} needs a nudge", body, words.resume_command(run))

@@ -37,9 +37,25 @@ def on_stop(scene: Scene, event: Event) -> Answer:
         return stop.act(stop.judge())
 
 
+def _red(run: Run) -> list[str]:
+    if not run.phases:
+        return [name for name, result in run.results.items() if result["state"] == "red"]
+    from stoprule.rules.phases import due_in
+
+    return due_in(run, "red")
+
+
+def _at_checkpoint(run: Run, seen: Survey) -> bool:
+    from stoprule.runs import units
+
+    follow(run, seen)
+    return units.at_checkpoint(run)
+
+
 class _Stop:
     def __init__(self, scene: Scene, event: Event, run: Run | None, seen: Survey | None) -> None:
         self.scene, self.store, self.event, self.run, self.seen = scene, scene.store, event, run, seen
+        self.checkpoint = bool(run and seen and run.unit and _at_checkpoint(run, seen))
         self.findings: Findings | None = None
         self.facts = Facts()
         self.helpers: list[Helper] = []
@@ -74,6 +90,7 @@ class _Stop:
         store, facts = self.store, self.facts
         follow(run, seen)
         self.helpers = store.helpers.where("session = ? AND (running OR owes_report)", self.event.session)
+        facts.checkpoint = self.checkpoint
         facts.spent = budget.spent(family.budget_holder(store, run), store.now)
         if self.event.loses_helpers:
             facts.would_lose_helper = any(helper.running and helper.owes_report for helper in self.helpers)
@@ -89,6 +106,7 @@ class _Stop:
         stall = self._stall() if verdict.stalls else None
         if run and seen and verdict.stalls is not None:
             run.state, run.reason, run.nudge, run.stalls = "active", None, None, verdict.stalls
+            run.advances += facts.progress
             progress.use_up(run, seen.marks, seen.head.commit)
         if verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == waiting.QUEUED):
             for helper in self.helpers:
@@ -124,8 +142,7 @@ class _Stop:
         if verdict.rule == "would_lose_helper":
             return [words.WAIT_FOR_HELPER, *lines]
         if self.run and verdict.stalls is not None:
-            red = [name for name, result in self.run.results.items() if result["state"] == "red"]
-            return lines + words.keep_going(self.run, red, stall, bool(self.event.shells))
+            return lines + words.keep_going(self.run, _red(self.run), stall, bool(self.event.shells))
         return lines
 
     def _escalate(self, run: Run, stall: str | None) -> str:

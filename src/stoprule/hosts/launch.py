@@ -33,6 +33,9 @@ class Outcome:
     dollars: float | None = None  # the whole session's so far, resumes included; None if the host does not say
     helpers: int = 0  # how many this process has started
     denied: list[str] = field(default_factory=list)  # shell commands that the host did not allow
+    resting: bool = False  # its turn is over, though a background shell may keep the process from ending
+    shells: dict[str, str] = field(default_factory=dict)  # the background commands that are running, by id
+    calls: dict[str, str] = field(default_factory=dict)  # the latest tool calls, by id; the launcher's own notes
     capped: bool = False  # the host ended the session at its own cap on holds
     failure: Failure | None = None
     error: str = ""  # the host's words for the failure

@@ -36,17 +36,45 @@ _TEMPLATE = """\
 # `stoprule run done` refuses until every check exits 0.
 [checks]
 {test}
-
+{ship}
 # A run goes to a person when one of these is spent.
 [budget]
 # minutes = 720
 # starts = 200
 # dollars = 50
+# reruns = 6
 
 # A known fix rides along with the reminder when a helper reports that problem.
 # [[fixes]]
 # when = "listener"
 # fix = "Restart it with `make listener`."
+"""
+
+
+_SHIP = """\
+ci = "gh pr checks --required"
+merged = "gh:merged"
+# live = "curl -fsS https://example.com/health"
+
+# A run goes through the phases in order, and leaves one only when its checks are green.
+[[phases]]
+name = "plan"
+
+[[phases]]
+name = "build"
+{build}
+
+[[phases]]
+name = "pr"
+checks = ["ci"]
+
+[[phases]]
+name = "land"
+checks = ["merged"]
+
+[[phases]]
+name = "deploy"
+# checks = ["live"]
 """
 
 
@@ -57,5 +85,9 @@ def test_command(root: Path) -> str | None:
     return None
 
 
-def config(test: str | None) -> str:
-    return _TEMPLATE.format(test=f"test = {json.dumps(test)}" if test else '# test = "make test"')
+def config(test: str | None, ship: bool = False) -> str:
+    unless_found = "" if test else "# "
+    return _TEMPLATE.format(
+        test=f"{unless_found}test = {json.dumps(test or 'make test')}",
+        ship=_SHIP.format(build=f'{unless_found}checks = ["test"]') if ship else "",
+    )

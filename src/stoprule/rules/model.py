@@ -50,6 +50,7 @@ class Run(Record):
     reason: str | None = None
     nudge: str | None = None  # why the owner sits idle until a person acts
     stopped_by: int | None = None  # the hold for which it escalated
+    lacks: str | None = None  # the unit of the budget for which it escalated
     verified: bool = False
 
     owner: str | None = None
@@ -71,14 +72,28 @@ class Run(Record):
     last_commit: str = ""
     last_tree: str = ""
     phase_changed: bool = False
+    advances: int = 0  # the stops that showed progress
 
     checks: dict[str, str] = {}
     check_seconds: float = 600.0
     results: dict[str, Result] = {}
+    phases: dict[str, list[str]] = {}  # in order, each with the names of its checks; empty if none are declared
+    rounds: dict[str, dict[str, str]] = {}  # for each gate, how it failed on each tree
+    pull_request: int | None = None
+    attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
+
+    runner: str | None = None  # while `headless` holds the run, the session that it started last
+    restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
+    retry_at: float | None = None  # the runner paused it for a usage limit, and goes on by itself
+    plan: str | None = None  # a path in the checkout
+    plan_size: int = 0
+    unit: str | None = None  # the item that the runner's session was given
+    ticked: int = 0  # how many items were ticked by then
 
     limits: dict[str, float] = {}  # a child run's budget is that of its topmost parent
     used: dict[str, float] = {}
     clock_since: float | None = None
+    unpriced: int = 0  # the runner's sessions whose cost the host has not given
 
 
 class Session(Record):

@@ -15,6 +15,7 @@ class Facts(Record):
     undelivered_answer: bool = False
     run: Run | None = None  # the one that this session owns
     unowned_run: bool = False  # in this checkout, and this session has not heard of it
+    checkpoint: bool = False  # the runner's session has committed its unit
     spent: str | None = None
     waiting: str | None = None
     would_lose_helper: bool = False
@@ -41,6 +42,8 @@ def decide(facts: Facts) -> Verdict:
         return Verdict(rule="unowned_run")
     if not run or run.state not in LIVE:
         return Verdict(rule="no_live_run")
+    if facts.checkpoint:
+        return Verdict(rule="checkpoint")
     if facts.spent:
         return Verdict(rule="budget_spent", escalate=True)
     if facts.would_lose_helper:
@@ -49,6 +52,8 @@ def decide(facts: Facts) -> Verdict:
         return Verdict(rule="waiting")
     if facts.progress or run.fresh:
         return Verdict(rule="progress", hold=True, stalls=0)
+    if run.runner:  # a fresh session is its second chance, and the runner alone counts and escalates
+        return Verdict(rule="left_to_runner")
     if facts.true_hold:
         return Verdict(rule="true_hold", escalate=True)
     if run.stalls == 0:

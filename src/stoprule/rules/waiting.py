@@ -16,11 +16,15 @@ def waiting_for(stop: Event, helpers: list[Helper], now: float) -> str | None:
         return "a helper is running"
     if any(due - now <= SOON for due in stop.wakeups):
         return "a wake-up is due"
-    if any(re.search(r"\bstoprule['\"]?\s+run\s+wait\b", command) for command in stop.shells):
+    if any(map(is_a_wait, stop.shells)):
         return "`stoprule run wait` is running"
     if any(helper.owes_report for helper in helpers):
         return QUEUED
     return None
+
+
+def is_a_wait(command: str) -> bool:
+    return bool(re.search(r"\bstoprule['\"]?\s+run\s+wait\b", command))
 
 
 def at_work(stop: Event, helpers: list[Helper]) -> bool:

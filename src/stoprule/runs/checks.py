@@ -8,8 +8,9 @@ import time
 from typing import TYPE_CHECKING
 
 from stoprule import git
+from stoprule.rules import phases
 from stoprule.rules.model import Run
-from stoprule.runs import process
+from stoprule.runs import github, process, reruns
 from stoprule.store.db import Store
 
 if TYPE_CHECKING:
@@ -22,8 +23,10 @@ def tree_of(run: Run) -> str | None:
 
 
 def stale(run: Run) -> list[str]:
+    """The due checks whose result may have changed. What GitHub says can change without a commit."""
     tree = tree_of(run)
-    return [name for name in run.checks if not tree or name not in run.results or run.results[name]["tree"] != tree]
+    current = [name for name, result in run.results.items() if tree and result["tree"] == tree]
+    return [name for name in phases.due(run) if name not in current or github.handles(run.checks[name])]
 
 
 def measure(store: Store, run: Run, names: list[str], seconds: float = math.inf) -> dict[str, Result]:
@@ -32,7 +35,7 @@ def measure(store: Store, run: Run, names: list[str], seconds: float = math.inf)
     results: dict[str, Result] = {}
     for name in names:
         limit = min(run.check_seconds, deadline - time.monotonic())
-        state, output = _run(run.checks[name], run.checkout, limit)
+        state, output = _run(store, run, run.checks[name], limit)
         results[name] = {"state": state, "tree": tree, "at": store.clock(), "output": output}
     if results:
         with store:
@@ -48,12 +51,19 @@ def _says_more(new: Result, old: Result | None) -> bool:
     return new["state"] != "not_measured" or not old or old["state"] != "red"
 
 
-def _run(command: str, checkout: str, seconds: float) -> tuple[str, str]:
-    if not os.path.isdir(checkout):
-        return "not_measured", f"The checkout {checkout} no longer exists."
+def _run(store: Store, run: Run, command: str, seconds: float) -> tuple[str, str]:
+    if not os.path.isdir(run.checkout):
+        return "not_measured", f"The checkout {run.checkout} no longer exists."
     if seconds <= 0:
         return "not_measured", "There was no time left to run it."
-    ended = process.run(["sh", "-c", command], checkout, seconds)
+    if github.handles(command):
+        seen = github.look(run, command, seconds)
+        with store:
+            run = store.runs[run.id]
+            run.pull_request = seen.number or run.pull_request
+            reruns.notice(store, run, seen.attempts)
+        return seen.state, seen.output
+    ended = process.run(["sh", "-c", command], run.checkout, seconds)
     if ended.code is None:
         return "not_measured", f"{ended.output}\nStopped at its time limit of {seconds:.0f} seconds.".strip()
     return "red" if ended.code else "green", ended.output

@@ -26,6 +26,7 @@ class Request:
     checks: dict[str, str] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)
     parent: Run | None = None
+    restart: str | None = None  # set if a runner asks, for the session that it is about to start
 
 
 @dataclass
@@ -50,7 +51,9 @@ def start(store: Store, name: str, request: Request, settings: Settings) -> Outc
                 name=name,
                 goal=request.goal,
                 started=store.now,
-                checks=request.checks or settings.checks,
+                checks=checks_for(request, settings),
+                phases={phase["name"]: phase.get("checks", []) for phase in settings.phases},
+                phase=settings.phases[0]["name"] if settings.phases else Run.phase,
                 check_seconds=settings.check_minutes * 60,
                 limits={} if request.parent else settings.budget,
                 parent=request.parent.id if request.parent else None,
@@ -60,9 +63,15 @@ def start(store: Store, name: str, request: Request, settings: Settings) -> Outc
         if run.parent:
             _join_parent(store, run)
         family.budget_holder(store, run).limits |= request.limits
-        gave_up = life.give(store, run, request.session)
+        gave_up = _give(store, run, request, request.session)
         store.log("started", run.project, run.owner, run, goal=run.goal, parent=run.parent)
         return Outcome(run, "started", gave_up)
+
+
+def checks_for(request: Request, settings: Settings) -> dict[str, str]:
+    """`--check` replaces the config's checks, except those that a phase names."""
+    gated = {name: settings.checks[name] for phase in settings.phases for name in phase.get("checks", [])}
+    return gated | request.checks if request.checks else settings.checks
 
 
 def resume(store: Store, run: Run, request: Request) -> Outcome:
@@ -74,7 +83,7 @@ def resume(store: Store, run: Run, request: Request) -> Outcome:
 def pause(store: Store, run: Run, reason: str, by_agent: bool) -> Run:
     with store:
         run = unfinished(store, run)
-        if run.state in LIVE:
+        if run.state in LIVE or run.retry_at:
             life.change(store, run, "paused", "agent" if by_agent else "person", reason or None)
             if by_agent:
                 title, body = f"run {run.name} was paused by its agent", reason or "It gave no reason."
@@ -116,13 +125,19 @@ def _resume(store: Store, run: Run, request: Request, place: _Place) -> Outcome:
         if request.session and place.is_elsewhere(run):
             place.bind(run)
         return Outcome(run, "unchanged")
-    gave_up = life.give(store, run, session)
+    gave_up = _give(store, run, request, session)
     if unit := budget.spent(holder, store.now):
         raise Refusal(f"Run {run.name} has spent its {unit}; run `{words.raise_budget_command(run, holder, unit)}`.")
     if request.checkout.project == run.project and (request.session or not git.exists(run.checkout)):
         place.bind(run)
     life.activate(store, run, "command")
     return Outcome(run, "resumed", gave_up)
+
+
+def _give(store: Store, run: Run, request: Request, session: str | None) -> Run | None:
+    if request.restart is not None:
+        run.runner, run.restart = session, request.restart
+    return life.give(store, run, session)
 
 
 def _join_parent(store: Store, run: Run) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.rules import budget
-from stoprule.rules.model import LIVE, Run
+from stoprule.rules.model import LIVE, UNFINISHED, Run
 from stoprule.store.db import Store
 
 
@@ -18,8 +18,12 @@ def descendants(store: Store, run: Run) -> list[Run]:
     return children + [grandchild for child in children for grandchild in descendants(store, child)]
 
 
+def unfinished_children(store: Store, run: Run) -> list[Run]:
+    return [child for child in descendants(store, run) if child.state in UNFINISHED]
+
+
 def sync_clock(store: Store, run: Run) -> None:
-    """Time counts only while some run of the family is live and has an owner."""
+    """Time counts only while some run of the family is live and has an owner or a runner."""
     holder = budget_holder(store, run)
-    working = any(member.state in LIVE and member.owner for member in [holder, *descendants(store, holder)])
+    working = any(each.state in LIVE and (each.owner or each.runner) for each in [holder, *descendants(store, holder)])
     budget.set_clock(holder, working, store.now)

@@ -11,9 +11,9 @@ from stoprule.words import run as words
 
 
 def change(store: Store, run: Run, state: str, rule: str, reason: str | None = None, **data: object) -> None:
-    run.state, run.reason, run.nudge = state, reason, None
+    run.state, run.reason, run.nudge, run.retry_at = state, reason, None, None
     if state != "escalated":
-        run.cause = run.stopped_by = None
+        run.cause = run.stopped_by = run.lacks = None
     family.sync_clock(store, run)
     used = budget.used(family.budget_holder(store, run), store.now)
     kind = "resumed" if state == "active" else state
@@ -29,8 +29,10 @@ def give(store: Store, run: Run, session: str | None) -> Run | None:
     if other:
         release(store, other, f"its owner took up run {run.name}")
         other.told = [session or ""]
-    if session and session != run.former_owner:
-        budget.charge(family.budget_holder(store, run), "starts")
+    if session and session != run.runner:  # a runner counts its own starts, and leaves when it loses the run
+        run.runner = run.restart = run.unit = None
+        if session != run.former_owner:
+            budget.charge(family.budget_holder(store, run), "starts")
     run.owner, run.former_owner, run.told, run.nudge = session, None, [], None
     family.sync_clock(store, run)
     return other
@@ -39,13 +41,13 @@ def give(store: Store, run: Run, session: str | None) -> Run | None:
 def release(store: Store, run: Run, why: str) -> None:
     store.log("released", run.project, run.owner, run, text=why)
     run.owner, run.nudge = None, None
-    if run.state in LIVE:
+    if run.state in LIVE and not run.runner:
         run.state, run.reason = "active", f"unfinished, owner gone: {why}"
     family.sync_clock(store, run)
 
 
 def activate(store: Store, run: Run, rule: str) -> None:
-    run.stalls, run.fresh = 0, True
+    run.stalls, run.fresh, run.rounds = 0, True, {}
     change(store, run, "active", rule)
 
 
@@ -76,6 +78,6 @@ def escalate(
 
 
 def escalate_budget(store: Store, run: Run, unit: str) -> str:
-    holder = family.budget_holder(store, run)
+    holder, run.lacks = family.budget_holder(store, run), unit
     command = words.raise_budget_command(run, holder, unit)
     return escalate(store, run, "decision", "budget_spent", words.budget_spent(holder, unit), command=command)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from stoprule import git
 from stoprule.detect.redact import inert, redact
 from stoprule.record import Record
-from stoprule.rules import cause
+from stoprule.rules import cause, phases
 from stoprule.rules.model import Hold, Run
 from stoprule.runs import checks, life
 from stoprule.store.db import Store
@@ -19,18 +19,17 @@ class Findings(Record):
     uncommitted: list[str]
 
 
-def investigate(store: Store, run: Run, last_message: str, check_seconds: float) -> Findings:
-    """Call outside a transaction. Stale checks get `check_seconds`; with 0, their last results stand."""
-    message, stale = redact(inert(last_message[-100_000:])), checks.stale(run)
+def investigate(store: Store, run: Run, last_message: str, check_seconds: float, afresh: bool = False) -> Findings:
+    """Call outside a transaction. Stale checks, or `afresh` all, get `check_seconds`; with 0, old results stand."""
+    message, stale = redact(inert(last_message[-100_000:])), phases.due(run) if afresh else checks.stale(run)
     uncommitted = [inert(name) for name in git.uncommitted(run.checkout)]
     found = cause.of_stall(message, [])
     if found.rule != "nothing_red":
         return Findings(cause=found, detail=f"the agent said {quoted(found.evidence)}", uncommitted=uncommitted)
     fresh = checks.measure(store, run, stale, check_seconds) if check_seconds else {}
-    results = store.runs[run.id].results
-    red = [name for name, result in results.items() if result["state"] == "red"]
+    run = store.runs[run.id]
+    results, red, unknown = run.results, phases.due_in(run, "red"), phases.due_in(run, "not_measured")
     old = [results[name]["at"] for name in stale if name in results and results[name] != fresh.get(name)]
-    unknown = [name for name, result in results.items() if result["state"] == "not_measured"]
     detail = [words.red_checks(red, (store.now - min(old)) / 60 if old else None)] if results else []
     if unknown:
         detail.append(f"not measured: {', '.join(unknown)}")

@@ -32,7 +32,7 @@ _SESSIONS = f"""
 """
 _OWNERLESS = f"""
     SELECT json_extract(doc, '$.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
-    FROM runs WHERE state IN {UNFINISHED} AND owner IS NULL
+    FROM runs WHERE state IN {UNFINISHED} AND owner IS NULL AND json_extract(doc, '$.runner') IS NULL
 """
 
 

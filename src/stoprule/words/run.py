@@ -17,6 +17,10 @@ WAYS_OUT = (
     "When the goal is met, run `stoprule run done`. "
     "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
 )
+UNIT = (
+    "Finish your item, {unit}, tick it in {plan}, and commit both. Then you may stop. "
+    "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
+)
 RUN_WAIT = "A background shell is not a wait. To wait for one, run `stoprule run wait -- COMMAND` in the background."
 HELD_ONCE = "This stop is held once, because a helper's report has no answer yet."
 WAIT_FOR_HELPER = "A helper is still at work, and this host would exit and lose it. Wait for its report, then go on."
@@ -35,20 +39,35 @@ def keep_going(run: Run, red: list[str], stall: str | None, has_shell: bool) -> 
     lines = [standing(run)]
     if red:
         lines.append(f"Red when last run: {listed(red)}. `stoprule run check` runs the checks again.")
+    if later := list(run.phases)[list(run.phases).index(run.phase) + 1 :] if run.phases else []:
+        lines.append(f"When this phase is finished, run `stoprule run phase {later[0]}`.")
     if stall:
         commit = " Uncommitted edits do not count: commit them." if run.in_git else ""
         lines.append(f"No progress since the last stop: {stall}.{commit} The next stop without progress escalates.")
     if has_shell:
         lines.append(RUN_WAIT)
+    if run.unit:
+        return [*lines, _ways_out(run)]
     step = "commit it" if run.in_git else "mark it with `stoprule run phase NAME`"
     return [*lines, f"Do the next step and {step}. {WAYS_OUT}"]
 
 
 def after_compaction(run: Run) -> str:
-    return f"{standing(run)} This session owns it, and it is {run.state}. {WAYS_OUT}"
+    return f"{standing(run)} This session owns it, and it is {run.state}. {_ways_out(run)}"
 
 
-def resume_command(run: Run) -> str:
+def _ways_out(run: Run) -> str:
+    return UNIT.format(unit=quoted(run.unit), plan=run.plan) if run.unit else WAYS_OUT
+
+
+def resume_command(run: Run, flags: str = "") -> str:
+    """How a person goes on with a run: in the way in which it last ran."""
+    if run.restart is None:
+        return take_over_command(run) + flags
+    return f"stoprule headless {run.name}{flags} {run.restart}".rstrip()
+
+
+def take_over_command(run: Run) -> str:
     return f"stoprule run resume {run.name}"
 
 
@@ -56,7 +75,7 @@ def how_to_resume(runs: list[Run]) -> str:
     others = f" (so are {listed([run.name for run in runs[:-1]])})" if runs[1:] else ""
     return (
         f"Run {runs[-1].name} in this checkout is unfinished and has no owner{others}. "
-        f"If this session is meant to carry it on, run `{resume_command(runs[-1])}`."
+        f"If this session is meant to carry it on, run `{take_over_command(runs[-1])}`."
     )
 
 
@@ -65,7 +84,7 @@ def budget_spent(holder: Run, unit: str) -> str:
 
 
 def raise_budget_command(run: Run, holder: Run, unit: str) -> str:
-    return f"{resume_command(run)} --max-{unit} {amount(max(holder.limits[unit] * 2, holder.used.get(unit, 0) + 1))}"
+    return resume_command(run, f" --max-{unit} {amount(max(holder.limits[unit] * 2, holder.used.get(unit, 0) + 1))}")
 
 
 def stall_reason(stall: str, evidence: str, uncommitted: list[str]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
 
 _ERRORS: dict[str, Failure] = {"authentication_failed": "login", "billing_error": "login", "rate_limit": "limit"}
+_KEPT = 50  # tool calls
 
 
 class Claude(Launcher):
@@ -32,7 +33,13 @@ class Claude(Launcher):
     def read(self, record: dict[str, Any], outcome: Outcome) -> None:
         match record:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                outcome.session = session
+                outcome.session, outcome.resting = session, False  # it comes at the start of every turn
+            case {"type": "system", "subtype": "permission_denied", "tool_use_id": str(call)}:
+                _deny(outcome.calls.get(call, ""), outcome)
+            case {"type": "system", "subtype": "task_started", "task_type": "local_bash", "tool_use_id": str(call)}:
+                outcome.shells[call] = outcome.calls.get(call, "")
+            case {"type": "system", "subtype": "task_notification", "tool_use_id": str(call)}:
+                outcome.shells.pop(call, None)
             case {"type": "system", "key": "stop-hook-block-cap"}:
                 outcome.capped = True
             case {"type": "assistant", "message": {"content": list(blocks)}}:
@@ -56,17 +63,21 @@ def _read_reply(record: dict[str, Any], blocks: list[Any], outcome: Outcome) -> 
         match block:
             case {"type": "text", "text": str(text)} if not is_helpers:
                 outcome.last_message = text
-            case {"type": "tool_use", "name": str(name), "input": dict(given)}:
-                outcome.helpers += name in ("Agent", "Task")
-                outcome.activity = str(given.get("command") or f"{name} {given.get('file_path', '')}")
+            case {"type": "tool_use", "id": str(call), "name": str(name), "input": dict(given)}:
+                outcome.activity = _describe(name, given)
+                outcome.calls = dict([*outcome.calls.items(), (call, outcome.activity)][-_KEPT:])
 
 
 def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
     """There is one for each turn, and an empty one for each queued notification."""
-    outcome.dollars = record.get("total_cost_usd", outcome.dollars)  # cumulative, even across a resume
-    commands = (denial["tool_input"].get("command") for denial in record.get("permission_denials") or [])
-    outcome.denied = list(dict.fromkeys([*outcome.denied, *filter(None, commands)]))[-20:]
+    outcome.resting = True  # it is kept back until the helpers have ended
+    if isinstance(dollars := record.get("total_cost_usd"), (int, float)):
+        outcome.dollars = dollars  # cumulative, even across a resume
+    outcome.helpers = record.get("subagent_stats", {}).get("spawned", outcome.helpers)
+    for denial in record.get("permission_denials") or []:
+        _deny(_describe(denial["tool_name"], denial["tool_input"]), outcome)
     if not record.get("is_error"):
+        outcome.last_message = record.get("result") or outcome.last_message
         return
     outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or record["subtype"]
     if record["subtype"] == "error_max_budget_usd":
@@ -75,6 +86,15 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
         outcome.failure = outcome.failure or api_failure(record.get("api_error_status"))
     elif record["subtype"] != "error_max_turns":  # the user's own limit ends a session like any stop
         outcome.failure = "crash"
+
+
+def _describe(tool: str, given: dict[str, Any]) -> str:
+    return str(given.get("command") or f"{tool} {given.get('file_path') or given.get('description', '')}")[:4000]
+
+
+def _deny(call: str, outcome: Outcome) -> None:
+    if call not in outcome.denied:
+        outcome.denied = [*outcome.denied, call][-_KEPT:]
 
 
 LAUNCHER = Claude()

@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+from typing import Any
+
+import click
+
+from stoprule import git, hosts
+from stoprule.cli import views
+from stoprule.cli.common import here, json_flag, open_store, say, say_json
+from stoprule.cli.progress import watching
+from stoprule.cli.run import request_from, start_flags
+from stoprule.config import settings
+from stoprule.detect.redact import redact
+from stoprule.errors import BadInput
+from stoprule.headless import plans
+from stoprule.headless.post import last_commit, take
+from stoprule.headless.runner import Runner
+from stoprule.rules.model import Run
+from stoprule.store.db import IS_UNFINISHED, Store
+from stoprule.words import listed
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Headless(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Only what follows `--` is the host's, so that a stray word is refused and not passed on."""
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["host_args"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- HOST ARGS]"]
+
+
+@click.command("headless", cls=Headless)
+@click.argument("name")
+@click.option("--plan", "file", metavar="FILE", help="A Markdown checklist. Each unticked item gets its own session.")
+@start_flags
+@click.option("--host", type=click.Choice(hosts.NAMES), default="claude", show_default=True, help="The agent CLI.")
+@json_flag
+@click.pass_context
+def command(context: click.Context, name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
+    """Start agent sessions until the run is done or needs a person.
+
+    An unfinished run of that name goes on from where it was. Arguments after `--` go to the host: stoprule grants no
+    permissions by itself. Exits 0 when the run is done, and 1 when it needs a person.
+    """
+    checkout, args = here(), context.meta["host_args"]
+    config, store = settings.load(checkout.root), open_store()
+    hosts.launcher(host)
+    request = request_from(store, **terms)
+    request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
+    earlier = store.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", checkout.project, name)
+    file = file or (earlier and earlier.plan and os.path.join(checkout.root, earlier.plan))
+    plan = plans.accept(file, checkout, is_new=not (earlier and earlier.plan)) if file else None
+    if not (earlier or plan or request.goal or request.checks):
+        raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
+    _interrupt_once()
+    with watching(as_json) as view, take(store, view, name, request, config) as post:
+        with post.changing() as run:
+            run.plan, run.plan_size = plan, 0
+        view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
+        if request.checks.items() - run.checks.items():
+            view.tell("Its checks were fixed at its start, so `--check` changed nothing.", warning=True)
+        Runner(post, config, host, args).drive()
+    return _summarize(store, post.look(), as_json)
+
+
+def _interrupt_once() -> None:
+    """The first signal interrupts. Later ones must not cut short the ending of the host."""
+    heard = []
+
+    def interrupt(number: int, _: object) -> None:
+        heard.append(number)
+        if len(heard) == 1:
+            raise KeyboardInterrupt
+
+    for number in _SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
+
+
+def _summarize(store: Store, run: Run, as_json: bool) -> int:
+    summary, files = views.run_json(store, run), git.uncommitted(run.checkout)
+    holds = [views.hold_json(hold) for hold in store.holds.where("state = 'open'") if run.id in hold.runs]
+    if as_json:
+        say_json({**summary, "last_commit": last_commit(run) or None, "uncommitted": files, "holds": holds})
+    else:
+        taken = f"Session {run.owner} has taken the run over."
+        say(
+            "\n"
+            + {"done": "Done", "active": taken, "waiting": taken, "cancelled": "Ended"}.get(run.state, "Needs you"),
+            bold=True,
+        )
+        views.say_run(summary)
+        views.say_details(commit=last_commit(run), edits=files and f"uncommitted: {listed(files)}")
+        for hold in holds:
+            views.say_hold(hold)
+    return int(run.state != "done")

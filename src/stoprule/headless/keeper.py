@@ -1,0 +1,70 @@
+"""A small process that outlives a killed runner just long enough to end its host.
+
+It reads process group ids from a pipe that only the runner holds open. It also holds a lock for which the next runner
+waits, so two hosts never work on one run.
+"""
+
+import contextlib
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+from typing import IO
+
+GRACE = 3  # seconds from SIGTERM to SIGKILL
+
+
+class Keeper:
+    def __init__(self, lock: IO[bytes]) -> None:
+        with lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+
+    def watch(self, group: int) -> None:
+        """From now on this is the group to end; 0 is none."""
+        assert self.process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self.process.stdin.fileno(), b"%d\n" % group)
+
+    def close(self) -> None:
+        self.process.communicate()
+
+
+def _keep() -> None:
+    group = 0
+    for line in sys.stdin:
+        group = int(line)
+    if group:
+        _end(group)
+    os.closerange(3, 256)  # the lock
+
+    from stoprule.people import outbox
+    from stoprule.runs.runners import pause_abandoned
+    from stoprule.store.db import Store
+
+    with Store(patience=15) as store:
+        pause_abandoned(store)
+    outbox.send_in_background(store)
+
+
+def _end(group: int) -> None:
+    deadline = time.monotonic() + GRACE
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    _keep()

@@ -1,0 +1,21 @@
+"""A run's plan as it is committed. A tick counts only there, so that nothing uncommitted can pass for done."""
+
+from __future__ import annotations
+
+from stoprule import git
+from stoprule.rules import plan
+from stoprule.rules.model import Run
+
+
+def committed(checkout: str, path: str, commit: str = "HEAD") -> list[plan.Item]:
+    return plan.items(git.output(checkout, "cat-file", "blob", f"{commit}:{path}"))
+
+
+def of(run: Run) -> list[plan.Item]:
+    """The items on the run's branch, whatever the checkout is on."""
+    return committed(run.checkout, run.plan, run.last_tree) if run.plan else []
+
+
+def at_checkpoint(run: Run) -> bool:
+    """Whether an item has been ticked since the session got its unit. Agents reword items, so this only counts."""
+    return bool(run.unit) and plan.ticks(of(run)) > run.ticked
