@@ -9,7 +9,7 @@ def test_the_project_overrides_the_user_and_flags_override_both(bare):
     bare.configure("[budget]\nminutes = 10\nstarts = 5\ndollars = 2", user=True)
     bare.configure("[budget]\nminutes = 20\nstarts = 6")
     budget = bare.json("run", "start", "login", "--max-minutes", "30")["budget"]
-    assert {unit: part["limit"] for unit, part in budget.items()} == {"minutes": 30, "starts": 6, "dollars": 2}
+    assert [budget[unit]["limit"] for unit in ("minutes", "starts", "dollars")] == [30, 6, 2]
 
 
 def test_i5_a_config_from_windows_reads_like_a_clean_one(bare):

@@ -42,21 +42,21 @@ class Headless(click.Command):
 @start_flags
 @click.option("--host", type=click.Choice(hosts.NAMES), default="claude", show_default=True, help="The agent CLI.")
 @json_flag
-@click.pass_context
-def command(context: click.Context, name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
+def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
     """Start agent sessions until the run is done or needs a person.
 
     An unfinished run of that name goes on from where it was. Arguments after `--` go to the host: stoprule grants no
     permissions by itself. Exits 0 when the run is done, and 1 when it needs a person.
     """
-    checkout, args = here(), context.meta["host_args"]
+    checkout, args = here(), click.get_current_context().meta["host_args"]
     config, store = settings.load(checkout.root), open_store()
     hosts.launcher(host)
     request = request_from(store, **terms)
     request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
     earlier = store.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", checkout.project, name)
-    file = file or (earlier and earlier.plan and os.path.join(checkout.root, earlier.plan))
-    plan = plans.accept(file, checkout, is_new=not (earlier and earlier.plan)) if file else None
+    old_plan = os.path.join(checkout.root, earlier.plan) if earlier and earlier.plan else None
+    file = file or old_plan
+    plan = plans.accept(file, checkout, is_new=not old_plan) if file else None
     if not (earlier or plan or request.goal or request.checks):
         raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
     _interrupt_once()

@@ -1,0 +1,122 @@
+"""`stoprule headless` with the real Claude Code, each time with and without our hooks."""
+
+import json
+import shlex
+
+import pytest
+
+from stoprule.standin.script import Exists, Usage, delegate, http_error, report, say, shell
+
+PLAN = "# Login\n\n- [ ] Form\n  - with a label\n- [ ] Session\n- [ ] Logout\n"
+
+
+@pytest.fixture(params=["hooks", "no hooks"])
+def box(request, box):
+    made = box("claude")
+    made.hooked = request.param == "hooks"
+    made.write("PLAN.md", PLAN)
+    made.write(made.home / ".config/stoprule/config.toml", "backoff_seconds = 0.01\n")
+    made.sh("git add . && git commit -qm Plan" + " && stoprule install --host claude" * made.hooked)
+    yield made
+    assert not (made.home / ".local/state/stoprule/faults.log").exists()
+
+
+def command(box, *flags):
+    return ["stoprule", "headless", "login", *flags, "--json", "--", *box.permissions()]
+
+
+def headless(box, *flags, **options):
+    result = box.execute(command(box, *flags), **options)
+    assert not result.leftovers
+    return result, json.loads(result.stdout)
+
+
+def unit(title, **options):
+    tick = f"sed -i 's/\\[ ] {title}/[x] {title}/' PLAN.md"
+    return [shell(f"touch {title} && {tick} && git add . && git commit -qm {title}", **options), say(f"{title} works.")]
+
+
+def events(box, kind):
+    return [event for event in json.loads(box.sh("stoprule log --json").stdout) if event["kind"] == kind]
+
+
+def test_three_units_take_three_sessions(box):
+    script = [*unit("Form"), *unit("Session"), *unit("Logout")]
+    result, run = headless(box, "--plan", "PLAN.md", "--check", "test -f Logout", main=script)
+    assert (result.returncode, run["state"], run["verified"], result.model_calls()) == (0, "done", True, 6)
+    assert len({event["session"] for event in events(box, "session")}) == run["budget"]["starts"]["used"] == 3
+    first, second = result.requests()[0].told, result.requests()[2].told
+    assert "Item 1 of 3 in PLAN.md: Form\n  - with a label" in first and "test -f Logout is red" in first
+    assert "Item 2 of 3" in second and 'Done, latest first: "Form"' in second and "Form works." not in second
+    assert [event["rule"] for event in events(box, "stop")] == ["checkpoint"] * 3 * box.hooked
+
+
+@pytest.mark.parametrize("work", [("--goal", "Log in"), ("--plan", "PLAN.md")])
+def test_a_stuck_run_with_a_red_check_escalates_as_code(box, work):
+    result, run = headless(box, *work, "--check", "false", main=[shell("ls"), say("I looked.")] * 8)
+    assert (result.returncode, run["state"], run["cause"], run["stalls"]) == (1, "escalated", "code", 2)
+    assert result.model_calls() <= 6
+    assert len(events(box, "escalated")) == 1 and not events(box, "released")
+
+
+def test_a_429_is_waited_out_and_the_cost_is_counted_once(box):
+    dear = Usage(input=250_000, output=0)
+    script = [
+        shell("ls", usage=dear),
+        http_error(429),
+        shell("stoprule run done", usage=dear),
+        say("Done.", usage=dear),
+    ]
+    result, run = headless(box, "--goal", "Log in", main=script)
+    assert (result.returncode, run["state"], run["budget"]["starts"]["used"]) == (0, "done", 1)
+    assert [event["rule"] for event in events(box, "paused")] == ["usage_limit"]
+    before, after = (event["dollars"] for event in events(box, "exited"))
+    assert after == pytest.approx(2 * before) and run["budget"]["dollars"]["used"] == pytest.approx(3 * before)
+    assert before > 0 and not run["unpriced_sessions"]
+
+
+def test_a_rejected_login_escalates_as_environment(box):
+    result, run = headless(box, "--goal", "Log in", main=[http_error(401, "invalid x-api-key")] * 3)
+    assert (result.returncode, run["state"], run["cause"]) == (1, "escalated", "environment")
+    assert "login was rejected" in run["reason"] and len(events(box, "session")) == 1
+
+
+def test_a_spent_dollar_budget_escalates_and_can_be_raised(box):
+    script = [shell("ls", usage=Usage(input=400_000))] * 9
+    result, run = headless(box, "--goal", "Log in", "--max-dollars", "2", main=script)
+    assert (result.returncode, run["cause"], run["reason"]) == (1, "decision", "budget spent: 2 dollars")
+    assert result.model_calls() < 9 and run["budget"]["dollars"]["used"] >= 2
+    again = box.execute(shlex.split(run["next"]), main=[shell("stoprule run done"), say("Done.")])
+    assert again.returncode == 0
+
+
+def test_a_killed_runner_goes_on_from_its_last_checkpoint(box):
+    start = shlex.join(command(box, "--plan", "PLAN.md"))
+    night = f"{start} >/dev/null & until [ -e ../busy ]; do sleep 0.02; done; kill -KILL $!; wait; {start}"
+    stuck = shell("echo $CLAUDE_PID >../host; touch ../busy; tail -f /dev/null")
+    look = shell("grep -s '^State:.[^Z]' /proc/$(cat ../host)/status >../alive; true")
+    result = box.execute(["sh", "-c", night], main=[*unit("Form"), stuck, look, *unit("Session"), *unit("Logout")])
+    assert (result.returncode, json.loads(result.stdout)["state"], result.leftovers) == (0, "done", [])
+    assert (box.home / "host").read_text().strip() and not (box.home / "alive").read_text()
+    assert [event["text"] for event in events(box, "session")] == ["Form", "Session", "Session", "Logout"]
+    assert len(events(box, "paused")) == 1
+
+
+def test_an_agent_that_may_not_commit_is_reported_with_the_flags_to_add(box):
+    script = [shell("git commit --allow-empty -m Work"), say("I could not commit."), say("Still not.")]
+    result = box.execute(["stoprule", "headless", "login", "--goal", "Log in", "--json"], main=script)
+    run = json.loads(result.stdout)
+    assert (run["cause"], run["budget"]["starts"]["used"]) == ("environment", 1)
+    advised = shlex.split(run["reason"].rpartition(" -- ")[2])
+    script = [shell("git commit --allow-empty -m Work"), shell("stoprule run done"), say("Done.")]
+    assert box.execute(["stoprule", "headless", "login", "--", *advised], main=script).returncode == 0
+    assert box.sh("git log -1 --format=%s").stdout == "Work\n"
+
+
+def test_a_helper_is_one_start_and_a_dev_server_does_not_keep_the_session(box):
+    box.write("PLAN.md", "- [ ] Form\n")
+    box.sh("git commit -qam Shorten")
+    server = shell("touch ../up; tail -f /dev/null", background=True)
+    script = [server, delegate("LOOK"), *unit("Form", after=Exists("../up"))]
+    result, run = headless(box, "--plan", "PLAN.md", main=script, helpers={"LOOK": [report("Nothing.")]})
+    assert (result.returncode, run["budget"]["starts"]["used"]) == (0, 2)
