@@ -5,21 +5,39 @@ import shutil
 import click
 
 from stoprule import hosts
-from stoprule.cli.common import here, say
-from stoprule.errors import Refusal
+from stoprule.cli.common import here, say, say_json
+from stoprule.errors import BadInput, Refusal
 from stoprule.install import proof
 from stoprule.install.site import Site
 
-host_flag = click.option("--host", type=click.Choice(hosts.NAMES), help="The agent CLI.")
+host_flag = click.option("--host", type=click.Choice(hosts.NAMES), help="The agent CLI. Default: each one found.")
 project_flag = click.option("--project", is_flag=True, help="Use this project's settings, not the user's.")
 
 
 @click.command("install")
 @host_flag
 @project_flag
-def command(host: str | None, project: bool) -> None:
+@click.option("--print", "only_print", is_flag=True, help="Print one host's entries, and change nothing.")
+def command(host: str | None, project: bool, only_print: bool) -> None:
     """Register the hooks and add the skills. Other settings stay as they are."""
-    site = Site(hosts.setup(host or "claude"), here().root if project else None)
+    if only_print and not host:
+        raise BadInput("`--print` shows one host's entries; add `--host`.")
+    found = [hosts.setup(host)] if host else hosts.present()
+    sites = [Site(setup, here().root if project else None) for setup in found or [hosts.setup(hosts.NAMES[0])]]
+    if only_print:
+        return say_json({**sites[0].host.blank, "hooks": sites[0].entries()})
+    for site in sites:
+        site.file().check(site.entries())
+    if not found:
+        say(f"No agent CLI was found, so this installs for {sites[0].host.title}. `--host` names another.", fg="yellow")
+    for site in sites:
+        _install(site)
+    if not shutil.which("stoprule"):
+        say("`stoprule` is not on PATH, so agents cannot run it. Add its folder to PATH.", fg="yellow")
+    say('Start a new session. Helpers\' reports are now read; for unattended work, say "use a stoprule run".')
+
+
+def _install(site: Site) -> None:
     changed, edited = site.install()
     say(f"{site.host.title}: hooks {'added to' if changed else 'already in'} {site.path}")
     say(f"  Skills are in {site.skills_folder}")
@@ -28,6 +46,6 @@ def command(host: str | None, project: bool) -> None:
     if why := proof.problem(site):
         raise Refusal(f"The registered command did not hold a test stop ({why}); run `stoprule doctor`.")
     say("  The registered command held a test stop.", fg="green")
-    if not shutil.which("stoprule"):
-        say("`stoprule` is not on PATH, so agents cannot run it. Add its folder to PATH.", fg="yellow")
-    say('Start a new session. Helpers\' reports are now read; for unattended work, say "use a stoprule run".')
+    for step in site.steps():
+        say(f"  Your step: {step.why}.\n  {step.how[0].upper()}{step.how[1:]}:", fg="yellow")
+        say("\n".join(f"    {line}" for line in step.lines))

@@ -70,9 +70,8 @@ def _explain(error: sqlite3.Error | OSError) -> str:
         return "Another process is keeping the store locked; try again."
     if isinstance(error, OSError) and not _is_about_the_state_folder(error):
         return f"{error.filename or 'A file'}: {error.strerror or error}; check the path and its permissions."
-    setups = [hosts.setup(name) for name in hosts.NAMES]
-    inside = [host for host in setups if os.environ.get(host.session_variable or "")]
-    advice = f"if this shell is sandboxed, ask the user to {inside[0].sandbox_advice(paths.state())}" if inside else ""
+    host = hosts.calling_host()
+    advice = f"if this shell is sandboxed, ask the user to {host.sandbox_advice(paths.state())}" if host else ""
     return f"Cannot write to {paths.state()} ({error}); {advice or 'make it writable, or set STOPRULE_HOME'}."
 
 

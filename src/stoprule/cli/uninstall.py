@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from stoprule import hosts, paths
@@ -13,10 +15,18 @@ from stoprule.install.site import Site
 @project_flag
 def command(host: str | None, project: bool) -> None:
     """Remove the hooks and skills. The history stays."""
-    for name in [host] if host else hosts.NAMES:
-        site = Site(hosts.setup(name), here().root if project else None)
+    sites = [Site(hosts.setup(name), here().root if project else None) for name in ([host] if host else hosts.NAMES)]
+    for site in sites:
+        site.file().check({})
+    shown = [site for site in sites if site.has_hooks()] or sites[:1]
+    kept: dict[Path, None] = {}
+    for site in sites:
         changed, edited = site.uninstall()
-        say(f"{site.host.title}: hooks {'removed from' if changed else 'were not in'} {site.path}")
-        for path in edited:
-            say(f"  Kept your edited {path}")
+        kept |= dict.fromkeys(edited)
+        if site in shown:
+            say(f"{site.host.title}: hooks {'removed from' if changed else 'were not in'} {site.path}")
+        if site.host.has_plugin(here().root):
+            say(f"{site.host.title}: the plugin still brings the hooks. Remove it with `/plugin uninstall stoprule`.")
+    for path in kept:
+        say(f"  Kept your edited {path}")
     say(f"The history stays in {paths.state()}.")

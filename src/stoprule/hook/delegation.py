@@ -14,6 +14,9 @@ from stoprule.words import trap as words
 
 def on_delegating(scene: Scene, event: Event) -> None:
     with scene.store as store:
+        if event.helper:  # its call will not say how long it took
+            helper = scene.helper(event.helper)
+            helper.started, helper.mode, helper.reports = store.now, event.mode, []
         for blocker in owners.named_in(store, scene.checkout.project, event.text):
             owners.reserve(store, blocker, scene.session, event.call)
 
@@ -43,7 +46,7 @@ def on_messaged(scene: Scene, event: Event) -> None:
     with scene.store as store:
         helper = scene.helper(event.helper)
         if event.resumed:
-            helper.reports, helper.long_report = [], None
+            helper.running, helper.reports, helper.long_report = True, [], None
             helper.mode = "teammate" if helper.mode == "teammate" else "background"
             helper.owes_report = helper.mode == "background"
         for blocker in owners.named_in(store, scene.checkout.project, event.text):

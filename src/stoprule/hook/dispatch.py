@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from stoprule import git
 from stoprule.config import settings
+from stoprule.hook import gaps
 from stoprule.hook.scene import Scene
 from stoprule.rules.events import Answer, Event
 from stoprule.store.db import Store
 
 _HANDLERS = {
     "stop": "stop",
+    "listening": "gaps",
     **dict.fromkeys(("prompt", "start", "end", "failure", "permission", "command"), "session"),
     **dict.fromkeys(("delegating", "delegated", "delegation_failed", "messaged"), "delegation"),
     **dict.fromkeys(("helper_start", "helper_stop", "report"), "helpers"),
@@ -27,6 +29,8 @@ def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -
     store.silent = scene.settings.mode == "observe"
     answer = Answer()
     for event in events:
+        if not gaps.fill(scene, event):
+            continue
         module = __import__(f"stoprule.hook.{_HANDLERS[event.kind]}", fromlist=["_"])
         answer = getattr(module, f"on_{event.kind}")(scene, event) or answer
     if first.audible and not answer.refuse:

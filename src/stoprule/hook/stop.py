@@ -31,7 +31,7 @@ def on_stop(scene: Scene, event: Event) -> Answer:
     from stoprule.runs.stall import investigate
 
     assert stop.run
-    may_check = scene.settings.checks_in_hook and not event.sandboxed
+    may_check = scene.settings.checks_in_hook and not event.sandboxed()
     stop.findings = investigate(scene.store, stop.run, event.text, CHECK_SECONDS if may_check else 0)
     with scene.store:
         return stop.act(stop.judge())

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         def render(self, payload: dict[str, Any], answer: Answer) -> dict[str, Any]: ...
 
 
-NAMES = ("claude",)
+NAMES = ("claude", "codex", "gemini", "copilot")
 
 
 def adapter(host: str) -> Adapter:
@@ -42,11 +42,26 @@ def launcher(host: str) -> Launcher:
     return found
 
 
+def present() -> list[Setup]:
+    """The hosts whose program is on PATH, or whose folder exists."""
+    import shutil
+
+    return [host for host in map(setup, NAMES) if shutil.which(host.program) or os.path.isdir(host.folder())]
+
+
+def calling_host() -> Setup | None:
+    """The host whose shell is running this command. Where one was started from another's shell, it is the inner one."""
+    from stoprule.hosts import lineage
+
+    around = {host.program: host for host in map(setup, NAMES) if host.in_its_shell()}
+    nearest = lineage.nearest(list(around)) if len(around) > 1 else None
+    return around[nearest[0]] if nearest else next(iter(around.values()), None)
+
+
 def calling_session() -> str | None:
     """The agent session whose shell is running this command."""
-    variables = [setup(host).session_variable for host in NAMES]
-    ids = (os.environ.get(variable or "", "").strip() for variable in [*variables, "STOPRULE_SESSION_ID"])
-    return next(filter(None, ids), None)
+    host = calling_host()
+    return (host.shell_session() if host else None) or os.environ.get("STOPRULE_SESSION_ID", "").strip() or None
 
 
 def _module(host: str, name: str) -> Any:

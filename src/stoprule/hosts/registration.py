@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from stoprule.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
+
+UNTRUSTED_PROJECT = "it skips the hooks of a project that is not trusted"
 
 
 class Registration(Record):
@@ -15,7 +20,9 @@ class Registration(Record):
     open     the session's stops matter, or its checkout has a run with no owner
     watch    the session owns something or has something to hear, or its checkout has a run with no owner
     prompt   the session is watched, or the prompt holds a helper's report
+    mail     the session has something to hear
     command  the session has something to hear, or a helper's command mentions stoprule
+    mention  a command mentions stoprule
     always
     """
 
@@ -25,20 +32,40 @@ class Registration(Record):
     seconds: int = 15
 
 
+class Step(Record):
+    """Something that only the user may do, such as granting trust."""
+
+    why: str
+    how: str  # leads up to the lines
+    lines: list[str]
+    vital: bool = True  # until it is done, no hook runs
+
+
 class Setup:
     name: str
     title: str
     program: str
     oldest_version: tuple[int, ...]
+    older_fails = False  # otherwise an older one is only untested
     session_variable: str | None = None  # holds the session's id in the agent's shell
-    registrations: tuple[Registration, ...]
+    registrations: tuple[Registration, ...]  # the stop's first
+    takes_comments = False  # in its settings file
+    blank: dict[str, Any] = {}  # what a settings file that is ours alone holds besides the hooks
+
+    def folder(self, project: str | None = None) -> str:
+        """The project's folder for this host, or with None the user's."""
+        raise NotImplementedError
 
     def settings_file(self, project: str | None) -> str:
-        """The project's, or with None the user's."""
-        raise NotImplementedError
+        return os.path.join(self.folder(project), "settings.json")
+
+    def layers(self, project: str) -> list[str]:
+        """The files with the host's own settings. The first that has a setting wins."""
+        return [self.settings_file(project), self.settings_file(None)]
 
     def skills_folder(self, project: str | None) -> str:
-        raise NotImplementedError
+        """Unless a host says otherwise, the folder that several of them read."""
+        return os.path.join(project or os.path.expanduser("~"), ".agents", "skills")
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
         """What goes into the list for this event."""
@@ -50,9 +77,28 @@ class Setup:
         return {"hook_event_name": self.registrations[0].event, "session_id": session, "cwd": cwd}
 
     def switched_off(self, settings: dict[str, Any]) -> str | None:
-        """The setting, if any, with which the user has switched all hooks off."""
-        return None
+        """The setting, if any, with which the user has switched our hooks off."""
+        return "disableAllHooks" if settings.get("disableAllHooks") else None
+
+    def has_plugin(self, project: str) -> bool:
+        """Whether the hooks come from our plugin."""
+        return False
+
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterable[Step]:
+        """What the user has yet to do. `places` are the event, group and number of our hooks in the settings file."""
+        return ()
+
+    def in_its_shell(self) -> bool:
+        """Whether this process has the variables of this host's shell, which it may have only inherited."""
+        return bool(os.environ.get(self.session_variable or "", "").strip())
+
+    def shell_session(self) -> str | None:
+        return os.environ.get(self.session_variable or "", "").strip() or None
 
     def sandbox_advice(self, folder: str) -> str:
         """How the user can let a sandboxed shell write to the state folder."""
         raise NotImplementedError
+
+
+def is_within(path: str, folders: list[str]) -> bool:
+    return any(f"{path}/".startswith(os.path.expanduser(folder).rstrip("/") + "/") for folder in folders)

@@ -25,6 +25,7 @@ from stoprule.store.db import FILE, Store
 from stoprule.words import short
 
 FIX = "run `stoprule doctor --fix`"
+LIVE = "see what works with `stoprule doctor --live`"
 RECENT = 7 * 86400
 
 
@@ -38,32 +39,40 @@ class Finding:
 
 
 def examine(checkout: str) -> list[Finding]:
-    sites = [Site(hosts.setup(name), project) for name in hosts.NAMES for project in (None, checkout)]
-    findings, installed = _registrations(list({os.path.realpath(site.path): site for site in reversed(sites)}.values()))
-    for host in dict.fromkeys(site.host for site in installed):
-        findings.append(_version(host))
+    findings: list[Finding] = []
+    installed: list[Site] = []
+    for host in map(hosts.setup, hosts.NAMES):
+        about_host, sites = _registrations(host, checkout)
+        findings += [*about_host, _version(host)] if sites else about_host
+        installed += sites[:1]
+    if not findings:
+        findings.append(Finding("registration", "problem", "no host has the hooks", "run `stoprule install`"))
     return [*findings, *_interpreter(installed), *_config(checkout), *_store(), _faults()]
 
 
-def _registrations(sites: list[Site]) -> tuple[list[Finding], list[Site]]:
+def _registrations(host: Setup, checkout: str) -> tuple[list[Finding], list[Site]]:
     findings: list[Finding] = []
     installed: list[Site] = []
-    for site in reversed(sites):
+    users, projects = Site(host), Site(host, checkout)
+    for site in [users] if os.path.realpath(users.path) == os.path.realpath(projects.path) else [users, projects]:
         try:
-            file = SettingsFile(site.path)
+            file = site.file()
         except Refusal as error:
             findings.append(Finding("registration", "problem", *_split(error)))
             continue
-        if setting := site.host.switched_off(file.data):
+        if setting := host.switched_off(file.data):
             findings.append(Finding("registration", "problem", f"{site.path} sets `{setting}`", "remove that setting"))
         if file.ours():
-            findings.append(_registration(site, file))
-            if any(other.host is site.host for other in installed):
-                text = f"registered twice in {site.host.title}, for the user and the project; each event counts once"
-                findings.append(Finding("registration", "warning", text, "drop one with `stoprule uninstall`"))
+            findings += [found for found in (_registration(site, file), *_steps(site)) if found not in findings]
             installed.append(site)
-    if not findings:
-        findings.append(Finding("registration", "problem", "no host has the hooks", "run `stoprule install`"))
+    if host.has_plugin(checkout):
+        findings.append(Finding("registration", "ok", f"{host.title}, by the plugin"))
+        installed.append(Site(host, plugin=True))
+    if installed[1:]:
+        scopes = " and the ".join(site.scope for site in installed)
+        text = f"registered twice in {host.title}, for the {scopes}; each event counts once"
+        fix = f"drop one with `stoprule uninstall --host {host.name}`"
+        findings.append(Finding("registration", "warning", text, fix))
     return findings, installed
 
 
@@ -75,6 +84,12 @@ def _registration(site: Site, file: SettingsFile) -> Finding:
     return Finding("registration", "ok", f"{site.host.title}, in {site.path}")
 
 
+def _steps(site: Site) -> Iterator[Finding]:
+    for step in site.steps():
+        level = "problem" if step.vital else "warning"
+        yield Finding("your step", level, f"{site.host.title}: {step.why}", "\n".join([f"{step.how}:", *step.lines]))
+
+
 def _version(host: Setup) -> Finding:
     if not (program := shutil.which(host.program)):
         return Finding("host", "warning", f"`{host.program}` is not on PATH", f"install {host.title}")
@@ -83,6 +98,10 @@ def _version(host: Setup) -> Finding:
         return Finding("host", "warning", f"{host.title} gave no version", f"see why with `{host.program} --version`")
     if tuple(map(int, found[0].split("."))) < host.oldest_version:
         oldest = ".".join(map(str, host.oldest_version))
+        if not host.older_fails:
+            return Finding(
+                "host", "warning", f"{host.title} {found[0]} is older than {oldest}, the oldest tested", LIVE
+            )
         return Finding("host", "problem", f"{host.title} {found[0]} is too old", f"update it to {oldest} or later")
     return Finding("host", "ok", f"{host.title} {found[0]}")
 
@@ -93,7 +112,7 @@ def _interpreter(installed: list[Site]) -> Iterator[Finding]:
     if not guard.is_current():
         text = f"{paths.state(guard.FILE)} is missing, or was written by another copy of stoprule"
         yield Finding("interpreter", "problem", text, FIX, guard.write)
-    elif why := proof.problem(installed[0]):
+    elif why := next(filter(None, map(proof.problem, installed)), None):
         yield Finding("interpreter", "problem", f"a test stop was not held: {short(why)}", "reinstall stoprule")
     else:
         yield Finding("interpreter", "ok", "the registered command held a test stop")

@@ -13,18 +13,21 @@ import sys
 import stoprule
 from stoprule import paths
 from stoprule.hosts.registration import Registration
+from stoprule.store.markers import FOLDERS
 
 FILE = "guard.sh"
 SIGNATURE = "stoprule hook --host"
 
 
 def command(host: str, registration: Registration, via: str) -> str:
+    """Gemini replaces `$NAME`, `${NAME}` and `${NAME:-DEFAULT}` as it reads its settings, so none is used here."""
     gate, event = registration.gate, registration.event
-    leave_early = f'[ -e "$d/{gate}" ] || exit 0; ' if gate in ("open", "watch") else ""
+    leave_early = f'[ -e "${{d-}}/{gate}" ] || exit 0; ' if gate in FOLDERS else ""
     return (
-        'd="${STOPRULE_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/stoprule}"; '
-        f"{leave_early}trap 'exit 0' EXIT; set -- {host} {gate} {via} {event}; "
-        f'if [ -r "$d/{FILE}" ]; then . "$d/{FILE}"; else {SIGNATURE} $1 --via $3 --event $4 2>/dev/null; fi'
+        'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
+        f'{leave_early}trap "exit 0" EXIT; set -- {host} {gate} {via} {event}; '
+        f'if [ -r "${{d-}}/{FILE}" ]; then . "${{d-}}/{FILE}"; '
+        f"else {SIGNATURE} {host} --via {via} --event {event} 2>/dev/null; fi"
     )
 
 

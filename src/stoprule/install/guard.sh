@@ -43,7 +43,7 @@ marked() {
     return 1
 }
 
-case $1 in claude) id=$CLAUDE_CODE_SESSION_ID ;; *) id= ;; esac
+case $1 in claude) id=$CLAUDE_CODE_SESSION_ID ;; gemini) id=$GEMINI_SESSION_ID ;; *) id= ;; esac
 case $2 in prompt) folder=$d/watch ;; command) folder=$d/mail ;; *) folder=$d/$2 ;; esac
 
 if [ "$2" = always ] || { [ -e "$folder" ] && { [ -e "$folder/${id:-.all}" ] || [ -e "$folder/.all" ]; }; }; then
@@ -55,7 +55,8 @@ case $2 in open | watch) [ -z "$id" ] || [ -e "$folder/.unowned" ] || exit 0 ;; 
 read_payload
 case $2 in
 prompt) case $payload in *task-notification* | *agent-message* | *teammate-message*) ;; *) marked ;; esac ;;
-command) case $payload in *'"agent_id"'*'"command"'*stoprule* | *'"command"'*stoprule*'"agent_id"'*) ;; *) marked ;; esac ;;
+command) case $payload in *'"agent_id"'*'"command"'*stoprule* | *'"command"'*stoprule*'"agent'[_I]*) ;; *) marked ;; esac ;;
+mention) case $payload in *'"command"'*stoprule*) ;; *) false ;; esac ;;
 *) marked || unowned ;;
 esac || exit 0
 launch "$@" <<PAYLOAD

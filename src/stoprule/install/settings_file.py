@@ -11,18 +11,24 @@ from pathlib import Path
 from typing import Any
 
 from stoprule import limits, textfile
-from stoprule.errors import BadInput
+from stoprule.errors import BadInput, Refusal
+from stoprule.hosts.lookup import without_comments
+from stoprule.hosts.registration import Setup
 from stoprule.install.guard import SIGNATURE
 
 Entries = dict[str, list[dict[str, Any]]]  # by event
 
 
 class SettingsFile:
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, host: Setup) -> None:
+        self.path, self.host = path, host
         self.text = textfile.read(path, limits.SETTINGS) if os.path.exists(path) else ""
+        plain = without_comments(self.text) if host.takes_comments else self.text
+        self.has_comments = plain != self.text
         try:
-            self.data = json.loads(self.text if self.text.strip() else "{}", object_pairs_hook=self._without_repeats)
+            self.data = json.loads(
+                plain if plain.strip() else json.dumps(host.blank), object_pairs_hook=self._without_repeats
+            )
         except json.JSONDecodeError as error:
             where = f"line {error.lineno}, column {error.colno}"
             raise BadInput(f"{path} is not valid JSON at {where} ({error.msg}); correct it and try again.") from None
@@ -36,15 +42,33 @@ class SettingsFile:
         }
         return {event: entries for event, entries in found.items() if entries}
 
+    def places(self) -> list[tuple[str, int, int]]:
+        """The event, group and number of each of our hooks that is in a group."""
+        groups = [(event, at, group) for event, entries in self._lists() for at, group in enumerate(entries)]
+        return [(event, at, n) for event, at, group in groups for n, hook in enumerate(_hooks(group)) if _is_ours(hook)]
+
+    def check(self, wanted: Entries) -> None:
+        """Refuse now if `set_ours` would."""
+        if self.ours() == wanted:
+            return
+        for event in wanted:
+            if not isinstance(self.data.get("hooks", {}).get(event, []), list):
+                raise BadInput(f"{self.path}: `hooks.{event}` must be a list; correct it and try again.")
+        if self.has_comments:
+            by_hand = f"`stoprule install --host {self.host.name} --print` shows the entries"
+            raise BadInput(f"{self.path} has comments, which saving would lose; edit it yourself ({by_hand}).")
+        folder = next(folder for folder in Path(self.path).resolve().parents if folder.exists())
+        if not os.access(folder, os.W_OK):
+            raise Refusal(f"{self.path} cannot be saved, because {folder} is read-only; make it writable.")
+
     def set_ours(self, wanted: Entries) -> bool:
         """Make these our only entries. Returns whether that changed the file."""
+        self.check(wanted)
         present = self.ours()
         if present == wanted:
             return False
         hooks = self.data.setdefault("hooks", {})
         for event in dict.fromkeys([*wanted, *present]):
-            if not isinstance(hooks.get(event, []), list):
-                raise BadInput(f"{self.path}: `hooks.{event}` must be a list; correct it and try again.")
             if present.get(event) != wanted.get(event):
                 theirs = [part for entry in hooks.get(event, []) if (part := _part(entry, ours=False)) is not None]
                 hooks[event] = theirs + wanted.get(event, [])
@@ -52,7 +76,10 @@ class SettingsFile:
                     del hooks[event]
         if not hooks:
             del self.data["hooks"]
-        self._write()
+        if self.host.blank and self.data == self.host.blank and not os.path.islink(self.path):
+            os.unlink(self.path)
+        else:
+            self._write()
         return True
 
     def _lists(self) -> list[tuple[str, list[Any]]]:
@@ -86,10 +113,14 @@ class SettingsFile:
 
 def _part(entry: Any, ours: bool) -> Any:
     """Our part of an entry, or the rest. An entry is one hook, or a group in which a user may have put both kinds."""
-    if not (isinstance(entry, dict) and isinstance(entry.get("hooks"), list) and entry["hooks"]):
+    if not _hooks(entry):
         return entry if _is_ours(entry) == ours else None
     hooks = [hook for hook in entry["hooks"] if _is_ours(hook) == ours]
     return {**entry, "hooks": hooks} if hooks else None
+
+
+def _hooks(entry: Any) -> list[Any]:
+    return entry["hooks"] if isinstance(entry, dict) and isinstance(entry.get("hooks"), list) else []
 
 
 def _is_ours(hook: Any) -> bool:

@@ -37,6 +37,7 @@ class Box:
         self.root = root.resolve()
         self.home = self.root / "home"
         self.project = self.home / "project"
+        self.state = self.home / ".local/state/stoprule"
         self.bin = self.root / "bin"
         self.env = {
             "HOME": str(self.home),

@@ -4,44 +4,38 @@ from __future__ import annotations
 
 import os
 
-from stoprule.errors import BadInput
-from stoprule.rules.events import Answer, Event
+from stoprule.hosts import wire
+from stoprule.rules.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    Payload = dict[str, Any]
+    from stoprule.hosts.wire import Payload
 
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
 _AGENT_TOOLS = ("Agent", "Task")
 
+render = wire.render
+
 
 def parse(payload: Payload) -> list[Event]:
-    name = payload["hook_event_name"]
-    if name not in _READERS:
-        raise BadInput(f"The hook does not handle the event {name!r}; run `stoprule doctor --fix`.")
-    agent = payload.get("agent_id") or None
-    common: Payload = {
-        "session": payload["session_id"] or "",
-        "cwd": payload.get("cwd") or os.getcwd(),
-        "agent": agent,
-        "audible": name in _AUDIBLE and not agent,
-    }
-    return [Event(**common, **fields) for fields in _READERS[name](payload)]
+    if _is_another_hosts(payload):
+        return []
+    audible = payload["hook_event_name"] in _AUDIBLE
+    return wire.events(payload, _READERS, payload["session_id"], payload.get("agent_id"), audible)
 
 
-def render(payload: Payload, answer: Answer) -> Payload:
-    output: Payload = {"systemMessage": answer.notice} if answer.notice else {}
-    event = {"hookEventName": payload["hook_event_name"]}
-    if answer.hold:
-        output |= {"decision": "block", "reason": answer.hold}
-    elif answer.refuse:
-        output["hookSpecificOutput"] = event | {"permissionDecision": "deny", "permissionDecisionReason": answer.refuse}
-    elif answer.context:
-        output["hookSpecificOutput"] = event | {"additionalContext": answer.context}
-    return output
+def _is_another_hosts(payload: Payload) -> bool:
+    """Cursor and Copilot run Claude Code's entries too. Variables would not tell: a nested host inherits them."""
+    is_copilots = "timestamp" in payload and (payload.get("transcript_path") or "events.jsonl").endswith("events.jsonl")
+    return is_copilots or "cursor_version" in payload
+
+
+def _is_sandboxed(cwd: str) -> bool:
+    from stoprule.hosts import lookup
+    from stoprule.hosts.claude.setup import SETUP
+
+    return bool(lookup.setting(SETUP.layers(os.environ.get("CLAUDE_PROJECT_DIR") or cwd), "sandbox", "enabled"))
 
 
 def _stop(payload: Payload) -> list[Payload]:
@@ -51,6 +45,7 @@ def _stop(payload: Payload) -> list[Payload]:
         "kind": "stop",
         "text": payload.get("last_assistant_message") or "",
         "planning": payload.get("permission_mode") == "plan",
+        "sandboxed": lambda: _is_sandboxed(payload.get("cwd") or "."),
         "teammates": any(task.get("type") == "teammate" for task in tasks),
         "shells": [task.get("command") or "" for task in tasks if task.get("type") in ("shell", "monitor")],
         "wakeups": [c["next_fire_at"] / 1000 for c in crons if not c.get("recurring") and c.get("next_fire_at")],
@@ -137,7 +132,7 @@ def _permission(payload: Payload) -> list[Payload]:
     return [{"kind": "permission", "text": f"{payload['tool_name']} {payload['tool_input'].get('command', '')}"}]
 
 
-_READERS = {
+_READERS: wire.Readers = {
     "Stop": _stop,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,

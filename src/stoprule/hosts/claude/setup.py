@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 
+from stoprule.hosts import lookup
 from stoprule.hosts.registration import Registration, Setup
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+PLUGIN = "stoprule@stoprule"  # its name, and its marketplace's
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
 class Claude(Setup):
     name = program = "claude"
     title = "Claude Code"
     oldest_version = (2, 1, 132)  # the first to give the shell a session id
+    older_fails = True
     session_variable = "CLAUDE_CODE_SESSION_ID"
     registrations = (
         Registration(event="Stop", gate="open", seconds=180),
@@ -36,14 +37,15 @@ class Claude(Setup):
             return os.path.join(project, ".claude")
         return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
 
-    def settings_file(self, project: str | None) -> str:
-        return os.path.join(self.folder(project), "settings.json")
+    def layers(self, project: str) -> list[str]:
+        managed = [f"{folder}/managed-settings.json" for folder in _MANAGED]
+        return [*managed, os.path.join(self.folder(project), "settings.local.json"), *super().layers(project)]
 
     def skills_folder(self, project: str | None) -> str:
         return os.path.join(self.folder(project), "skills")
 
-    def switched_off(self, settings: dict[str, Any]) -> str | None:
-        return "disableAllHooks" if settings.get("disableAllHooks") else None
+    def has_plugin(self, project: str) -> bool:
+        return bool(lookup.setting(self.layers(project), "enabledPlugins", PLUGIN))
 
     def sandbox_advice(self, folder: str) -> str:
         return f"add {folder} to `sandbox.filesystem.allowWrite` in {self.settings_file(None)}"

@@ -47,6 +47,7 @@ class Launch:
 
 class Host(ABC):
     name: str
+    wakes_for_reports = False  # a stopped coordinator gets another turn when a background helper ends
     error_headers: Mapping[str, str] = {}
 
     @abstractmethod

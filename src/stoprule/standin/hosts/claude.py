@@ -22,6 +22,7 @@ ERROR_TYPES = {
 
 class Claude(Host):
     name = "claude"
+    wakes_for_reports = True
 
     def files(self, project: Path) -> dict[str, str]:
         first_run_answers = {

@@ -67,7 +67,9 @@ class Codex(Host):
         return [*flags, "--dangerously-bypass-hook-trust"] if launch.trust else flags
 
     def helper(self, call: Call) -> str | None:
-        return call.headers["thread-id"] if "x-openai-subagent" in call.headers else None
+        if "x-openai-subagent" not in call.headers:
+            return None
+        return str(json.loads(call.headers["x-codex-turn-metadata"])["agent_name"])
 
     def turns(self, call: Call) -> list[Turn]:
         turns = (Turn(_is_by_model(item), text_in(item)) for item in call.body["input"])

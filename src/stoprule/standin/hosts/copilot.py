@@ -14,6 +14,7 @@ WAIT_SECONDS = 120  # a command that takes longer goes on in the background
 
 class Copilot(Host):
     name = "copilot"
+    wakes_for_reports = True
     error_headers = {"retry-after": "0"}  # it tries a 429 or a 500 six times, and would back off in between
 
     def files(self, project: Path) -> dict[str, str]:

@@ -1,0 +1,37 @@
+"""`codex exec`. It chooses the session's id itself, and says nothing of cost."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
+
+
+class Codex(Launcher):
+    def command(self, launch: Launch) -> list[str]:
+        resume = ["resume", launch.session] if launch.resume else []
+        return ["codex", "exec", "--json", *launch.args, *resume, "--", launch.prompt]
+
+    def environment(self, launch: Launch) -> Mapping[str, str]:
+        return {}
+
+    def read(self, record: dict[str, Any], outcome: Outcome) -> None:
+        match record:
+            case {"type": "thread.started", "thread_id": str(session)}:
+                outcome.session = session
+            case {"type": "item.started", "item": {"command": str(command)}}:
+                outcome.activity = command
+            case {"type": "item.started", "item": {"tool": "spawn_agent"}}:
+                outcome.helpers += 1
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                outcome.last_message = text
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                status = re.search(r'(?:status:? |"code": ?)(\d{3})\b', message)
+                outcome.failure, outcome.error = api_failure(int(status[1]) if status else None), message
+
+    def permission_advice(self, state_folder: str, git_folder: str) -> str:
+        return shlex.join(["--sandbox", "workspace-write", "--add-dir", git_folder, "--add-dir", state_folder])
+
+
+LAUNCHER = Codex()

@@ -1,0 +1,96 @@
+"""Installing into Codex."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from stoprule import paths
+from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_TOOLS = "^(collaboration|multi_agent_v1)?({})$"  # v2 joins its namespace to a name with no separator
+
+
+class Codex(Setup):
+    name = program = "codex"
+    title = "Codex"
+    oldest_version = (0, 177, 3)
+    session_variable = "CODEX_SESSION_ID"
+    # The user trusts each entry by its hash and position, so changing one switches it off for everybody.
+    registrations = (
+        Registration(event="Stop", gate="open", seconds=180),
+        Registration(event="UserPromptSubmit", gate="watch"),
+        Registration(event="PreToolUse", gate="command", matcher="Bash"),
+        Registration(
+            event="PostToolUse",
+            gate="always",
+            matcher=_TOOLS.format("spawn_agent|followup_task|send_message|send_input"),
+        ),
+        Registration(event="PostToolUse", gate="mail", matcher=_TOOLS.format("wait_agent")),
+        Registration(event="SubagentStart", gate="always"),
+        Registration(event="SubagentStop", gate="always"),
+        Registration(event="SessionStart", gate="watch"),
+        Registration(event="SessionEnd", gate="watch", seconds=3),  # it warns about any more
+    )
+
+    def folder(self, project: str | None = None) -> str:
+        if project:
+            return os.path.join(project, ".codex")
+        return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+
+    def settings_file(self, project: str | None) -> str:
+        return os.path.join(self.folder(project), "hooks.json")
+
+    def entry(self, registration: Registration, command: str) -> dict[str, Any]:
+        """It runs a hook in the user's own shell, which may be zsh or fish."""
+        return super().entry(registration, f"exec sh -c '{command}'")
+
+    def sandbox_advice(self, folder: str) -> str:
+        return f"add {folder} to `writable_roots` under `[sandbox_workspace_write]` in {self._config_file()}"
+
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
+        config, file = self._config(), self._config_file()
+        if any(config.get("features", {}).get(name) is False for name in ("hooks", "codex_hooks")):
+            yield Step(why="hooks are switched off", how=f"under [features] in {file}, set", lines=["hooks = true"])
+        if project and config.get("projects", {}).get(project, {}).get("trust_level") != "trusted":
+            lines = [f"[projects.{json.dumps(project)}]", 'trust_level = "trusted"']
+            yield Step(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
+        if untrusted := [place for place in places if not self._is_trusted(config, project, place)]:
+            why = f"it skips a hook until you trust it, and {len(untrusted)} of stoprule's are waiting"
+            yield Step(why=why, how="start `codex`, and trust them in", lines=["/hooks"])
+        roots = config.get("sandbox_workspace_write", {}).get("writable_roots", [])
+        if not is_within(paths.state(), roots) and config.get("sandbox_mode") != "danger-full-access":
+            yield Step(
+                why="in its sandbox the agent cannot start a run, nor commit without `codex --add-dir .git`",
+                how=f"if you accept that the agent can then change what the hook runs, set in {file}",
+                lines=["[sandbox_workspace_write]", f"writable_roots = {json.dumps([*roots, paths.state()])}"],
+                vital=False,
+            )
+
+    def _is_trusted(self, config: dict[str, Any], project: str | None, place: tuple[str, int, int]) -> bool:
+        event, group, hook = place
+        suffix = f":{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{hook}"
+        files = (self.settings_file(project), os.path.realpath(self.settings_file(project)))
+        states = [config.get("hooks", {}).get("state", {}).get(file + suffix, {}) for file in files]
+        return any(state.get("trusted_hash") and state.get("enabled", True) for state in states)
+
+    def _config_file(self) -> str:
+        return os.path.join(self.folder(), "config.toml")
+
+    def _config(self) -> dict[str, Any]:
+        import tomllib
+
+        try:
+            with open(self._config_file(), encoding="utf-8-sig") as file:
+                return tomllib.loads(file.read())
+        except (OSError, ValueError):
+            return {}  # Codex itself says what is wrong with it
+
+
+SETUP = Codex()

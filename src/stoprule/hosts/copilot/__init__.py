@@ -1,0 +1,1 @@
+"""GitHub Copilot CLI, as observed on 1.0.102."""

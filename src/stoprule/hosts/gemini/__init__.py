@@ -1,0 +1,1 @@
+"""Gemini CLI, as observed on 0.72.0."""

@@ -1,0 +1,51 @@
+"""Gemini CLI under `-p`. It says nothing of cost."""
+
+from typing import Any
+
+from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
+
+# Any other failure of its API comes back as the HTTP status, modulo 256.
+_EXITS: dict[int, Failure | None] = {41: "login", 42: "refused", 52: "refused", 53: None, 55: "refused"}
+_DENIALS = ("tool_not_registered", "policy_violation")
+
+
+class Gemini(Launcher):
+    def command(self, launch: Launch) -> list[str]:
+        session = ["--resume" if launch.resume else "--session-id", launch.session]
+        return ["gemini", f"--prompt={launch.prompt}", "--output-format", "stream-json", *session, *launch.args]
+
+    def read(self, record: dict[str, Any], outcome: Outcome) -> None:
+        match record:
+            case {"type": "init", "session_id": str(session)}:
+                outcome.session = session
+            case {"type": "message", "role": "assistant", "content": str(piece)}:
+                outcome.last_message += piece
+            case {"type": "error", "message": str(message)} if message.startswith("Agent execution blocked"):
+                outcome.last_message = ""
+            case {"type": "tool_use", "tool_name": str(name), "parameters": dict(given)}:
+                outcome.helpers += name == "invoke_agent"
+                outcome.last_message = ""
+                outcome.activity = str(given.get("command") or f"{name} {given.get('file_path', '')}")
+            case {"type": "tool_result", "tool_id": str(call), "error": {"type": kind}} if kind in _DENIALS:
+                if call.startswith("run_shell_command"):
+                    outcome.denied = [*outcome.denied, outcome.activity][-20:]
+            case {"type": "result", "error": {"message": str(message)}}:
+                outcome.error = message
+
+    def conclude(self, outcome: Outcome, code: int, stderr: str) -> None:
+        if not code:
+            return
+        if code in _EXITS:
+            outcome.failure = _EXITS[code]
+        elif outcome.error.startswith("[API Error"):
+            outcome.failure = api_failure(None if code == 1 else code + 256 if code >= 144 else code + 512)
+        else:
+            outcome.failure = "crash" if outcome.session else "refused"
+        outcome.error = outcome.error or stderr
+
+    def permission_advice(self, state_folder: str, git_folder: str) -> str:
+        commands = ",".join(f"run_shell_command({command})" for command in ("git add", "git commit", "stoprule"))
+        return f'--approval-mode auto_edit --allowed-tools "{commands}"'
+
+
+LAUNCHER = Gemini()

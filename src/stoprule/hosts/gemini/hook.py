@@ -1,0 +1,113 @@
+"""Gemini CLI's hook payloads and output. A helper is a tool call, with no events or id of its own."""
+
+from __future__ import annotations
+
+import json
+
+from stoprule.hosts import lineage, lookup, wire
+from stoprule.rules.events import Answer, Event
+from stoprule.words import TAG
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.hosts.wire import Payload
+
+# Not BeforeTool, which takes no context; and AfterTool is registered only for the tool that helpers do not have.
+_AUDIBLE = ("BeforeAgent", "AfterTool", "SessionStart")
+
+
+def parse(payload: Payload) -> list[Event]:
+    name = payload["hook_event_name"]
+    if name in ("SessionStart", "BeforeTool"):
+        lineage.note("gemini", payload["session_id"])  # its shell is given no id
+    return wire.events(payload, _READERS, payload["session_id"], None, name in _AUDIBLE)
+
+
+def render(payload: Payload, answer: Answer) -> Payload:
+    if answer.refuse:
+        return {"decision": "deny", "reason": answer.refuse}
+    if answer.context and payload["hook_event_name"] == "BeforeTool":
+        # Only its brief reaches a helper. With no `decision`, the user's policy still rules on the call.
+        given = payload["tool_input"]  # 0.72.0 replaces the input, though its docs say that it merges
+        briefed = given | {"prompt": f"{given['prompt']}\n\n{answer.context}"}
+        return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": briefed}}
+    return wire.render(payload, answer)
+
+
+def _stop(payload: Payload) -> list[Payload]:
+    def sandboxed() -> bool:
+        """`--sandbox` encloses the hooks too. This setting encloses only the tools."""
+        from stoprule.hosts.gemini.setup import SETUP
+
+        return bool(lookup.setting(SETUP.layers(payload["cwd"]), "security", "toolSandboxing"))
+
+    # `prompt_response` is all that was said since the person's prompt, across holds.
+    records = lookup.last_records(payload.get("transcript_path"), '"gemini"')
+    last = next((record.get("content") for record in records if record.get("type") == "gemini"), None)
+    said = payload.get("prompt_response") or ""
+    is_current = isinstance(last, str) and said.rstrip().endswith(last.rstrip())
+    return [{"kind": "stop", "text": last if is_current else said, "sandboxed": sandboxed}]
+
+
+def _before_tool(payload: Payload) -> list[Payload]:
+    if payload["tool_name"] == "invoke_agent":
+        call = _call(payload)
+        return [{"kind": "delegating", **call}, {"kind": "helper_start", "helper": call["helper"]}]
+    if payload["tool_name"] != "run_shell_command":
+        return []
+    from datetime import datetime
+
+    asked = datetime.fromisoformat(payload["timestamp"]).timestamp() if "timestamp" in payload else None
+    return [{"kind": "command", "text": payload["tool_input"]["command"], "unsigned_at": asked}]
+
+
+def _after_tool(payload: Payload) -> list[Payload]:
+    if payload["tool_name"] != "invoke_agent":
+        return []
+    call, content = _call(payload), payload["tool_response"].get("llmContent") or ""
+    outcome = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    heading, has_result, result = outcome.partition("\nResult:\n")
+    if not has_result:
+        failed = {"kind": "delegation_failed", "call": call["call"], "failed": True}
+        return [{"kind": "helper_stop", "helper": call["helper"]}, failed]
+    report = {"helper": call["helper"], "text": _decoded(result), "failed": not heading.endswith("GOAL")}
+    return [{"kind": "delegated", **call}, {"kind": "report", **report}]
+
+
+def _call(payload: Payload) -> Payload:
+    given = payload["tool_input"]
+    brief = given.get("prompt", "").partition(f"\n\n{TAG} ")[0]  # without what `render` added
+    key = wire.helper_key(given.get("agent_name", "helper"), brief)
+    return {"helper": key, "call": key, "text": brief, "mode": "foreground"}
+
+
+def _decoded(result: str) -> str:
+    """An agent with an output schema answers in JSON, whose strings are its report."""
+    try:
+        return _strings(json.loads(result))
+    except ValueError:
+        return result
+
+
+def _strings(value: object) -> str:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_strings, value)))
+    return value if isinstance(value, str) else ""
+
+
+def _notification(payload: Payload) -> list[Payload]:
+    asks = payload.get("notification_type") == "ToolPermission"
+    return [{"kind": "permission", "text": payload.get("message", "")}] if asks else []
+
+
+_READERS: wire.Readers = {
+    "AfterAgent": _stop,
+    "BeforeAgent": lambda payload: wire.unless_our_own(payload["prompt"]),
+    "BeforeTool": _before_tool,
+    "AfterTool": _after_tool,
+    "SessionStart": lambda payload: [{"kind": "start", "text": payload.get("source", "")}],
+    "SessionEnd": lambda payload: [{"kind": "end"}],
+    "Notification": _notification,
+}

@@ -1,0 +1,76 @@
+"""Which host's process this one descends from, and which session that process serves.
+
+A host that is started from another's shell inherits that one's variables, and some shells are given no session id.
+A hook and a shell of one session do have the same nearest host process, so the hook leaves the id under its number.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from stoprule import paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+_FOLDER = "processes"
+_KEPT = 7 * 86400  # seconds; a note is renewed before each command that mentions stoprule
+
+
+def nearest(programs: Sequence[str]) -> tuple[str, int] | None:
+    """The closest ancestor that is one of these programs, and its process id."""
+    for pid, argv in _ancestors():
+        is_script = os.path.basename(argv[0]).startswith(("node", "bun"))
+        path = next((word for word in argv[is_script:] if not word.startswith("-")), "")
+        for program in programs:
+            if re.search(rf"(^|/){program}([-.][^/]*)?$|/{program}-(cli|code)/", path):
+                return program, pid
+    return None
+
+
+def note(program: str, session: str) -> None:
+    if not (found := nearest([program])):
+        return
+    os.makedirs(paths.state(_FOLDER), mode=0o700, exist_ok=True)
+    paths.write_whole(paths.state(_FOLDER, str(found[1])), session)
+    for entry in os.scandir(paths.state(_FOLDER)):
+        try:
+            if entry.stat().st_mtime < time.time() - _KEPT:
+                os.unlink(entry.path)
+        except FileNotFoundError:
+            pass  # another hook got there first
+
+
+def noted(program: str) -> str | None:
+    found = nearest([program])
+    return (_read(paths.state(_FOLDER, str(found[1]))) or None) if found else None
+
+
+def _ancestors() -> Iterator[tuple[int, list[str]]]:
+    pid = os.getppid()
+    while pid and (found := _from_proc(pid) if os.path.exists("/proc/self/stat") else _from_ps(pid)):
+        yield pid, found[1]
+        pid = found[0]
+
+
+def _from_proc(pid: int) -> tuple[int, list[str]] | None:
+    """A process's parent and its arguments."""
+    stat = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return (int(stat[1]), _read(f"/proc/{pid}/cmdline").split("\0")) if stat else None
+
+
+def _from_ps(pid: int) -> tuple[int, list[str]] | None:
+    with os.popen(f"ps -ww -o ppid= -o args= -p {pid} 2>/dev/null") as output:
+        words = output.read().split()
+    return (int(words[0]), words[1:]) if words[1:] else None
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
