@@ -183,12 +183,16 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         (
             "BLOCKED: the parser branch has not landed",
             "**Status:** Blocked",
+            "BLOCKED early lane two",
+            "The first half of the parser is written, and its tests are in place.\nBLOCKED F",
             "I cannot proceed until task 4 is merged.",
             '{"status": "blocked", "reason": "merge conflict"}',
         ),
         (
             "Blockers: none",
             "Blocked: no",
+            "Blocked users see a notice.",
+            "BLOCKED means that a helper needs help.",
             "I was blocked, now fixed.",
             "Status: DONE | BLOCKED | NEEDS_CONTEXT",
             "The review found two blocking issues.",

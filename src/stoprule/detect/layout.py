@@ -4,6 +4,7 @@ from __future__ import annotations
 
 HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
 OWN_MARK = "[stoprule]"
+STATUS_WORD = "BLOCKED"
 
 # Of a longer text only this many characters are read at each end, which bounds the work whatever the text holds.
 END = 20_000
@@ -109,6 +110,8 @@ def _role(line: str) -> tuple[str, str]:
 
 def _continues(above: str, line: str) -> bool:
     """Whether a line is the rest of the one above. "Status: done" is not, nor is a capital after a short line."""
+    if line.startswith(STATUS_WORD) and not above[-1].isalpha():
+        return False
     label, colon, _ = line[:30].partition(":")
     if colon and label.count(" ") < 3 and (not label[:1].islower() or " " not in label):
         return False

@@ -13,6 +13,7 @@ of patterns, any of which may match). A pattern is a row of steps:
     >a           a comes next, and the match stays where it is
     .            the edge of a sentence
     $short       anywhere in a text of a few sentences
+    $status      BLOCKED in capitals, as a sentence's first word
     $past        a word that ends in "ed"
 
 Every set of positions is one integer with a bit per term, so a step is a shift and an `and` over the whole text.
@@ -21,7 +22,7 @@ Nothing backtracks and nothing is compiled, which matters in a process that live
 
 from __future__ import annotations
 
-from stoprule.detect.layout import HEADING, ITEM, passages
+from stoprule.detect.layout import HEADING, ITEM, STATUS_WORD, passages
 from stoprule.detect.words import Literal, literal_terms, sentences, terms
 
 TYPE_CHECKING = False
@@ -108,7 +109,7 @@ class Reading:
 
     def _add(self, words: list[str], role: str, passage: int) -> Sentence:
         start, bit = len(self._sentence_at), 1
-        local: dict[str, int] = {}
+        local = {"$status": bit} if words[0].strip("*_[]:,.!") == STATUS_WORD else {}
         for word in words:
             if isinstance(word, Literal):
                 for term in literal_terms(word):

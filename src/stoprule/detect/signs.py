@@ -248,6 +248,7 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     ),
     "NOTHING": ("none|no|nothing|nil|0|false|resolved|cleared|fixed|not|n|$code",),
     "DECLARED": (
+        "$status >*!:|;|IF|NOTHING|or|means|is|status|state|items|tasks|done|needs_context",
         ". blocked|needs_context >.|;|,|on|by|at|until|waiting|pending|because",
         ". blocked|blocker|needs_context : >*!NOTHING|.",
         ". blocked : no >*!.|,|;",
