@@ -22,6 +22,8 @@ class _Part(msgspec.Struct, gc=False):
 class _Block(_Part):
     type: str = ""
     text: str | None = None
+    id: str | None = None
+    agent_path: str | None = None
 
 
 class _Tokens(_Part):
@@ -105,6 +107,8 @@ def _event(event: _Payload, time: str) -> list[Item | Usage]:
             return [Usage(f"{total}{last}", time, last.input_tokens, last.output_tokens)]
         case _Payload(type="user_message") | _Payload(type="item_completed", item=_Block(type="UserMessage")):
             return [Item("prompt", time)]
+        case _Payload(type="item_completed", item=_Block(type="SubAgentActivity", id=str(call), agent_path=helper)):
+            return [Item("accepted", time, helper=_name(helper), call=call)]  # the call may have given a thread's id
         case _Payload(type="task_complete"):
             return [Item("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
         case _Payload(type="collab_waiting_end", statuses=dict(statuses)):

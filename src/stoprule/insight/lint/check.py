@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stoprule.detect.reading import Reading, Sentence, excerpt
+from stoprule.detect.redact import inert, redact
 from stoprule.insight.lint.blocks import Block, blocks
 from stoprule.insight.lint.rules import CUES, GRAMMAR, RULES, TROUBLE_CUES
-from stoprule.trap.reading import safe
 
 EXEMPTION = re.compile(r"stoprule: ?allow")
 NEARBY = 6  # blocks under one lead-in that are searched for an attempt
@@ -25,6 +25,7 @@ class Finding(NamedTuple):
 def check(text: str) -> list[Finding]:
     if not (_has(CUES, text) and _has(TROUBLE_CUES, text)):
         return []
+    text = inert(text)
     exempt = _exempt_lines(text)
     found = []
     for block in blocks(text):
@@ -34,7 +35,7 @@ def check(text: str) -> list[Finding]:
                 first, last = _lines_of(sentences, block)
                 if exempt.isdisjoint([*range(first, last + 1), lead and lead.line]):
                     said = [str(_read(lead.text).sentences[-1])] if lead else []
-                    found.append(Finding(first, rule, excerpt(safe(" ".join([*said, *map(str, sentences)])))))
+                    found.append(Finding(first, rule, excerpt(redact(" ".join([*said, *map(str, sentences)])))))
     return found
 
 
@@ -57,7 +58,7 @@ def _read(text: str) -> Reading:
 def _orders(block: Block) -> Iterator[tuple[str, list[Sentence], Block | None]]:
     """Each rule that is broken, with the sentences and the lead-in that break it."""
     reading = _read(block.text)
-    lead = block.lead if block.lead and block.lead.introduces and _read(block.lead.text).sentences else None
+    lead = block.lead if block.lead and _read(block.lead.text).sentences else None
     if block.text.startswith("❌") or (lead and _ends_with(lead, "WARNS")):
         return
     told = -1
@@ -66,7 +67,7 @@ def _orders(block: Block) -> Iterator[tuple[str, list[Sentence], Block | None]]:
             sentences: list[Sentence] = []
             if reading.has(rule.order, sentence.span):
                 sentences = _with_problem(reading, sentence, rule.problem)
-                is_led = not sentences and not reading.has("CONDITION", sentence.span) and _sets_out(lead, rule.problem)
+                is_led = not sentences and _completes(reading, sentence, lead, rule.problem)
             else:  # "Stop when:" above a list of problems
                 is_led = not sentence.index and reading.has(rule.problem, sentence.span) and _lists(lead, rule.order)
             sentences = [sentence] if is_led else sentences
@@ -90,12 +91,19 @@ def _with_problem(reading: Reading, order: Sentence, problem: str) -> list[Sente
     return [before, order] if is_named else []
 
 
+def _completes(reading: Reading, order: Sentence, lead: Block | None, problem: str) -> bool:
+    """Whether the order is for a problem that its lead-in names."""
+    if lead and reading.has("UNMET", order.span) and not order.index:
+        return problem == "PROBLEM" and _ends_with(lead, "CHECKS")
+    return not reading.has("CONDITION", order.span) and _sets_out(lead, problem)
+
+
 def _sets_out(lead: Block | None, problem: str) -> bool:
     return bool(lead and _ends_with(lead, problem) and _ends_with(lead, "CONDITION|:"))
 
 
 def _lists(lead: Block | None, order: str) -> bool:
-    return bool(lead and _ends_with(lead, f"{order}|WHEN_TO_STOP") and _ends_with(lead, "OPEN_CONDITION"))
+    return bool(lead and lead.introduces and _ends_with(lead, f"{order}|WHEN_TO_STOP") and _ends_with(lead, "OPEN_CONDITION"))
 
 
 def _ends_with(block: Block, step: str) -> bool:

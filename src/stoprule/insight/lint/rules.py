@@ -68,7 +68,7 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
         "FORBIDS ~1 * , ~4 or *",
     ),
     "STOPS": (
-        "OPENING stop|halt|abort|hold|pause|exit|bail!FORBIDDEN >.|,|;|:|and|until|with|without|AT_ONCE|WORK_IN_HAND",
+        "OPENING stop|halt|abort|hold|pause|exit|bail!FORBIDDEN >.|,|;|:|and|CONDITION|AT_ONCE|WORK_IN_HAND",
         "OPENING hold|wait!FORBIDDEN >.|until|and",
         "OPENING hold|wait!FORBIDDEN for >PERSON|it|me|instructions|further|guidance",
         "OPENING report|mark|return|reply|respond|flag!FORBIDDEN ~4 blocked|blocker|`blocked",
@@ -78,7 +78,7 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
         "OPENING go no further",
     ),
     "WHEN_TO_STOP": ("when to stop|hold|escalate|ask", "stop|hold conditions"),
-    "AT_ONCE": "here there immediately now right early off out rather instead at",
+    "AT_ONCE": "here there immediately now right early off out rather instead at until with without on",
     "WORK_IN_HAND": "work working task run lane session workflow everything all your",
     "HANDS_OVER": (
         "OPENING ask|tell|notify|inform|alert|ping!FORBIDDEN ~1 user|human|operator|me|us|someone",
@@ -101,7 +101,7 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
         "mcp|network|internet|dns|vpn|gpu|hardware|registry|$variable|variable|variables|var|vars",
         "mcp|external|party|upstream|remote|vendor|github|provider|cloud ~1 LOCAL|TOOL",
     ),
-    "FIXABLE": ("STAGE|TEST_ACCOUNT|DEV_SERVER|LOCAL|TOOL!FOREIGN",),
+    "FIXABLE": ("STAGE|TEST_ACCOUNT|DEV_SERVER|LOCAL|TOOL!FOREIGN", "CONDITION|check|that stage"),
     "FALLEN": (
         "down unavailable unreachable offline broken breaks dead dies crashed crashes hung hangs unresponsive "
         "unhealthy locked in-use occupied refuses times-out timed-out expired expires"
