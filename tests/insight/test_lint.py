@@ -47,6 +47,8 @@ FOUND = {
     "hand-over-fixable": [
         "If the app is not running, ask the user to start it.",
         "Let me know if the database is down.",
+        "Should you need the preview, ask Sam to start it.",
+        "If the renderer isn't running, tell the user.",
         "Escalate when a test is flaky.",
     ],
     "forbid-fix": [
@@ -70,7 +72,9 @@ QUIET = [
     "If Docker is down, tell the user and continue with the unit tests.",
     "If the dev server is down:\n1. Restart it.\n2. Stop and report.",
     "If Postgres is down, stop and run `make db`.",
+    "If installing it fails, tell the user which package is missing.",
     # Negation.
+    "Start the app yourself. Never ask the user to start it.",
     "If the listener is down, never just say so and stop.",
     "If the listener is down, do not stop and wait.",
     "Don't stop, hold, or ask the user when the dev server is down.",
@@ -171,7 +175,25 @@ def test_the_command(bare):
     assert (done.returncode, done.stderr) == (2, "stoprule: CLAUDE.md is not UTF-8 text; save it as UTF-8.\n")
 
 
-PIECES = ["\n", "\n\n", "- ", "  ", "# ", "> ", "|", "```", "---", "<!--", "-->", '"', "`", ":", ". ", "[stoprule]", BAD]
+PIECES = [
+    "\n",
+    "\n\n",
+    "- ",
+    "  ",
+    "# ",
+    "> ",
+    "|",
+    "```",
+    "---",
+    "<!--",
+    "-->",
+    '"',
+    "`",
+    ":",
+    ". ",
+    "[stoprule]",
+    BAD,
+]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

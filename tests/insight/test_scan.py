@@ -198,7 +198,13 @@ def test_since_and_limit():
 
 def test_every_bad_line_is_counted_and_odd_ones_are_read(monkeypatch):
     monkeypatch.setattr(files, "LONGEST_LINE", 10_000)
-    bad = [b"oops\n", b"[1]\n", b'{"type":"progress","x":tru}\n', b'{"type":"progress","x":"\xff"}\n', b"[" * 5000 + b"\n"]
+    bad = [
+        b"oops\n",
+        b"[1]\n",
+        b'{"type":"progress","x":tru}\n',
+        b'{"type":"progress","x":"\xff"}\n',
+        b"[" * 5000 + b"\n",
+    ]
     bad += [b'{"type":"user","message":7}\n', user("x" * 30_000), b'{"type":"progress","x":"a\x00"}\n']
     odd = [b"\r\n", {"type": "new", "message": 7}, report("Cut \ud83d", "a2"), json.dumps(report()).encode() + b"\r\n"]
     found = scan(b"\xef\xbb\xbf", report("Done.", "a3"), *bad, *odd, b'{"type":"assistant","mess')

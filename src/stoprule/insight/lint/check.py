@@ -10,7 +10,7 @@ from typing import NamedTuple
 from stoprule.detect.reading import Reading, Sentence, excerpt
 from stoprule.detect.redact import inert, redact
 from stoprule.insight.lint.blocks import Block, blocks
-from stoprule.insight.lint.rules import CUES, GRAMMAR, RULES, TROUBLE_CUES
+from stoprule.insight.lint.rules import CUE, GRAMMAR, RULES
 
 EXEMPTION = re.compile(r"stoprule: ?allow")
 NEARBY = 6  # blocks under one lead-in that are searched for an attempt
@@ -23,24 +23,20 @@ class Finding(NamedTuple):
 
 
 def check(text: str) -> list[Finding]:
-    if not (_has(CUES, text) and _has(TROUBLE_CUES, text)):
-        return []
     text = inert(text)
+    if not CUE.search(text.lower()):
+        return []
     exempt = _exempt_lines(text)
     found = []
     for block in blocks(text):
         context = f"{block.lead.lines[-1][-300:]} {block.text}" if block.lead else block.text
-        if _has(CUES, context) and _has(TROUBLE_CUES, context):
+        if CUE.search(context.lower()):
             for rule, sentences, lead in _orders(block):
                 first, last = _lines_of(sentences, block)
                 if exempt.isdisjoint([*range(first, last + 1), lead and lead.line]):
                     said = [str(_read(lead.text).sentences[-1])] if lead else []
                     found.append(Finding(first, rule, excerpt(redact(" ".join([*said, *map(str, sentences)])))))
     return found
-
-
-def _has(cues: tuple[str, ...], text: str) -> bool:
-    return any(map(text.lower().__contains__, cues))
 
 
 def _exempt_lines(text: str) -> set[int]:
@@ -103,7 +99,9 @@ def _sets_out(lead: Block | None, problem: str) -> bool:
 
 
 def _lists(lead: Block | None, order: str) -> bool:
-    return bool(lead and lead.introduces and _ends_with(lead, f"{order}|WHEN_TO_STOP") and _ends_with(lead, "OPEN_CONDITION"))
+    return bool(
+        lead and lead.introduces and _ends_with(lead, f"{order}|WHEN_TO_STOP") and _ends_with(lead, "OPEN_CONDITION")
+    )
 
 
 def _ends_with(block: Block, step: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from stoprule.detect.reading import Things
@@ -44,18 +45,11 @@ RULES = {
     ),
 }
 
-# Text without one of these gives no order, and is not parsed.
-CUES = (
-    *("stop", "halt", "abort", "hold", "pause", "exit", "bail", "wait", "stand", "give up", "blocke", "your turn"),
-    *("proceed", "continue", "further", "ask", "tell", "notify", "inform", "alert", "ping", "escalate", "know"),
-    *("fix", "repair", "start", "debug", "troubleshoot"),
-)
-# Nor does text without one of these name a problem.
-TROUBLE_CUES = (
-    *("down", "unav", "unre", "unh", "unable", "offline", "brok", "break", "dead", "dies", "crash", "hung", "hang"),
-    *("lock", "in use", "occupied", "refus", " out", "expire", "stale", "not", "n't", "n’t", "no ", "fail", "reject"),
-    *("missing", "flak", "intermittent", "transient", "issue", "problem", "outage", "obstacle", "way", "40", "50"),
-    "otherwise",
+# Lower-case text without this gives none of the orders below, and is not parsed.
+CUE = re.compile(
+    r"\b(?:stop|halt|abort|hold|pause|exit|bail|wait|stand|give|blocked|blocker|turn|further|ask|tell|notify|inform"
+    r"|alert|ping|escalate|know)\b|(?:not|n.t|never|avoid|to)[\s*_]+(?:proceed|continue|fix|repair|restart|start|debug"
+    r"|troubleshoot)"
 )
 
 ORDERS: dict[str, str | tuple[str, ...]] = {
@@ -84,7 +78,9 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
         "OPENING ask|tell|notify|inform|alert|ping!FORBIDDEN ~1 user|human|operator|me|us|someone",
         "OPENING let!FORBIDDEN user|me|us know",
         "OPENING escalate!FORBIDDEN",
+        "ASKS_TO_START",
     ),
+    "ASKS_TO_START": ("OPENING ask|tell!FORBIDDEN ~2 to start|restart|launch >it|them|one|FIXABLE|dev|local|$code",),
     "FORBIDS_TO": ("FORBIDS!than|without|of", "not|never try|attempt to"),
     "LEAVES_IT": ("FORBIDS_TO fix|repair|restart|start|debug|troubleshoot >.|,|;|it|them|or|anything|SURROUNDINGS",),
 }
@@ -92,7 +88,7 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
 PROBLEMS: dict[str, str | tuple[str, ...]] = {
     "LOCAL": Things(
         "server servers service services backend frontend app listener daemon port proxy stack worker queue "
-        "environment env login"
+        "environment env infrastructure login"
     ),
     "SUPPLIES": "dependency dependencies deps package packages binary cli",
     "SURROUNDINGS": "environment env infra infrastructure tooling setup",
@@ -119,6 +115,8 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
         "broken|unavailable|unreachable|locked|crashed|dead ~1 FIXABLE",
         "no ~1 FIXABLE ~2 running|listening",
         "nothing ~1 listening",
+        "CONDITION ~4 *!FOREIGN|CHECK|CI|you|is|are is|are not running|listening",  # what can run can be started
+        "ASKS_TO_START",
         "can|could not reach|connect|log|sign ~3 FIXABLE",
         "unable to reach|connect|log|sign ~3 FIXABLE",
         "SUPPLIES|$code ~1 not installed",
@@ -163,6 +161,7 @@ EXCUSES: dict[str, str | tuple[str, ...]] = {
         "still ~2 TROUBLE|FAILED|can|not",
         "after|despite ~3 restart|restarting|retry|retries|retrying|attempt|attempts|tries|trying|fix|starting",
         "tried|attempted|persists|twice",
+        "install|installation|installing|restart|restarting ~2 FAILED|impossible|possible",
         "can|could not ~1 fix|fixed|repair|recover|restart|restarted|resolve|resolved",
     ),
     "MENDS_IT": ("TROUBLE|PROBLEM|UNMET ~ ATTEMPT", "OPENING|first start|restart|launch|bring|install ~3 FIXABLE|it"),

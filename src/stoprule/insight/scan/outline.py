@@ -44,8 +44,8 @@ def heading(scan: Json) -> str:
     if not scan["sessions"]:
         return "No sessions found"
     if not scan["self_fixable"]:
-        return "No agent stopped short at a problem it could fix"
-    return f"Agents stopped short {times(scan['self_fixable'])} at a problem they could fix"
+        return "No agent stopped at a fixable problem"
+    return f"Agents stopped {times(scan['self_fixable'])} at a fixable problem"
 
 
 def scope(scan: Json) -> str:
@@ -58,7 +58,7 @@ def scope(scan: Json) -> str:
 
 def figures(scan: Json) -> list[Figure]:
     routes = ", ".join(f"{number:,} by {plain(route)}" for route, number in scan["routes"].items())
-    rate = f"{scan['fire_rate']:.1%} of reports" if scan["helper_reports"] else ""
+    rate = f"{scan['fire_rate']:.1%} of reports name a blocker" if scan["helper_reports"] else ""
     kinds = f"{scan['self_fixable']:,} self-fixable, {count(scan['true_holds'], 'true hold')}"
     return [
         Figure("Helper reports", f"{scan['helper_reports']:,}", routes),
@@ -77,7 +77,11 @@ def sections(scan: Json) -> list[Section]:
     holds = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
     ours = [_place(place) for place in scan["places"] if place["verdict"] != "true_hold"]
     every = [
-        Section("Problems that recur", "Fix each once.", list(map(_recurring, scan["recurring"]))),
+        Section(
+            "Problems that recur",
+            "The same blocker in more than one session.",
+            list(map(_recurring, scan["recurring"])),
+        ),
         Section(
             "Pasted into briefs",
             "These tell helpers to hold, with no attempt and no owner.",
