@@ -2,16 +2,38 @@ from __future__ import annotations
 
 import click
 
+from stoprule import hosts
 from stoprule.cli.common import here, json_flag, say, say_json
 from stoprule.cli.views import COLOURS
+from stoprule.errors import BadInput
 from stoprule.install.doctor import Finding, examine
 
 
 @click.command("doctor")
 @click.option("--fix", is_flag=True, help="Mend what can be mended.")
+@click.option("--live", is_flag=True, help="Instead, run each host on PATH against a scripted model. Costs no tokens.")
+@click.option("--host", type=click.Choice(hosts.NAMES), help="With --live, run only this one.")
 @json_flag
-def command(fix: bool, as_json: bool) -> int:
+def command(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
     """Check the registration, interpreter, config, store, host version and recent hook faults."""
+    if (fix and live) or (host and not live):
+        raise BadInput("`--host` goes with `--live`, and `--fix` does not; choose one or the other.")
+    if live:
+        from stoprule.install import live as trials
+
+    findings = []
+    for finding in trials.examine(host) if live else _examine(fix):
+        findings.append(finding)
+        if not as_json:
+            _show(finding)
+    healthy = all(finding.level != "problem" for finding in findings)
+    if as_json:
+        rows = [{"subject": f.subject, "level": f.level, "text": f.text, "fix": f.fix} for f in findings]
+        say_json({"ok": healthy, "findings": rows})
+    return int(not healthy)
+
+
+def _examine(fix: bool) -> list[Finding]:
     findings, mended = examine(here().root), []
     for _ in range(2 if fix else 0):  # one mend can uncover another, as a new store does stale markers
         for finding in findings:
@@ -20,13 +42,11 @@ def command(fix: bool, as_json: bool) -> int:
                 mended.append(Finding(finding.subject, "fixed", finding.text))
         if any(finding.mend for finding in findings):
             findings = examine(here().root)
-    healthy = all(finding.level != "problem" for finding in findings)
-    if as_json:
-        rows = [{"subject": f.subject, "level": f.level, "text": f.text, "fix": f.fix} for f in mended + findings]
-        say_json({"ok": healthy, "findings": rows})
-    else:
-        for finding in mended + findings:
-            say(f"{finding.level:<8} {finding.subject}: {finding.text}", fg=COLOURS.get(finding.level))
-            if finding.fix:
-                say(f"{'':<8} Fix: {finding.fix}.")
-    return int(not healthy)
+    return mended + findings
+
+
+def _show(finding: Finding) -> None:
+    say(f"{finding.level:<8} {finding.subject}: {finding.text}", fg=COLOURS.get(finding.level))
+    if finding.fix:
+        advice, *lines = finding.fix.split("\n")
+        say("\n".join([f"{'':<8} Fix: {advice}{'' if lines else '.'}", *(f"{'':<10} {line}" for line in lines)]))

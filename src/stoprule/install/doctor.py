@@ -90,20 +90,22 @@ def _steps(site: Site) -> Iterator[Finding]:
         yield Finding("your step", level, f"{site.host.title}: {step.why}", "\n".join([f"{step.how}:", *step.lines]))
 
 
+def version(output: str) -> str | None:
+    return found[0] if (found := re.search(r"\d+\.\d+\.\d+", output)) else None
+
+
 def _version(host: Setup) -> Finding:
     if not (program := shutil.which(host.program)):
         return Finding("host", "warning", f"`{host.program}` is not on PATH", f"install {host.title}")
-    found = re.search(r"\d+\.\d+\.\d+", process.run([program, "--version"], "/", 30).output)
+    found = version(process.run([program, "--version"], "/", 30).output)
     if not found:
         return Finding("host", "warning", f"{host.title} gave no version", f"see why with `{host.program} --version`")
-    if tuple(map(int, found[0].split("."))) < host.oldest_version:
+    if tuple(map(int, found.split("."))) < host.oldest_version:
         oldest = ".".join(map(str, host.oldest_version))
         if not host.older_fails:
-            return Finding(
-                "host", "warning", f"{host.title} {found[0]} is older than {oldest}, the oldest tested", LIVE
-            )
-        return Finding("host", "problem", f"{host.title} {found[0]} is too old", f"update it to {oldest} or later")
-    return Finding("host", "ok", f"{host.title} {found[0]}")
+            return Finding("host", "warning", f"{host.title} {found} is older than {oldest}, the oldest tested", LIVE)
+        return Finding("host", "problem", f"{host.title} {found} is too old", f"update it to {oldest} or later")
+    return Finding("host", "ok", f"{host.title} {found}")
 
 
 def _interpreter(installed: list[Site]) -> Iterator[Finding]:

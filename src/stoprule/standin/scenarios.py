@@ -138,6 +138,14 @@ SCENARIOS = (
         before=_install_from_a_link,
         main=[START, shell("unlink ~/.local/state/python"), STOP],
         told={"[stoprule]": 0},
-        status={"runs": {"stalls": 0}},
+        status={"runs": {"state": "active", "stalls": 0}},
+    ),
+    Scenario(
+        "headless",
+        "a headless run finishes",
+        argv=_headless,
+        main=[commit("one"), STOP, DONE, STOP],
+        told={RUN_HOLD: 1},
+        status={"runs": {"state": "done"}},
     ),
 )

@@ -59,7 +59,7 @@ def _prompt(payload: Payload) -> list[Payload]:
     from stoprule.hosts.claude import envelopes
 
     if not envelopes.is_machine_made(payload["prompt"]):
-        return [{"kind": "prompt", "text": payload["prompt"]}]
+        return [{"kind": "prompt", "text": payload["prompt"].removeprefix("/stoprule:")}]  # as the plugin's `pause`
     return [
         {"kind": "report", **{name: value for name, value in envelope.fields().items() if name != "route"}}
         for envelope in envelopes.reports(payload["prompt"])
