@@ -1,0 +1,155 @@
+"""What each host does in its own way."""
+
+import json
+
+import pytest
+
+from stoprule.hosts.registration import UNTRUSTED_PROJECT
+from stoprule.standin.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
+from stoprule.standin.script import Asked, delegate, http_error, message, report, say, shell, tool
+from stoprule.words.run import HELD_ONCE, WAIT_FOR_HELPER
+
+pytestmark = pytest.mark.hosts
+
+OUTER = dict.fromkeys(("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID"), "outer")
+WAIT = tool("collaboration.wait_agent", {"timeout_ms": 30_000})
+
+
+@pytest.fixture
+def installed(box):
+    def make(host, *flags):
+        made = box(host)
+        made.sh(" && ".join(f"stoprule install --host {host} {flag}" for flag in flags or [""]))
+        return made
+
+    return make
+
+
+def status(box, kind="runs"):
+    assert not (box.state / "faults.log").exists()
+    return json.loads(box.sh("stoprule status --json", check=False).stdout)[kind][0]
+
+
+def steps(box):
+    findings = json.loads(box.sh("stoprule doctor --json", check=False).stdout)["findings"]
+    return [finding for finding in findings if finding["subject"] == "your step" and finding["level"] == "problem"]
+
+
+def trust_the_project(box):
+    """Do what `doctor` says, in the file that it names."""
+    advice, *lines = next(step for step in steps(box) if UNTRUSTED_PROJECT in step["text"])["fix"].split("\n")
+    file = box.home / advice.rpartition(" ")[2].rstrip(":")
+    if box.host == "codex":
+        file.write_text("\n".join([file.read_text(), *lines, ""]))
+    else:
+        box.write(file, lines[0] if box.host == "gemini" else f"{{{lines[0]}}}")
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
+def test_nested_and_registered_twice_it_finds_its_session_counts_once_and_refuses_a_helper(installed, host):
+    box = installed(host, "", "--project")
+    trust_the_project(box)
+    box.sh("stoprule install --host claude --project")  # Copilot runs these entries too
+    ask = shell("stoprule blocked raise money 'May we buy a licence?'")
+    result = box.ask(
+        "Work.",
+        env={**OUTER, "GEMINI_CLI": "1", "d": "/elsewhere"},
+        main=[START, delegate("LANE: finish it"), STOP, STOP],
+        helpers={"LANE": [DONE, ask, report("Done.")]},
+    )
+
+    assert result.saw("`stoprule run done` is not a helper's to run", "LANE")
+    assert (result.model_calls(), result.times_told(RUN_HOLD)) == (4, 1)
+    assert "May we buy a licence?" in status(box)["reason"]  # so the helper's command found the session
+
+
+@pytest.mark.parametrize(("host", "wait"), [("codex", WAIT), ("copilot", STOP)])
+def test_a_message_sends_the_reporter_back_to_fix_it(installed, host, wait):
+    box = installed(host)
+    result = box.ask(
+        "Work.",
+        main=[delegate("LANE: run the smoke test", background=True), wait, message("LANE", "Fix B1."), wait, STOP],
+        helpers={"LANE": [report(BLOCKED.actions[0].text, after=Asked("main", 2), delay=2), shell("sleep 1"), FIXED]},
+    )
+
+    assert not result.saw(HELD_ONCE)
+    assert status(box, "blockers")["state"] == "resolved"
+
+
+def test_codex_runs_the_hooks_once_they_are_trusted_and_doctor_knows(installed):
+    box = installed("codex")
+    assert "9 of stoprule's are waiting" in steps(box)[0]["text"]
+    assert box.ask("Work.", trust=False, main=[START, STOP]).model_calls() == 2
+
+    calls = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "0"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(box.project)]}},
+    ]
+    box.write("../calls", "".join(json.dumps(call) + "\n" for call in calls))
+    box.sh("cd ..; (cat calls; until grep -qs currentHash answers; do sleep 0.1; done) | codex app-server >answers")
+    answers = map(json.loads, (box.home / "answers").read_text().splitlines())
+    with (box.home / ".codex/config.toml").open("a") as config:  # as `/hooks` does
+        for hook in next(answer for answer in answers if answer.get("id") == 2)["result"]["data"][0]["hooks"]:
+            config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+    box.sh("stoprule install --host codex")
+
+    assert not steps(box)
+    assert box.ask("Work.", trust=False, main=[START, STOP, DONE, STOP]).times_told(RUN_HOLD) == 1
+
+
+def test_codex_in_its_sandbox_is_told_the_setting_to_ask_for(installed):
+    result = installed("codex").ask("Work.", mode="workspace-write", main=[START, STOP])
+
+    assert result.saw("to `writable_roots` under `[sandbox_workspace_write]`")
+
+
+@pytest.mark.parametrize(("mode", "cause"), [(None, "decision"), ("danger-full-access", "code")])
+def test_the_hook_runs_a_check_only_if_codex_is_not_sandboxed(installed, mode, cause):
+    box = installed("codex")
+    start = shell("stoprule run start demo --check 'test ! -e one.txt'")
+    box.ask("Work.", mode=mode, main=[start, commit("one"), STOP, STOP, STOP])
+
+    assert status(box)["cause"] == cause
+
+
+def test_codex_is_held_for_a_helper_that_it_would_lose(installed):
+    box = installed("codex")
+    result = box.ask(
+        "Work.",
+        main=[START, delegate("LANE: look", background=True), STOP, WAIT, DONE, STOP],
+        helpers={"LANE": [report("All is well.", after=Asked("main", 4))]},
+    )
+
+    assert (result.times_told(WAIT_FOR_HELPER), result.times_told("All is well.")) == (1, 1)
+
+
+def test_a_gemini_policy_still_denies_a_helper_whose_brief_we_add_to(installed):
+    box = installed("gemini")
+    rule = 'toolName = "invoke_agent"\nargsPattern = "production"\ndecision = "deny"\npriority = 900\n'
+    box.write(box.home / ".gemini/policies/helpers.toml", f"[[rule]]\n{rule}")
+    result = box.ask("Work.", main=[START, delegate("LANE: go to production"), STOP, DONE, STOP], helpers={"LANE": []})
+
+    assert result.model_calls("LANE") == 0 and result.saw("denied by policy")
+    assert status(box)["state"] == "done"  # the helper that never started is not taken for the caller
+
+
+def test_headless_outlasts_copilots_cap_on_holds(installed):
+    box = installed("copilot")
+    work = [step for number in range(10) for step in (commit(f"part{number}"), STOP)]
+    argv = ["stoprule", "headless", "demo", "--goal", "Ship it", "--host", "copilot", "--", *box.permissions()]
+    result = box.execute(argv, main=[*work, DONE, say("Shipped.")])
+
+    assert (result.returncode, status(box)["state"]) == (0, "done")
+    assert "part0" in json.dumps(result.requests()[-1].body)  # it is still the first session
+
+
+def test_a_copilot_helper_that_failed_unheard_is_not_waited_for(installed):
+    box = installed("copilot")
+    result = box.ask(
+        "Work.",
+        main=[START, delegate("LANE: look", background=True), shell("sleep 4"), STOP, DONE, STOP],
+        helpers={"LANE": [http_error(400)]},
+    )
+
+    assert result.times_told(RUN_HOLD) == 1
