@@ -2,13 +2,14 @@
 
     python benchmarks/scan.py [--megabytes 400] [--rounds 3]
 
-Every report, brief and last message is different, so that nothing is judged once and remembered.
+Every report, brief and last message is different, except in the copies: a repeated text is judged only once.
 """
 
 import argparse
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -102,6 +103,13 @@ def write(folder: Path, megabytes: float, one_file: bool, helpers: float = 0.25,
     return folder
 
 
+def write_copies(folder: Path, megabytes: float, copies: int) -> Path:
+    original = write(folder, megabytes / copies, one_file=True) / "all.jsonl"
+    for number in range(1, copies):
+        shutil.copy(original, folder / f"{number}.jsonl")
+    return folder
+
+
 def write_long_lines(folder: Path) -> Path:
     folder.mkdir()
     with open(folder / "long.jsonl", "w", encoding="utf-8") as file:
@@ -144,6 +152,7 @@ def main() -> None:
         root = Path(scratch)
         compare(f"{size:g} MB in one file", write(root / "one", size, one_file=True), rounds)
         compare(f"{size:g} MB in small files", write(root / "many", size, one_file=False), rounds)
+        compare(f"{size:g} MB as 50 copies", write_copies(root / "copies", size, 50), rounds)
         small, large = (
             compare(f"{each:g} MB, a fire every turn", write(root / f"{each}", each, True, helpers=1, fires=1), rounds)
             for each in (size / 10, size)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from stoprule.hosts.codex.setup import SETUP
 from stoprule.hosts.transcript import Item, Reader, Usage, clipped
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
@@ -69,8 +70,7 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 
 def folders() -> list[str]:
-    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
-    return [os.path.join(home, "sessions"), os.path.join(home, "archived_sessions")]
+    return [os.path.join(SETUP.folder(), name) for name in ("sessions", "archived_sessions")]
 
 
 def reader_for(first_line: bytes) -> Reader | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 LONGEST = 40  # lines; a longer paragraph is cut, which bounds the work on any one
 _MARKER = re.compile(r"(?:(?P<heading>#{1,6})|[-*+•]|\d{1,3}[.)]|(?=\|))(?:\s+|$|(?=\|))(?:\[[ xX]\] )?")
@@ -21,7 +22,7 @@ class Block:
     lead: Block | None = None  # the item, the line ending in a colon or the heading that this stands under
     under: list[Block] = field(default_factory=list)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(self.lines)
 

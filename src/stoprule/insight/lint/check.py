@@ -46,7 +46,7 @@ def _exempt_lines(text: str) -> set[int]:
     return {number + line.lstrip().startswith("<!--") * step for number, line in marked for step in (0, 1)}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _read(text: str) -> Reading:
     return Reading(text, GRAMMAR)
 

@@ -127,9 +127,10 @@ def _attempt(read: Callable[[bytes], T], line: bytes | None) -> T | None:
         if not line.isascii():
             line.decode()  # the decoder does not check the bytes of a field that it passes over
         return read(line)
-    except _DAMAGE as error:
-        if isinstance(error, UnicodeError):
-            return None
+    except UnicodeError:
+        return None
+    except _DAMAGE:
+        pass
     try:
         # JavaScript writes half an emoji where it cuts a string short, and Windows editors add a byte order mark.
         return read(re.sub(rb"\\u[dD][89a-fA-F]\w\w", rb"\\ufffd", line.removeprefix(codecs.BOM_UTF8)))

@@ -75,7 +75,7 @@ class Replay:
         if reading.verdict == "none":
             return
         facts = {name: getattr(reading, name) for name in ("verdict", "kind", "evidence", "subject")}
-        # Line numbers stand in for the id, which no transcript has, and for the time, which may be missing.
+        # The line number stands in for the time, which may be missing, and negated for an id that no text can name.
         blocker = Blocker(id=-entry.line, project="", **facts)
         fire = Fire(project="", session="", blocker=blocker.id, reporter=item.helper, at=entry.line, rule="", **facts)
         self.open.append(_Open(place, fire, blocker))
