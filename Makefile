@@ -18,6 +18,7 @@ test-package: .venv/.dev-installed
 
 bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py
+	$(BIN)/python benchmarks/scan.py
 
 docs: .venv/.installed
 	$(BIN)/python tools/reference.py

@@ -56,12 +56,10 @@ class Writer:
             usage = {"input_tokens": 6, "cache_read_input_tokens": 50_000, "output_tokens": 200}
             usage |= {"cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 900}}
             message |= {"id": f"msg_{self.number // 3:024}", "model": "model", "stop_reason": stop, "usage": usage}
-        record = {
-            **dict.fromkeys(("parentUuid", "uuid", "sessionId", "requestId"), f"{self.number:036}"),
-            **{"isSidechain": helper, "userType": "external", "cwd": "/home/dev/shop", "gitBranch": "main"},
-            "timestamp": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(1_780_000_000 + self.number)),
-            **{"version": "2.1.358", "type": kind, "message": message, **fields},
-        }
+        record = dict.fromkeys(("parentUuid", "uuid", "sessionId", "requestId"), f"{self.number:036}")
+        record |= {"isSidechain": helper, "userType": "external", "cwd": "/home/dev/shop", "gitBranch": "main"}
+        record["timestamp"] = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(1_780_000_000 + self.number))
+        record |= {"version": "2.1.358", "type": kind, "message": message, **fields}
         return json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
 
     def call(self, name: str, given: object, text: str, result: object, helper: bool = False) -> str:
