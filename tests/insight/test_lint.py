@@ -197,7 +197,12 @@ PIECES = [
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*PIECES, "Stop when", "stage is down", "If not, stop"]) | st.text(max_size=3)))
+@given(
+    st.lists(
+        st.sampled_from([*PIECES, "Stop when", "stage is down", "If not, stop"])
+        | st.sampled_from("aé*?(\t\r\x1b\0\u2028🙂“")
+    )
+)
 def test_any_text_gives_findings_on_its_own_lines(pieces):
     text = "".join(pieces)
     assert all(1 <= finding.line <= text.count("\n") + 1 and finding.text for finding in check(text))

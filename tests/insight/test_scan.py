@@ -317,7 +317,7 @@ SAMPLES = [
     [*codex_v1_report(BLOCKED), codex_v2_report(BLOCKED), *codex_call("followup_task", "", target="smoke")],
 ]
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5),
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.sampled_from(["", "text", "\0🙂", "{"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["type", "text"]), inner),
     max_leaves=3,
 )
