@@ -43,6 +43,9 @@ class World(Stage):
         path.write_text(text)
         return path
 
+    def is_alive(self, pid):
+        return self.run(["ps", "-o", "stat=", "-p", pid]).stdout.strip()[:1] not in ("", "Z")
+
     def faults(self):
         logs = [self.state / "faults.log", self.state / "launch-fault"]
         return "".join(log.read_text() for log in logs if log.exists())
@@ -73,3 +76,10 @@ def a(world):
 @pytest.fixture
 def b(world):
     return world.session("session-b")
+
+
+@pytest.fixture
+def gh(bare):
+    from tests.fake_gh import Gh
+
+    return Gh(bare)

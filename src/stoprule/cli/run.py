@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -60,6 +61,7 @@ def request_from(
 @click.group("run")
 def command() -> None:
     """Start, steer and finish a piece of unattended work."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a check's process group is ended with us
 
 
 @command.command()
@@ -231,6 +233,8 @@ def _report_start(store: Store, outcome: control.Outcome, request: control.Reque
     lines += [answered(hold) for hold in store.holds.where("state = 'answered'") if run.id in hold.runs][-5:]
     if run.owner:
         lines.append("Its owner's stops are held while it makes progress. Finish with `stoprule run done`.")
+    elif run.restart is not None:
+        lines.append(f"Nobody is working on it. To start its runner again, run `{resume_command(run)}`.")
     else:
         lines.append(f"It has no owner, so nobody is held. Have an agent run `{take_over_command(run)}`.")
     _report(store, run, as_json, *lines)

@@ -79,7 +79,8 @@ class Runner:
                 for phase in phases.ahead(run)[1:]:
                     gates.enter_phase(self.store, run, phase)
                 gates.done(self.store, self.post.run())
-            self.tell(f"Every item is ticked, but the run is not done. {words.results(self.post.run().results)}")
+            run = self.post.run()
+            self.tell(words.not_done_yet(run, family.unfinished_children(self.store, run)))
             if not waits.for_others(self.post):
                 return
 

@@ -74,12 +74,11 @@ class Session:
             return run.state not in ("done", "escalated") or over > LAST_WORDS or resting > _SETTLE
         if budget.left(family.budget_holder(store, run), "minutes", store.now) <= 0:
             return True
-        if resting <= _SETTLE:
+        if resting <= _SETTLE or run.state == "waiting" or any(map(waiting.is_a_wait, outcome.shells.values())):
             return False
         if run.unit:
             follow(run, survey(store, run))
-        is_waiting = run.state == "waiting" or any(map(waiting.is_a_wait, outcome.shells.values()))
-        return not is_waiting and (resting > LINGER or units.at_checkpoint(run))
+        return resting > LINGER or units.at_checkpoint(run)
 
     def _warn(self, outcome: Outcome) -> None:
         if not self.warned and (denied := words.essential(outcome.denied)):

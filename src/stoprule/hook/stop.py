@@ -111,6 +111,8 @@ class _Stop:
         if verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == waiting.QUEUED):
             for helper in self.helpers:
                 helper.owes_report = False  # each excuses one stop
+        if run and verdict.rule in ("checkpoint", "left_to_runner"):
+            run.state, run.reason = "active", None
         if run and verdict.rule == "waiting":
             run.state, run.reason, run.nudge = "waiting", facts.waiting, None
         text = stall or facts.exempt or (facts.waiting if verdict.rule == "waiting" else None)

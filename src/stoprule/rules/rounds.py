@@ -18,7 +18,7 @@ _NOISE = re.compile(
     | \b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b | \b0x[\da-f]+ | \b(?=[a-f]*\d)[\da-f]{7,}\b       # ids
     | (?:\#|\b(?:pid|id|port|seed)[ :=]*)\d+
     | (?<=[a-z_\d]):\d+ | \blines?[ ]\d+ | \(\d+,\d+\) | ^[ >]*\d+[ ]\|                              # line numbers
-    | [-=_]{3,}                                                     # rulers, whose length depends on the rest
+    | [-=_]{2,}                                                     # rulers, whose length depends on the rest
     """
 )
 

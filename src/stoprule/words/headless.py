@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stoprule.detect.redact import inert, redact
 from stoprule.rules.model import Run
 from stoprule.rules.plan import Item
-from stoprule.words import quoted, short
+from stoprule.words import listed, quoted, short
 
 if TYPE_CHECKING:
     from stoprule.rules.model import Result
@@ -33,6 +33,11 @@ def span(seconds: float) -> str:
 def results(found: dict[str, Result]) -> str:
     states = [f"{short(name, 60)} {result['state'].replace('_', ' ')}" for name, result in found.items()]
     return f"Checks: {', '.join(states)}." if states else ""
+
+
+def not_done_yet(run: Run, children: list[Run]) -> str:
+    why = f"Unfinished child runs: {listed([child.name for child in children])}." if children else results(run.results)
+    return f"Every item is ticked, but the run is not done. {why}"
 
 
 def session_begins(number: int, run: Run, unit: Item | None) -> str:

@@ -1,0 +1,137 @@
+"""Phases, fix rounds, a check's limits, and child runs."""
+
+import subprocess
+import sys
+
+import pytest
+
+PHASES = """
+[checks]
+test = "ls ../built"
+live = "ls ../live"
+
+[[phases]]
+name = "plan"
+[[phases]]
+name = "build"
+checks = ["test"]
+[[phases]]
+name = "deploy"
+checks = ["live"]
+"""
+
+
+def fail_with(world, output):
+    (world.home / "output").write_text(output)
+    world.commit()
+    return world.stoprule("run", "done").stderr
+
+
+@pytest.fixture
+def failing(bare):
+    bare.stoprule("run", "start", "login", "--check", "cat ../output; false")
+    return bare
+
+
+def test_going_forward_passes_every_gate_on_the_way_and_going_back_is_free(bare):
+    bare.configure(PHASES)
+    assert bare.json("run", "start", "login")["phase"] == "plan"
+    assert "cannot get past phase build" in bare.stoprule("run", "phase", "deploy").stderr
+    (bare.home / "built").touch()
+    assert bare.json("run", "phase", "deploy")["phase"] == "deploy"
+    assert bare.json("run", "phase", "plan")["phase"] == "plan"
+    unknown = bare.stoprule("run", "phase", "ship")
+    assert unknown.returncode == 2 and "plan, build, deploy" in unknown.stderr
+
+
+def test_done_needs_every_check_even_of_a_phase_that_was_passed(bare):
+    bare.configure(PHASES)
+    (bare.home / "built").touch()
+    bare.stoprule("run", "start", "login", "--check", "true")
+    assert "Check live is red" in bare.stoprule("run", "done").stderr
+    bare.stoprule("run", "phase", "deploy")
+    (bare.home / "built").rename(bare.home / "live")
+    assert "Check test is red" in bare.stoprule("run", "done").stderr
+
+
+def test_a_later_phases_red_check_is_no_cause(world, a):
+    world.configure(PHASES)
+    (world.home / "built").touch()
+    a.stoprule("run", "start", "login")
+    assert [a.stoprule("run", "check", *flags).returncode for flags in [(), ("--all",)]] == [0, 1]
+    held = a.stop().hold
+    assert "Red" not in held and "stoprule run phase build" in held
+    assert a.stop().hold and "(decision)" in a.stop().notice
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (PHASES.replace('["test"]', '["tests"]'), "lists `tests`, which is not under [checks]; write `test`"),
+        (PHASES.replace('"deploy"', '"plan"'), "has `plan` twice"),
+        (PHASES.replace('"deploy"', '"done"'), "`phases.name` must be one word"),
+        (PHASES.replace('["test"]', '"test"'), "`phases.checks` must be a list"),
+        ('phases = ["plan"]', "start each with a line [[phases]]"),
+    ],
+)
+def test_bad_phases_are_refused(bare, text, words):
+    file = bare.configure(text)
+    refused = bare.stoprule("run", "start", "login")
+    assert refused.returncode == 2 and words in refused.stderr and str(file) in refused.stderr
+
+
+def test_three_rounds_escalate_and_a_resume_gives_three_more(failing):
+    assert "round 1 of 3" in fail_with(failing, "5 failed")
+    assert "round 2 of 3" in fail_with(failing, "3 failed")
+    assert "needs a person (code)" in fail_with(failing, "5 failed")
+    failing.stoprule("run", "resume")
+    assert "round 1 of 3" in fail_with(failing, "5 failed")
+
+
+def test_two_equivalent_failures_escalate(failing):
+    fail_with(failing, "/tmp/a1/test_form.py:12: AssertionError in 0.31s")
+    assert "same way twice" in fail_with(failing, "/tmp/b2/test_form.py:19: AssertionError in 1.02s")
+    assert failing.status()["cause"] == "code"
+
+
+def test_neither_the_same_tree_nor_run_check_is_a_round(failing):
+    fail_with(failing, "1 failed")
+    failing.git("commit", "--allow-empty", "-m", "Nothing")
+    assert "round 1 of 3" in failing.stoprule("run", "done").stderr
+    failing.commit()
+    failing.stoprule("run", "check")
+    assert failing.status()["rounds"] == {"done": 1}
+
+
+def test_a_check_that_runs_out_of_time_is_not_measured(bare):
+    bare.configure("check_minutes = 0.001")
+    check = bare.json("run", "start", "login", "--check", "yes")["checks"][0]
+    assert check["state"] == "not_measured" and len(check["output"]) < 5000
+
+
+def test_a_child_that_holds_a_checks_output_open_is_ended(bare):
+    check = bare.json("run", "start", "login", "--check", "tail -f /dev/null & echo $!")["checks"][0]
+    assert check["state"] == "green" and not bare.is_alive(check["output"])
+
+
+def test_a_terminated_wait_takes_its_command_with_it(bare):
+    argv = [sys.executable, "-m", "stoprule", "run", "wait", "--", "echo $$; exec tail -f /dev/null"]
+    with subprocess.Popen(argv, env=bare.env, stdout=subprocess.PIPE, text=True) as wait:
+        pid = wait.stdout.readline().strip()
+        wait.terminate()
+    assert not bare.is_alive(pid)
+
+
+def test_a_child_in_another_repository_shares_budget_and_progress(world, a):
+    api = world.home / "api"
+    world.git("clone", "-q", ".", str(api))
+    b = world.session("session-b", api)
+    a.stoprule("run", "start", "login", "--max-starts", "7")
+    b.stoprule("run", "start", "api", "--parent", "login")
+    assert world.json("status", cwd=api)["runs"][0]["budget"]["starts"] == {"used": 2, "limit": 7}
+    for _ in range(3):
+        world.commit(api)
+        assert "stops without progress: 0" in a.stop().hold
+    assert "finish or cancel api" in a.stoprule("run", "done").stderr
+    b.stoprule("run", "done")
+    assert a.stoprule("run", "done").returncode == 0
