@@ -21,7 +21,8 @@ class Gh:
         self.pull()
 
     def pull(self, state="OPEN", commit="HEAD"):
-        (self.folder / "view").write_text(json.dumps({"number": 7, "state": state, "headRefOid": commit}))
+        pull = {"number": 7, "state": state, "headRefOid": commit, "baseRefName": "main"}
+        (self.folder / "view").write_text(json.dumps(pull))
 
     def jobs(self, attempt=1, **buckets):
         link = "https://github.example/o/r/actions/runs/55/job/"

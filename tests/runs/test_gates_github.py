@@ -47,9 +47,11 @@ def test_pending_refuses_the_gate_and_is_no_round(bare, gh):
     assert "stoprule run wait" in bare.stoprule("run", "done").stderr and not bare.status()["rounds"]
 
 
-def test_green_for_an_older_commit_is_not_green(bare, gh):
+@pytest.mark.parametrize("state", ["OPEN", "MERGED"])
+def test_green_for_an_older_commit_is_not_green(bare, gh, state):
     gh.jobs(test="pass")
-    gh.pull(commit=bare.git("rev-parse", "HEAD").strip())
+    bare.git("switch", "-c", "login")
+    gh.pull(state, commit=bare.git("rev-parse", "HEAD").strip())
     bare.commit()
     check = start(bare)
     assert check["state"] == "not_measured" and "push it" in check["output"]

@@ -19,6 +19,7 @@ from stoprule.runs import process
 
 _GLANCE = 0.02  # seconds between looks at a host that prints nothing
 _GRACE = 2  # seconds that a host gets for each step of being ended
+_LAST_WORDS = 100_000  # characters
 
 
 class Lines:
@@ -43,7 +44,7 @@ class HostProcess:
         self.launcher, self.keeper, self.outcome = launcher, keeper, Outcome()
         self.lines, self.stderr = Lines(), b""
         self.child = subprocess.Popen(
-            launcher.command(launch),
+            [word.encode(errors="surrogateescape") for word in launcher.command(launch)],
             cwd=cwd,
             env={**_inherited(), **launcher.environment(launch)},
             stdin=subprocess.DEVNULL,
@@ -99,6 +100,7 @@ class HostProcess:
                 # A record of an unexpected shape, as from a newer host, is worth less than the night's work.
                 with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     self.launcher.read(msgspec.json.decode(line), self.outcome)
+        self.outcome.last_message = self.outcome.last_message[-_LAST_WORDS:]  # some hosts send it in pieces
 
     def _take_error(self, chunk: bytes) -> None:
         self.stderr = (self.stderr + chunk)[-process.TAIL :]

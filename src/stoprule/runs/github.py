@@ -41,7 +41,10 @@ def handles(command: str) -> bool:
 def look(run: Run, command: str, seconds: float) -> Seen:
     try:
         pull = _pull_request(run, seconds / 2)
-        seen = _merged(pull) if command == MERGED else _ci(run, pull, command, seconds / 2)
+        if not _covers_our_work(run, pull):
+            seen = Seen("not_measured", f"Pull request {pull['number']} lacks this checkout's last commit; push it.")
+        else:
+            seen = _merged(pull) if command == MERGED else _ci(run, pull, command, seconds / 2)
     except Refusal as failure:
         return Seen("not_measured", str(failure))
     seen.number, seen.output = pull["number"], redact(inert(seen.output))[-process.TAIL :]
@@ -57,7 +60,7 @@ def failed_workflow_runs(run: Run, seconds: float) -> list[str]:
 
 def _pull_request(run: Run, seconds: float) -> Any:
     """The branch's pull request; else the last one seen, because a merge often deletes the branch."""
-    fields = ["--json", "number,state,headRefOid"]
+    fields = ["--json", "number,state,headRefOid,baseRefName"]
     try:
         return _gh(run, ["pr", "view", *fields], seconds)
     except Refusal:
@@ -74,10 +77,6 @@ def _merged(pull: Any) -> Seen:
 
 
 def _ci(run: Run, pull: Any, command: str, seconds: float) -> Seen:
-    if pull["state"] != "MERGED" and not _has_our_commit(run, pull["headRefOid"]):
-        return Seen(
-            "not_measured", f"Pull request {pull['number']} does not have this checkout's last commit; push it."
-        )
     jobs = _jobs(run, pull, command.split()[3:], seconds)
     states = {_STATES.get(job["bucket"], "pending") for job in jobs}
     state = next((state for state in ("red", "pending", "green") if state in states), "not_measured")
@@ -91,9 +90,12 @@ def _ci(run: Run, pull: Any, command: str, seconds: float) -> Seen:
     return Seen(state, "\n".join(lines) or "No checks are reported.", attempts=attempts)
 
 
-def _has_our_commit(run: Run, pushed: str) -> bool:
-    ours = git.head(run.checkout).commit
-    return ours in (pushed, git.output(run.checkout, "merge-base", ours, pushed).strip())
+def _covers_our_work(run: Run, pull: Any) -> bool:
+    """After a squash or a rebase the base branch has the work under other commits."""
+    ours, pushed = git.head(run.checkout), pull["headRefOid"]
+    if pull["state"] == "MERGED" and ours.branch == pull["baseRefName"]:
+        return True
+    return ours.commit in (pushed, git.output(run.checkout, "merge-base", ours.commit, pushed).strip())
 
 
 def _jobs(run: Run, pull: Any, flags: list[str], seconds: float) -> Any:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from stoprule import git
 from stoprule.rules import plan
 from stoprule.rules.model import Run
 
 
 def committed(checkout: str, path: str, commit: str = "HEAD") -> list[plan.Item]:
-    return plan.items(git.output(checkout, "cat-file", "blob", f"{commit}:{path}"))
+    content = os.fsencode(git.output(checkout, "cat-file", "blob", f"{commit}:{path}"))
+    return plan.items(content.decode(errors="replace"))
 
 
 def of(run: Run) -> list[plan.Item]:

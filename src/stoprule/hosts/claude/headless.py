@@ -79,7 +79,7 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
     if not record.get("is_error"):
         outcome.last_message = record.get("result") or outcome.last_message
         return
-    outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or record["subtype"]
+    outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or "it gave no reason"
     if record["subtype"] == "error_max_budget_usd":
         outcome.failure = "budget"
     elif record.get("terminal_reason") == "api_error":
