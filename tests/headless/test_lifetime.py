@@ -33,6 +33,19 @@ def test_a_command_from_another_shell_ends_the_runner(night, verb, state, turn):
     assert (runner.wait(), night.world.status()["state"], len(night.calls)) == (1, state, 1)
 
 
+@pytest.mark.parametrize("how", ["pause", "kill"])
+def test_a_long_check_ends_with_the_runner(night, how):
+    runner = night.start("--check", "echo $$ >../pid; mv ../pid ../hanging; exec tail -f /dev/null")
+    check = night.hanging_host()
+    if how == "kill":
+        runner.kill()
+    else:
+        night.world.stoprule("run", "pause")
+    runner.wait()
+    night.until(lambda: not night.world.is_alive(check))
+    assert night.world.status()["state"] == "paused" and not night.calls
+
+
 def test_a_resume_cuts_a_back_off_short(night):
     night.world.configure("backoff_seconds = 600")
     night.turns("api_error 429", DONE)

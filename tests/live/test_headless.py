@@ -1,28 +1,38 @@
-"""`stoprule headless` with the real Claude Code, each time with and without our hooks."""
+"""`stoprule headless` with the real hosts, each time with and without our hooks."""
 
 import json
 import shlex
 
 import pytest
 
+from stoprule.standin.hosts import HOSTS
 from stoprule.standin.script import Exists, Usage, delegate, http_error, report, say, shell
 
 PLAN = "# Login\n\n- [ ] Form\n  - with a label\n- [ ] Session\n- [ ] Logout\n"
+every_host = pytest.mark.parametrize(
+    "host", [pytest.param(host, marks=[] if host == "claude" else pytest.mark.hosts) for host in HOSTS]
+)
+
+
+@pytest.fixture
+def host():
+    return "claude"
 
 
 @pytest.fixture(params=["hooks", "no hooks"])
-def box(request, box):
-    made = box("claude")
+def box(request, box, host):
+    made = box(host)
     made.hooked = request.param == "hooks"
     made.write("PLAN.md", PLAN)
     made.write(made.home / ".config/stoprule/config.toml", "backoff_seconds = 0.01\n")
-    made.sh("git add . && git commit -qm Plan" + " && stoprule install --host claude" * made.hooked)
+    made.sh("git add . && git commit -qm Plan" + f" && stoprule install --host {host}" * made.hooked)
     yield made
     assert not (made.home / ".local/state/stoprule/faults.log").exists()
 
 
 def command(box, *flags):
-    return ["stoprule", "headless", "login", *flags, "--json", "--", *box.permissions()]
+    mode = "danger-full-access" if box.host == "codex" else None
+    return ["stoprule", "headless", "login", *flags, "--host", box.host, "--json", "--", *box.permissions(mode)]
 
 
 def headless(box, *flags, **options):
@@ -40,6 +50,7 @@ def events(box, kind):
     return [event for event in json.loads(box.sh("stoprule log --json").stdout) if event["kind"] == kind]
 
 
+@every_host
 def test_three_units_take_three_sessions(box):
     script = [*unit("Form"), *unit("Session"), *unit("Logout")]
     result, run = headless(box, "--plan", "PLAN.md", "--check", "test -f Logout", main=script)
@@ -75,8 +86,9 @@ def test_a_429_is_waited_out_and_the_cost_is_counted_once(box):
     assert before > 0 and not run["unpriced_sessions"]
 
 
+@every_host
 def test_a_rejected_login_escalates_as_environment(box):
-    result, run = headless(box, "--goal", "Log in", main=[http_error(401, "invalid x-api-key")] * 3)
+    result, run = headless(box, "--goal", "Log in", main=[http_error(401, "invalid x-api-key")] * 20)
     assert (result.returncode, run["state"], run["cause"]) == (1, "escalated", "environment")
     assert "login was rejected" in run["reason"] and len(events(box, "session")) == 1
 

@@ -1,6 +1,6 @@
-"""A small process that outlives a killed runner just long enough to end its host.
+"""A small process that outlives a killed runner just long enough to end its host, or the check that it was running.
 
-It reads process group ids from a pipe that only the runner holds open. It also holds a lock for which the next runner
+It reads process group ids from a pipe to which only the runner writes. It also holds a lock for which the next runner
 waits, so two hosts never work on one run.
 """
 
@@ -18,11 +18,12 @@ GRACE = 3  # seconds from SIGTERM to SIGKILL
 
 class Keeper:
     def __init__(self, lock: IO[bytes]) -> None:
+        self.reading, self.writing = os.pipe()  # we keep both ends, so a write never fails, even if the keeper is gone
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
+                stdin=self.reading,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[lock.fileno()],
@@ -31,12 +32,12 @@ class Keeper:
 
     def watch(self, group: int) -> None:
         """From now on this is the group to end; 0 is none."""
-        assert self.process.stdin
-        with contextlib.suppress(BrokenPipeError):
-            os.write(self.process.stdin.fileno(), b"%d\n" % group)
+        os.write(self.writing, b"%d\n" % group)
 
     def close(self) -> None:
-        self.process.communicate()
+        os.close(self.reading)
+        os.close(self.writing)
+        self.process.wait()
 
 
 def _keep() -> None:

@@ -4,7 +4,7 @@ import contextlib
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NoReturn, Protocol
 
 from stoprule import git
@@ -14,7 +14,7 @@ from stoprule.headless.keeper import Keeper
 from stoprule.people import outbox
 from stoprule.rules import budget, progress
 from stoprule.rules.model import LIVE, Run
-from stoprule.runs import control, family, life, runners
+from stoprule.runs import control, family, life, process, runners
 from stoprule.runs.survey import follow, survey
 from stoprule.store.db import Store
 from stoprule.words.headless import safe
@@ -39,7 +39,8 @@ class Post:
     keeper: Keeper
     key: int
     session: str  # the one that the runner started last
-    booked: float = field(default=0.0, init=False)
+    booked: float = 0.0
+    check: int = 0  # the process group of the check that is running
 
     def look(self, doing: str | None = None) -> Run:
         """The run as it stands now, whatever its state. Call outside a transaction."""
@@ -75,6 +76,14 @@ class Post:
         with self.changing() as run:
             runners.end_session(self.store, run)
             run.runner = run.owner = self.session = session
+
+    def oversee(self, group: int) -> None:
+        """A check can take minutes, in which the runner may be killed or its run paused."""
+        if group != self.check:
+            self.check = group
+            self.keeper.watch(group)
+        if group and self.store.clock() - self.store.now > TICK:
+            self.run("running the checks")
 
     def new_session(self) -> str:
         self.hand_to(str(uuid.uuid4()))
@@ -126,6 +135,7 @@ def take(store: Store, view: View, name: str, request: control.Request, settings
             session = str(uuid.uuid4())
             run = control.start(store, name, replace(request, session=session), settings).run
             post, why = Post(store, view, keeper, run.id, session), "its runner was interrupted"
+            token = process.overseer.set(post.oversee)
             try:
                 yield post
             except (Over, KeyboardInterrupt):
@@ -137,6 +147,7 @@ def take(store: Store, view: View, name: str, request: control.Request, settings
                 if not isinstance(error, (Refusal, OSError)):
                     raise
             finally:
+                process.overseer.reset(token)
                 store.db.rollback()  # a signal can land anywhere
                 with store:
                     if (run := store.runs[post.key]).runner:

@@ -43,7 +43,7 @@ class Runner:
             if run.plan and not plan.unticked(items):
                 self._finish()
                 run, items = self._catch_up()
-            elif results := checks.measure(self.store, self.post.run("running the checks"), checks.stale(run)):
+            elif results := checks.measure(self.store, self.post.run(), checks.stale(run)):
                 self.tell(words.results(results))
             self._work(items)
 
@@ -74,7 +74,7 @@ class Runner:
     def _finish(self) -> None:
         """Every item is ticked, so go through the gates. Returns if it takes a session to pass one."""
         while True:
-            run = self.post.run("running the checks")
+            run = self.post.run()
             with contextlib.suppress(Refusal):
                 for phase in phases.ahead(run)[1:]:
                     gates.enter_phase(self.store, run, phase)
@@ -156,7 +156,7 @@ class Runner:
         self._count(self.idle + 1, why)
         self.tell(f"Session {self.sessions} made no progress: {why}.", warning=True)
         if self.idle >= MOST_IDLE:
-            found = stall.investigate(self.store, self.post.run("running the checks"), last_message, math.inf, True)
+            found = stall.investigate(self.store, self.post.run(), last_message, math.inf, True)
             self.post.end(lambda run: stall.escalate(self.store, run, f"{why} ({self.idle} sessions in a row)", found))
 
     def _count(self, idle: int, why: str | None) -> None:

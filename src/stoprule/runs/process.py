@@ -10,12 +10,17 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from stoprule.detect.redact import inert, redact
 
 TAIL = 4000  # characters of output kept
 _GLANCE = 0.02  # seconds between looks at a command that prints nothing
+
+# A runner keeps an eye on every command that is run for it. This is called with the command's process group while that
+# runs, and may raise to end it; then with 0.
+overseer: ContextVar[Callable[[int], None]] = ContextVar("overseer", default=lambda group: None)
 
 
 class Ended(NamedTuple):
@@ -47,11 +52,13 @@ def run(
         try:
             # Wait for the command, not for its pipe: a child that it left behind can hold that open for ever.
             while child.poll() is None and time.monotonic() < deadline:
+                overseer.get()(child.pid)
                 if not read(_GLANCE):
                     time.sleep(_GLANCE / 4)
             code = child.poll()
         finally:
             end_group(child)
+            overseer.get()(0)
         deadline = time.monotonic() + 1
         while read(0) and time.monotonic() < deadline:
             pass

@@ -80,11 +80,11 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
         outcome.last_message = record.get("result") or outcome.last_message
         return
     outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or "it gave no reason"
-    if record["subtype"] == "error_max_budget_usd":
+    if record.get("subtype") == "error_max_budget_usd":
         outcome.failure = "budget"
     elif record.get("terminal_reason") == "api_error":
         outcome.failure = outcome.failure or api_failure(record.get("api_error_status"))
-    elif record["subtype"] != "error_max_turns":  # the user's own limit ends a session like any stop
+    elif record.get("subtype") != "error_max_turns":  # the user's own limit ends a session like any stop
         outcome.failure = "crash"
 
 
