@@ -17,3 +17,17 @@ from stoprule.standin.scenarios import SCENARIOS
 )
 def test_scenario(box, host, scenario):
     assert scenario.problem(box(host)) is None
+
+
+def test_a_scenario_fails_when_the_host_does_not_run_the_hooks(claude_box):
+    claude_box.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert SCENARIOS[0].problem(claude_box) == "model calls: 2, not 5"
+
+
+def test_doctor_live_plays_the_table_to_the_host_on_path_and_leaves_the_home_alone(bare, claude_box):
+    path = f"{claude_box.bin}:{bare.env['PATH']}"
+    done = bare.stoprule("doctor", "--live", "--host", "claude", PATH=path)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [line.partition(": ")[2] for line in done.stdout.splitlines()] == [each.title for each in SCENARIOS]
+    assert {path.name for path in bare.home.iterdir()} == {".gitconfig", "shop"}

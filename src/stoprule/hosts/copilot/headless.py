@@ -22,6 +22,8 @@ class Copilot(Launcher):
                 outcome.denied = [*outcome.denied, outcome.activity][-20:]
             case {"agentId": str()}:
                 pass  # a helper's words or failure are not the session's
+            case {"type": "assistant.turn_start" | "assistant.idle" as kind}:
+                outcome.resting = kind == "assistant.idle"  # it then waits for its background shells without end
             case {"type": "assistant.message", "data": {"content": str(text)}} if text:
                 outcome.last_message, outcome.failure = text, None
             case {"type": "session.error", "data": dict(error)}:

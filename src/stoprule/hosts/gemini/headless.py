@@ -39,6 +39,8 @@ class Gemini(Launcher):
             outcome.failure = _EXITS[code]
         elif outcome.error.startswith("[API Error"):
             outcome.failure = api_failure(None if code == 1 else code + 256 if code >= 144 else code + 512)
+        elif not outcome.session and "--help" in stderr:  # the reason is buried under its whole usage text
+            outcome.failure, outcome.error = "refused", "it did not accept its arguments; see `gemini --help`"
         else:
             outcome.failure = "crash" if outcome.session else "refused"
         outcome.error = outcome.error or stderr

@@ -1,0 +1,55 @@
+"""Which session a command belongs to, when hosts start one another or give their shells no id."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+
+from stoprule.hosts import lineage
+
+VARIABLES = {
+    "claude": "CLAUDE_CODE_SESSION_ID=of-claude",
+    "codex": "CODEX_SESSION_ID=of-codex",
+    "gemini": "GEMINI_CLI=1",
+    "copilot": "COPILOT_AGENT_SESSION_ID=of-copilot",
+}
+
+
+def within(world, host, script, session="of-gemini"):
+    """A shell that is named like the host, and sets its variable. Gemini fires its start hook first."""
+    (world.home / host).unlink(missing_ok=True)
+    (world.home / host).symlink_to(shutil.which("sh"))
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": session, "cwd": str(world.project)})
+    hook = f"echo '{start}' | stoprule hook --host gemini" if host == "gemini" else ""
+    (file := world.home / f"{len(script)}-{session}.sh").write_text(f"{hook}\nexport {VARIABLES[host]}\n{script}\n:")
+    return f"'{world.home / host}' '{file}'"
+
+
+def owners(world):
+    return {run["name"]: run["owner"] for run in world.json("status")["runs"]}
+
+
+@pytest.mark.parametrize("chain", ["claude codex", "codex claude", "copilot gemini", "gemini claude", "codex copilot"])
+def test_the_inner_host_owns_the_run(bare, chain):
+    outer, inner = chain.split()
+    bare.run(["sh", "-c", within(bare, outer, within(bare, inner, "stoprule run start login"))])
+    assert owners(bare) == {"login": f"of-{inner}"}
+
+
+def test_two_gemini_sessions_in_one_folder_each_own_theirs(bare):
+    second = within(bare, "gemini", "stoprule run start two", "second")
+    bare.run(["sh", "-c", within(bare, "gemini", f"{second}\nstoprule run start one", "first")])
+    assert owners(bare) == {"one": "first", "two": "second"}
+
+
+def test_a_gemini_without_our_hooks_does_not_borrow_the_outer_session(bare):
+    inner = within(bare, "gemini", "stoprule run start login")
+    bare.run(["sh", "-c", within(bare, "claude", inner)], STOPRULE_OFF="1")
+    assert owners(bare) == {"login": None}
+
+
+@pytest.mark.skipif(not shutil.which("ps") or sys.platform != "linux", reason="compares `ps` with /proc")
+def test_ps_finds_the_same_parent_as_proc():
+    assert lineage._from_ps(os.getpid())[0] == lineage._from_proc(os.getpid())[0] == os.getppid()
