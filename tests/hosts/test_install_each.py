@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import stoprule
 from stoprule import hosts
 from stoprule.install.site import Site
 
@@ -73,6 +74,20 @@ def test_a_stop_and_a_command_start_no_python_while_another_session_has_a_run(re
             assert not bare.run(["sh", "-c", registered], stdin=payload).stdout and not bare.faults()
 
 
+@pytest.mark.parametrize(
+    ("host", "name"), [("codex", "subagent-11"), ("gemini", "stop-07"), ("copilot", "subagent-11")]
+)
+def test_a_held_stop_loads_none_of_the_slow_modules(replay_for, bare, host, name):
+    replay = replay_for(host)
+    replay.start_run()
+    event, payload = replay.payload(name)
+    launch = f"import sys; sys.path.append({stoprule.__path__[0][:-9]!r}); from stoprule.hook.main import main; main()"
+    argv = [sys.executable, "-IS", "-X", "importtime", "-c", launch, "--host", host, "--event", event]
+    done = bare.run(argv, stdin=json.dumps(payload))
+    assert "block" in done.stdout
+    assert not {"typing", "dataclasses", "pathlib", "subprocess"} & set(done.stderr.split())
+
+
 def test_install_finds_the_hosts_by_program_or_folder(machine):
     write(machine, "bin/codex", "").chmod(0o755)
     (machine.home / ".copilot").mkdir()
@@ -94,6 +109,11 @@ def test_one_file_that_is_refused_leaves_every_file_alone(machine, text, reason)
     done = machine.stoprule("install")
     assert (done.returncode, path.read_text()) == (2, text) and reason in done.stderr
     assert not list((machine.home / ".claude").iterdir())
+
+
+def test_a_codex_config_that_is_not_toml_is_named(machine):
+    write(machine, ".codex/config.toml", "model = \n")
+    assert "line 1, column 9" in machine.stoprule("install").stdout
 
 
 def test_entries_pasted_into_a_file_with_comments_are_accepted(machine):

@@ -24,10 +24,12 @@ def test_a_scenario_fails_when_the_host_does_not_run_the_hooks(claude_box):
     assert SCENARIOS[0].problem(claude_box) == "model calls: 2, not 5"
 
 
-def test_doctor_live_plays_the_table_to_the_host_on_path_and_leaves_the_home_alone(bare, claude_box):
-    path = f"{claude_box.bin}:{bare.env['PATH']}"
-    done = bare.stoprule("doctor", "--live", "--host", "claude", PATH=path)
+@pytest.mark.hosts
+def test_doctor_live_plays_the_table_to_the_host_on_path_and_leaves_the_home_alone(bare, box):
+    path = f"{box('codex').bin}:{bare.env['PATH']}"
+    done = bare.stoprule("doctor", "--live", "--host", "codex", PATH=path)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [line.partition(": ")[2] for line in done.stdout.splitlines()] == [each.title for each in SCENARIOS]
+    titles = [each.title for each in SCENARIOS if each.applies_to("codex")]
+    assert [line.partition(": ")[2] for line in done.stdout.splitlines()] == titles
     assert {path.name for path in bare.home.iterdir()} == {".gitconfig", "shop"}

@@ -7,7 +7,7 @@ import pytest
 from stoprule.hosts.registration import UNTRUSTED_PROJECT
 from stoprule.standin.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
 from stoprule.standin.script import Asked, delegate, http_error, message, report, say, shell, tool
-from stoprule.words.run import HELD_ONCE, WAIT_FOR_HELPER
+from stoprule.words.run import WAIT_FOR_HELPER
 
 pytestmark = pytest.mark.hosts
 
@@ -66,13 +66,13 @@ def test_nested_and_registered_twice_it_finds_its_session_counts_once_and_refuse
 @pytest.mark.parametrize(("host", "wait"), [("codex", WAIT), ("copilot", STOP)])
 def test_a_message_sends_the_reporter_back_to_fix_it(installed, host, wait):
     box = installed(host)
-    result = box.ask(
+    until_owned = shell("until stoprule blocked list | grep -q owned; do sleep 0.2; done")
+    box.ask(
         "Work.",
         main=[delegate("LANE: run the smoke test", background=True), wait, message("LANE", "Fix B1."), wait, STOP],
-        helpers={"LANE": [report(BLOCKED.actions[0].text, after=Asked("main", 2), delay=2), shell("sleep 1"), FIXED]},
+        helpers={"LANE": [BLOCKED, until_owned, FIXED]},
     )
 
-    assert not result.saw(HELD_ONCE)
     assert status(box, "blockers")["state"] == "resolved"
 
 
@@ -146,9 +146,11 @@ def test_headless_outlasts_copilots_cap_on_holds(installed):
 
 def test_a_copilot_helper_that_failed_unheard_is_not_waited_for(installed):
     box = installed("copilot")
+    until_failed = shell("until grep -qs 'subagent[.]failed' ~/.copilot/session-state/*/events*; do sleep 0.2; done")
     result = box.ask(
         "Work.",
-        main=[START, delegate("LANE: look", background=True), shell("sleep 4"), STOP, DONE, STOP],
+        args=["--allow-all-paths"],
+        main=[START, delegate("LANE: look", background=True), until_failed, STOP, DONE, STOP],
         helpers={"LANE": [http_error(400)]},
     )
 

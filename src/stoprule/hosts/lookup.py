@@ -42,10 +42,16 @@ def settings(path: str) -> dict[str, Any]:
         return {}
 
 
-def setting(files: list[str], table: str, key: str) -> Any:
+def setting(files: list[str], *keys: str) -> Any:
     """Its value in the first of these settings files that has one."""
-    tables = (settings(path).get(table) for path in files)
-    return next((found[key] for found in tables if isinstance(found, dict) and key in found), None)
+    values = (dig(settings(path), *keys) for path in files)
+    return next((value for value in values if value is not None), None)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def without_comments(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import site
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ from stoprule.hosts.registration import Setup
 from stoprule.install.doctor import Finding, version
 from stoprule.standin.box import Box
 from stoprule.standin.isolation import isolation_problem
-from stoprule.standin.scenarios import SCENARIOS
+from stoprule.standin.scenarios import SCENARIOS, STOPRULE
 from stoprule.words import short
 
 
@@ -37,7 +38,12 @@ def _play(host: Setup, program: Path) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="stoprule-") as folder:
 
         def box(name: str) -> Box:
-            return Box(host.name, Path(folder, name), program, cache=Path(folder, "cache"))
+            made = Box(host.name, Path(folder, name), program, cache=Path(folder, "cache"))
+            # With another HOME, a `pip install --user` would be found neither by Python nor on PATH.
+            launcher = f'#!/bin/sh\nexec {STOPRULE} "$@"\n'
+            made.write(made.bin / "stoprule", launcher).chmod(0o755)
+            made.env["PYTHONUSERBASE"] = site.getuserbase()
+            return made
 
         asked = box("version").sh(f"{host.program} --version", check=False)
         if not (number := version(asked.stdout)):

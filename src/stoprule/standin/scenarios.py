@@ -23,7 +23,7 @@ RUN_HOLD = "Run demo is not finished"
 REMINDER = "reported a blocker, B1"
 WORKER_RULE = "Never report blocked on one without naming the fix you tried"
 
-_STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
+STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
 
 
 def commit(name: str) -> Step:
@@ -48,10 +48,10 @@ class Scenario:
     def problem(self, box: Box) -> str | None:
         """Play it in a fresh box. Returns what went otherwise."""
         try:
-            box.sh(f"{_STOPRULE} install --host {box.host}")
+            box.sh(f"{STOPRULE} install --host {box.host}")
             self.before(box)
             result = box.execute(self.argv(box), main=self.main, helpers=self.helpers, linger=2)
-            status = json.loads(box.sh(f"{_STOPRULE} status --json", check=False).stdout)
+            status = json.loads(box.sh(f"{STOPRULE} status --json", check=False).stdout)
         except ScriptError as error:
             return str(error)
         faults = box.state / "faults.log"
@@ -81,16 +81,16 @@ def _install_from_a_link(box: Box) -> None:
     link, guard = box.state.parent / "python", box.state / "guard.sh"
     link.symlink_to(sys.executable)
     guard.write_text(guard.read_text().replace(shlex.quote(sys.executable), shlex.quote(str(link))))
-    box.write(box.bin / "stoprule", f'#!/bin/sh\n"{link}" -c "" && exec {_STOPRULE} "$@"\n').chmod(0o755)
+    box.write(box.bin / "stoprule", f'#!/bin/sh\n"{link}" -c "" && exec {STOPRULE} "$@"\n').chmod(0o755)
 
 
 SCENARIOS = (
     Scenario(
         "stuck",
         "a stuck owner is let go at its third stop",
-        main=[START, STOP, shell("git status"), STOP, say("A test contradicts the spec.")],
+        main=[START, STOP, shell("git status"), STOP, say("I cannot go on: the dirty working tree is in the way.")],
         told={RUN_HOLD: 2, "The next stop without progress escalates": 1},
-        status={"runs": {"state": "escalated", "cause": "decision"}},
+        status={"runs": {"state": "escalated", "cause": "environment"}},
     ),
     Scenario(
         "working",
@@ -117,7 +117,7 @@ SCENARIOS = (
     ),
     Scenario(
         "background",
-        "so does one from the background, and waiting is no stall",
+        "so does a background report, and the wait is no stall",
         main=[START, delegate("LANE: run the smoke test", background=True), STOP, STOP, DONE, STOP],
         helpers={"LANE": [UNTIL_WAITING, BLOCKED]},
         told={HELD_ONCE: 1, RUN_HOLD: 0},

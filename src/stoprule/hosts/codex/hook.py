@@ -26,8 +26,8 @@ def _stop(payload: Payload) -> list[Payload]:
     def sandboxed() -> bool:
         """The payload is the same in every mode, so it is unless the transcript says otherwise."""
         records = lookup.last_records(payload.get("transcript_path"), '"turn_context"', 16 * limits.MB)
-        turn: Payload = next((record["payload"] for record in records if record["type"] == "turn_context"), {})
-        return bool(turn.get("sandbox_policy", {}).get("type") != "danger-full-access")
+        turn = next((record for record in records if record.get("type") == "turn_context"), None)
+        return bool(lookup.dig(turn, "payload", "sandbox_policy", "type") != "danger-full-access")
 
     text, planning = payload.get("last_assistant_message") or "", payload.get("permission_mode") == "plan"
     return [{"kind": "stop", "text": text, "planning": planning, "sandboxed": sandboxed, "loses_helpers": True}]

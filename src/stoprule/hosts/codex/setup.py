@@ -6,7 +6,9 @@ import json
 import os
 import re
 
-from stoprule import paths
+from stoprule import limits, paths, textfile
+from stoprule.errors import BadInput
+from stoprule.hosts.lookup import dig
 from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
 
 TYPE_CHECKING = False
@@ -55,21 +57,29 @@ class Codex(Setup):
         return f"add {folder} to `writable_roots` under `[sandbox_workspace_write]` in {self._config_file()}"
 
     def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
-        config, file = self._config(), self._config_file()
-        if any(config.get("features", {}).get(name) is False for name in ("hooks", "codex_hooks")):
+        import tomllib
+
+        file = self._config_file()
+        try:
+            config = tomllib.loads(textfile.read(file, limits.SETTINGS)) if os.path.exists(file) else {}
+        except (BadInput, ValueError) as error:
+            yield Step(why="its config cannot be read", how=f"correct {file}, where this is wrong", lines=[str(error)])
+            return
+        if False in (dig(config, "features", "hooks"), dig(config, "features", "codex_hooks")):
             yield Step(why="hooks are switched off", how=f"under [features] in {file}, set", lines=["hooks = true"])
-        if project and config.get("projects", {}).get(project, {}).get("trust_level") != "trusted":
-            lines = [f"[projects.{json.dumps(project)}]", 'trust_level = "trusted"']
+        if project and dig(config, "projects", project, "trust_level") != "trusted":
+            lines = [f"[projects.{json.dumps(project, ensure_ascii=False)}]", 'trust_level = "trusted"']
             yield Step(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
         if untrusted := [place for place in places if not self._is_trusted(config, project, place)]:
             why = f"it skips a hook until you trust it, and {len(untrusted)} of stoprule's are waiting"
             yield Step(why=why, how="start `codex`, and trust them in", lines=["/hooks"])
-        roots = config.get("sandbox_workspace_write", {}).get("writable_roots", [])
+        roots = dig(config, "sandbox_workspace_write", "writable_roots") or []
         if not is_within(paths.state(), roots) and config.get("sandbox_mode") != "danger-full-access":
+            wanted = json.dumps([*roots, paths.state()], ensure_ascii=False)
             yield Step(
                 why="in its sandbox the agent cannot start a run, nor commit without `codex --add-dir .git`",
                 how=f"if you accept that the agent can then change what the hook runs, set in {file}",
-                lines=["[sandbox_workspace_write]", f"writable_roots = {json.dumps([*roots, paths.state()])}"],
+                lines=["[sandbox_workspace_write]", f"writable_roots = {wanted}"],
                 vital=False,
             )
 
@@ -77,20 +87,11 @@ class Codex(Setup):
         event, group, hook = place
         suffix = f":{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{hook}"
         files = (self.settings_file(project), os.path.realpath(self.settings_file(project)))
-        states = [config.get("hooks", {}).get("state", {}).get(file + suffix, {}) for file in files]
-        return any(state.get("trusted_hash") and state.get("enabled", True) for state in states)
+        states = [dig(config, "hooks", "state", file + suffix) for file in files]
+        return any(dig(state, "trusted_hash") and dig(state, "enabled") is not False for state in states)
 
     def _config_file(self) -> str:
         return os.path.join(self.folder(), "config.toml")
-
-    def _config(self) -> dict[str, Any]:
-        import tomllib
-
-        try:
-            with open(self._config_file(), encoding="utf-8-sig") as file:
-                return tomllib.loads(file.read())
-        except (OSError, ValueError):
-            return {}  # Codex itself says what is wrong with it
 
 
 SETUP = Codex()

@@ -61,7 +61,7 @@ class Gemini(Setup):
 
     def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
         file = os.path.join(self.folder(), "trustedFolders.json")
-        if not project or lookup.setting(self.layers(project), "security", "folderTrust") == {"enabled": False}:
+        if not project or lookup.setting(self.layers(project), "security", "folderTrust", "enabled") is False:
             return
         levels = lookup.settings(file)
         trusted = [path for path, level in levels.items() if level == "TRUST_FOLDER"]
