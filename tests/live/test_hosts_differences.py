@@ -1,9 +1,12 @@
 """What each host does in its own way."""
 
 import json
+import uuid
 
 import pytest
 
+from stoprule import hosts
+from stoprule.hosts.launch import Launch, Outcome
 from stoprule.hosts.registration import UNTRUSTED_PROJECT
 from stoprule.standin.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
 from stoprule.standin.script import Asked, delegate, http_error, message, report, say, shell, tool
@@ -155,3 +158,20 @@ def test_a_copilot_helper_that_failed_unheard_is_not_waited_for(installed):
     )
 
     assert result.times_told(RUN_HOLD) == 1
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_the_launcher_resumes_the_session_that_the_host_named(box, host):
+    made, launcher = box(host), hosts.launcher(host)
+
+    def turn(launch, reply):
+        result, outcome = made.execute(launcher.command(launch), main=[say(reply)]), Outcome()
+        for record in result.records:
+            launcher.read(record, outcome)
+        assert outcome.last_message == reply
+        return outcome.session, result
+
+    session, _ = turn(Launch("- Begin.", str(uuid.uuid4()), args=made.permissions()), "Begun.")
+    again, result = turn(Launch("Go on.", session, resume=True, args=made.permissions()), "Gone on.")
+
+    assert again == session and result.saw("- Begin.")

@@ -66,6 +66,7 @@ class Scenario:
         return [
             (ending, result.returncode, 0),
             ("model calls", result.model_calls(), len(self.main)),
+            ("skills offered", any("stoprule-coordinator" in str(request.body) for request in result.log), True),
             *((f"times told {text!r}", result.times_told(text), times) for text, times in self.told.items()),
             *((f"helper {key} got the rule", result.saw(WORKER_RULE, key), True) for key in self.helpers),
             *((f"{kind} {k}", newest[kind].get(k), v) for kind in self.status for k, v in self.status[kind].items()),
