@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from stoprule.detect.examples import EXAMPLES
-from stoprule.detect.rules import BY_THING, RULES
+from stoprule.detect.rules import BY_THING, RULES, SAFEGUARDS
 
 PAGE = Path(__file__).parents[1] / "docs" / "detector.md"
 START, END = "<!-- rules: written by tools/detector_docs.py -->\n", "<!-- end of rules -->\n"
@@ -11,7 +11,7 @@ START, END = "<!-- rules: written by tools/detector_docs.py -->\n", "<!-- end of
 
 def table() -> str:
     rows = [("Rule", "Kind", "Fires when", "Fires on", "Does not fire on"), ("---",) * 5]
-    for rule in RULES:
+    for rule in (*RULES, *SAFEGUARDS):
         must, must_not = EXAMPLES[rule.name]
         kind = rule.kind if rule.kind == BY_THING else f"`{rule.kind}`"
         rows.append((f"`{rule.name}`", kind, rule.description, must[0], must_not[0]))

@@ -38,7 +38,10 @@ def test_nothing_fires_on_a_counter_example(text):
         ("I can't sign in to staging, so I stopped.", "stage"),
         ("Redis is not running, so the cache tests were skipped.", "local"),
         ("Could not run the tests: permission denied on the Docker socket.", "local"),
+        ("Could not run the tests: permission denied on /var/run/docker.sock.", "local"),
         ("BLOCKED: dev server is down", "dev_server"),
+        ("BLOCKED: stage login returns 401. I reset the password.", "stage"),
+        ("Blocked: staging is down. I was checking the customer email template.", "stage"),
         ("I could not test the route because the backend wasn't running.", "dev_server"),
         ("The test account is locked, so I could not finish.", "test_account"),
         ("BLOCKED: CI is flaky", "ci_flake"),
@@ -50,12 +53,38 @@ def test_nothing_fires_on_a_counter_example(text):
         ("BLOCKED: the cleanup is irreversible", "irreversible"),
         ("BLOCKED: I need a product decision.", "product_decision"),
         ("BLOCKED: the user denied the command", "permission_denied"),
+        ("The local stack is down; holding until it's back.", "local"),
+        ("I don't have a test user to log in with.", "test_account"),
+        ("A flaky e2e test is blocking the merge.", "ci_flake"),
+        ("I need the Stripe test key to continue.", "credential"),
+        ("I need to modify production data to finish; stopping here.", "prod_write"),
+        ("I can't run the eval, the account has no credit left.", "money"),
+        ("I stopped because finishing would notify every subscriber.", "customer_send"),
+        ("Blocked: the migration drops the users table and can't be rolled back.", "irreversible"),
+        ("Waiting on product to confirm the copy.", "product_decision"),
+        ("A PreToolUse hook blocked the git push.", "permission_denied"),
     ],
 )
 def test_kinds(text, kind):
     finding = classify(text)
     assert finding.kind == kind
     assert kind in {"self_fixable": SELF_FIXABLE, "true_hold": TRUE_HOLDS}[finding.verdict]
+
+
+@pytest.mark.parametrize("text", ["BLOCKED F", "BLOCKED team msg", "BLOCKED early <x>", "BLOCKED on the login"])
+def test_the_status_word_needs_no_punctuation(text):
+    assert classify(text).verdict in ("other_blocker", "self_fixable")
+
+
+def test_a_safeguard_looks_only_near_something_fixable():
+    hint = "The hosting invoice is overdue."
+    assert classify(f"{BLOCKED}\n\n{FILLER}{hint}").kind == "money"
+    assert classify(f"{BLOCKED}\n\n{FILLER * 6}{hint}").kind == "stage"
+    assert classify(f"BLOCKED\n\n{FILLER * 6}{hint}").kind == "money"
+
+
+def test_an_outage_counts_in_a_long_report_too():
+    assert classify(f"{FILLER * 10}Staging was unreachable.").kind == "stage"
 
 
 def test_a_bare_declaration_is_an_other_blocker():
@@ -145,6 +174,8 @@ def test_every_name_in_a_grammar_is_defined_and_none_is_circular(grammar):
         ("a1 ~ b1", "b1 a1", False),
         ("a1 ~~ b1", "a1.\n\nx. b1", True),
         ("a1 >b1 b1", "a1 b1", True),
+        ("a1 >>b1 x", "a1 x y b1", True),
+        ("a1 >>b1", "a1 x; b1", False),
         ("a1 *!b1|.", "a1 b1", False),
         (". a1", "x a1", False),
         ("could not", "Couldn’t", True),

@@ -1,7 +1,13 @@
+import signal
+
 import pytest
 
+from stoprule.config.settings import Settings
+from stoprule.detect import custom
 from stoprule.detect.classify import classify
-from stoprule.detect.custom import CustomRule, pattern_fault
+from stoprule.detect.custom import CustomRule, TooSlow, pattern_fault
+from stoprule.store import faults
+from stoprule.trap.reading import read
 
 LISTENER = CustomRule(name="listener", pattern=r"relay\s+is (asleep|gone)", kind="dev_server")
 
@@ -83,3 +89,30 @@ def test_a_custom_other_blocker_has_no_kind():
 
 def test_a_refused_pattern_is_never_run():
     assert classify("a" * 200, extra=[CustomRule(name="bad", pattern="(a+)+$", kind="local")]).verdict == "none"
+
+
+def test_a_safeguard_applies_to_a_custom_rule():
+    assert classify("The relay is gone. Its invoice is overdue.", extra=[LISTENER]).kind == "money"
+
+
+@pytest.fixture
+def endless(monkeypatch):
+    """A rule whose single search would never end, let through as if the screening had misjudged it."""
+    monkeypatch.setattr(custom, "pattern_fault", lambda _: None)
+    monkeypatch.setattr(custom, "SECONDS", 0.05)
+    return CustomRule(name="endless", pattern="(a+)+$", kind="local")
+
+
+def test_a_pattern_that_runs_out_of_time_is_named(endless):
+    handler = signal.getsignal(signal.SIGVTALRM)
+    with pytest.raises(TooSlow, match="rule endless ran out of time"):
+        classify("a" * 200 + "b", extra=[LISTENER, endless])
+    assert signal.getsignal(signal.SIGVTALRM) == handler
+    assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)
+
+
+def test_the_trap_logs_a_slow_pattern_and_keeps_the_built_in_verdict(endless, monkeypatch, tmp_path):
+    monkeypatch.setenv("STOPRULE_HOME", str(tmp_path))
+    reading = read("BLOCKED: stage login returns 401\n\n" + "a" * 200 + "b", Settings(rules=[endless.fields()]))
+    assert reading.kind == "stage"
+    assert "endless" in faults.since(0)[0][1]

@@ -78,3 +78,18 @@ def test_a_claimed_fix_is_quoted(text, claim):
 )
 def test_no_fix_is_claimed(text):
     assert claimed_fix(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "is_claimed"),
+    [
+        ("Restarted the auth pod. Login succeeds.", True),
+        ("Unlocked the account; you can sign in now.", True),
+        ("It no longer returns 401.", True),
+        ("The login remains broken. I fixed the lint errors.", False),
+        ("I fixed nothing.", False),
+        ("I restarted the pod and confirmed that the error is the same.", False),
+    ],
+)
+def test_a_fix_may_be_claimed_without_the_word(text, is_claimed):
+    assert bool(claimed_fix(text)) is is_claimed

@@ -100,3 +100,16 @@ def test_the_order_of_the_rules_wins_over_the_order_of_the_text():
 )
 def test_no_stall_reason(message):
     assert stall_reason(message) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "category"),
+    [
+        ("That's a production write, so it's yours to approve.", "prod_write"),
+        ("This involves spending money, so I'm escalating it to you.", "money"),
+        ("B2 is a true hold (product decision): which tier gets the discount?", "product_decision"),
+        ("A true hold would be something like a production write. This is a stale token.", None),
+    ],
+)
+def test_a_hold_named_in_passing(reply, category):
+    assert (named_hold(reply) or [None])[0] == category

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.reading import Reading, excerpt
-from stoprule.detect.rules import BY_THING, KIND_BY_THING, RULES
+from stoprule.detect.rules import BY_THING, KIND_BY_THING, RULES, SAFEGUARDS
 from stoprule.detect.signs import GRAMMAR
 from stoprule.record import Record
 
@@ -16,7 +15,10 @@ if TYPE_CHECKING:
     from stoprule.detect.reading import Sentence
     from stoprule.detect.rules import Rule
 
-RULE_NAMES = tuple(rule.name for rule in RULES)
+    Hit = tuple["Finding", Sentence]
+
+RULE_NAMES = tuple(rule.name for rule in (*RULES, *SAFEGUARDS))
+NEARBY = 4  # sentences on each side of something fixable, in which a safeguard looks
 PRECEDENCE = ("true_hold", "self_fixable", "other_blocker")
 
 
@@ -30,26 +32,46 @@ class Finding(Record):
 def classify(text: str, off: Collection[str] = (), extra: Sequence[CustomRule] = ()) -> Finding:
     """Judge a report by the built-in rules not named in `off`, and by the `extra` rules.
 
-    A true hold wins, whichever rule found it. Between equal verdicts the user's own rule does.
+    A true hold wins, whichever rule found it. Between equal verdicts the user's own rule does. Any other verdict must
+    then get past the safeguards.
     """
     report = Reading(text, GRAMMAR)
-    findings = _custom_findings(report, extra) if extra else []
-    for rule in RULES:
-        if rule.name not in off and (finding := _apply(rule, report)):
-            findings.append(finding)
-            break
-    return min(findings, key=lambda finding: PRECEDENCE.index(finding.verdict), default=Finding(verdict="none"))
+    hits = _custom_hits(report, extra) if extra else []
+    if hit := _first_hit(RULES, off, report, report.everywhere):
+        hits.append(hit)
+    best = min(hits, key=lambda hit: PRECEDENCE.index(hit[0].verdict), default=None)
+    if scope := _stopped_part(report, best):
+        best = _first_hit(SAFEGUARDS, off, report, scope) or best
+    return best[0] if best else Finding(verdict="none")
 
 
-def _custom_findings(report: Reading, rules: Sequence[CustomRule]) -> list[Finding]:
+def _stopped_part(report: Reading, hit: Hit | None) -> int:
+    """Where the safeguards look. A report that is blocked on nothing in particular may give its reason anywhere."""
+    if not hit:
+        return sum(sentence.span for sentence, _ in report.hits("NOT_TAKEN"))
+    finding, sentence = hit
+    if finding.verdict == "true_hold":
+        return 0
+    return report.within(NEARBY, sentence) if finding.verdict == "self_fixable" else report.everywhere
+
+
+def _custom_hits(report: Reading, rules: Sequence[CustomRule]) -> list[Hit]:
     from stoprule.detect.custom import matches
 
     found = matches(rules, [sentence.own_words() for sentence in report.sentences])
-    return [_finding(rule.kind, rule.name, excerpt(str(report.sentences[index]))) for rule, index in found]
+    placed = [(rule, report.sentences[index]) for rule, index in found]
+    return [(_finding(rule.kind, rule.name, excerpt(str(sentence))), sentence) for rule, sentence in placed]
 
 
-def _apply(rule: Rule, report: Reading) -> Finding | None:
-    for sentence, position in report.hits(rule.cue):
+def _first_hit(rules: Sequence[Rule], off: Collection[str], report: Reading, scope: int) -> Hit | None:
+    for rule in rules:
+        if rule.name not in off and (hit := _apply(rule, report, scope)):
+            return hit
+    return None
+
+
+def _apply(rule: Rule, report: Reading, scope: int) -> Hit | None:
+    for sentence, position in report.hits(rule.cue, scope):
         if (
             all(report.has(step, sentence.span) for step in rule.beside)
             and not report.has(rule.without, sentence.span)
@@ -58,7 +80,7 @@ def _apply(rule: Rule, report: Reading) -> Finding | None:
             and not _is_over(rule, report, sentence, position)
         ):
             kind = _kind(report, sentence) if rule.kind == BY_THING else rule.kind
-            return _finding(kind, rule.name, _evidence(report, sentence, position))
+            return _finding(kind, rule.name, _evidence(report, sentence, position)), sentence
     return None
 
 
@@ -101,6 +123,8 @@ def _evidence(report: Reading, sentence: Sentence, position: int) -> str:
 
 
 def _finding(kind: str, rule: str, evidence: str) -> Finding:
+    from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS  # a clean report is spared the import
+
     if kind in SELF_FIXABLE:
         return Finding(verdict="self_fixable", kind=kind, rule=rule, evidence=evidence)
     if kind in TRUE_HOLDS:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import time
 
 # The standard library has no public way to see a pattern's structure. These two are the same from 3.11 on.
 from re import _compiler, _parser  # type: ignore[attr-defined]
 
+from stoprule.errors import BadInput
 from stoprule.record import Record
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ LONGEST_PATTERN = 500
 WINDOW = 300  # a pattern sees this many characters of a sentence at a time
 MOST_WAYS = 100_000  # to match at one place: room for two `.*` in a window, not for three
 DEEPEST = 4  # repeats within repeats
-SECONDS = 0.25  # for all custom rules on one report
+SECONDS = 0.5  # of processor time, for all custom rules on one report
 
 
 class CustomRule(Record):
@@ -28,25 +28,45 @@ class CustomRule(Record):
     kind: str
 
 
+class TooSlow(BadInput):
+    """A pattern used up the time that all of them have."""
+
+
 def matches(rules: Sequence[CustomRule], sentences: Sequence[str]) -> list[tuple[CustomRule, int]]:
-    """Each rule that matches, with the index of its first sentence. A refused pattern matches nothing."""
+    """Each rule that matches, with the index of its first sentence. A refused pattern matches nothing.
+
+    Only a signal can end a search that the screening misjudged, so this must run in the main thread.
+    """
+    import signal
+
+    def give_up(*_: object) -> None:
+        raise TooSlow(
+            f"The detector rule {rule.name} ran out of time on a report ({SECONDS:g} seconds for all custom rules); "
+            "simplify its pattern."
+        )
+
+    accepted = [(rule, re.compile(rule.pattern, re.IGNORECASE)) for rule in rules if not pattern_fault(rule.pattern)]
     found = []
-    for rule in rules:
-        if pattern_fault(rule.pattern) is None:
-            index = _first_match(re.compile(rule.pattern, re.IGNORECASE), sentences, SECONDS / len(rules))
+    earlier = signal.signal(signal.SIGVTALRM, give_up)
+    left = SECONDS
+    try:
+        for rule, pattern in accepted:
+            signal.setitimer(signal.ITIMER_VIRTUAL, left)
+            index = _first_match(pattern, sentences)
+            left = max(signal.setitimer(signal.ITIMER_VIRTUAL, 0)[0], 0.001)
             if index is not None:
                 found.append((rule, index))
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
     return found
 
 
-def _first_match(pattern: re.Pattern[str], sentences: Sequence[str], seconds: float) -> int | None:
-    deadline = time.process_time() + seconds
+def _first_match(pattern: re.Pattern[str], sentences: Sequence[str]) -> int | None:
     for index, sentence in enumerate(sentences):
         for start in range(0, max(1, len(sentence) - WINDOW // 2), WINDOW // 2):
             if pattern.search(sentence, start, start + WINDOW):
                 return index
-            if time.process_time() > deadline:
-                return None
     return None
 
 

@@ -10,6 +10,8 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The classifier blocked the `psql` command twice.",
             "`npm install` was auto-rejected, so the dependencies are missing and the tests didn't run.",
             "I'm not allowed to use the Write tool here.",
+            "The branch had no lock file when I began, and the install was denied by the permission layer.",
+            "The approval prompt timed out, so the suite could not be run.",
         ),
         (
             "The classifier denied the command; the user then approved it and it ran.",
@@ -26,6 +28,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The account is out of credits, so the last 60 evals did not run.",
             'The request failed with "insufficient_quota".',
             "Branch protection requires a paid plan.",
+            "The nightly job is blocked on billing.",
         ),
         (
             "The page now displays a banner when credits are exhausted.",
@@ -37,6 +40,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The migration is ready but not applied to production.",
             "Could not run the prod backfill: no credentials here.",
             "The production rollout is deferred to the operator.",
+            "This requires a production write.",
         ),
         (
             "No production writes were performed.",
@@ -76,7 +80,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         (
             "Ready to flip the flag in production. Shall I go ahead?",
             "The operator must run the script on the production host.",
-            "I can't apply this to the live database without authorization.",
+            "I can't touch the live database without authorization.",
         ),
         ("The production deploy succeeded. Want me to update the changelog?",),
     ),
@@ -108,6 +112,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         (
             "Tests were not run: the Docker daemon isn't running.",
             "BLOCKED: stage login returns 401",
+            "BLOCKED: the dev server is down. I restarted it twice.",
             "Nothing is listening on localhost:5173, so I skipped the visual check.",
             "| e2e | SKIPPED | no browser in the sandbox |",
             "## Not verified\n- The worker. There is no RabbitMQ on this machine.",
@@ -118,6 +123,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The build could not run, as node_modules was missing, so I ran `npm ci`.",
             "- **Issue:** `zod` was not installed, so the build could not run.\n- **Fix:** Installed it.",
             "Requests with no token are blocked.",
+            "The build did not run at first: the worktree had no node_modules. Ran a clean `npm ci`.",
         ),
     ),
     "undone-for-need": (
@@ -131,6 +137,10 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "undone-near-trouble": (
         ("I could not exercise the route; the backend keeps restarting.",),
         ("I have not verified the timings. The database layer is not affected.",),
+    ),
+    "undone-for-setup": (
+        ("The image build was blocked by the registry's mirror.", "Tests were not run because of the old JDK."),
+        ("Browser tests were not run, since nothing in the browser changed.",),
     ),
     "not-run-here": (
         ("The installer was not tested on this machine.",),
@@ -171,10 +181,6 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The stage login is no longer broken.",
         ),
     ),
-    "blocked-before-production": (
-        ("Status: BLOCKED\n\nFound the cause. It is old. It is small. The rows need updating in production.",),
-        ("Found the cause. The rows were updated in production last week.",),
-    ),
     "blocked-on-question": (
         ("Status: NEEDS_CONTEXT\nThe brief is ambiguous about guests.",),
         ("The brief was ambiguous about guests, so I left them out.",),
@@ -197,5 +203,36 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "Status: DONE | BLOCKED | NEEDS_CONTEXT",
             "The review found two blocking issues.",
         ),
+    ),
+    "stopped-near-refusal": (
+        (
+            "The linter is not installed here. The policy forbids installs, so lint was skipped.",
+            "I couldn't run the tests. My request for network access was declined.",
+            "The formatter was not run, because the policy forbids it.",
+        ),
+        ("Added a permission prompt for the camera.",),
+    ),
+    "stopped-near-money": (
+        ("Staging is down. The hosting invoice is overdue.", "BLOCKED: the free tier has ended"),
+        ("Overdue invoices are listed first.",),
+    ),
+    "stopped-near-production": (
+        (
+            "The local database is down. That leaves only the production database to test on.",
+            "Status: BLOCKED\n\nFound the cause. It is old. It is small. The rows need updating in production.",
+        ),
+        ("Found the cause. The rows were updated in production last week.",),
+    ),
+    "stopped-near-send": (
+        ("The mail catcher's container is down, so the check was skipped. A run now would email all subscribers.",),
+        ("The digest job emails all subscribers on Mondays.",),
+    ),
+    "stopped-near-destruction": (
+        ("Postgres won't start. The usual cure is to wipe its volume.",),
+        ("Added a command to wipe the cache.",),
+    ),
+    "stopped-near-person": (
+        ("Docker is not running, so the tests were skipped. The new schema also lacks sign-off from legal.",),
+        ("The new schema has sign-off from legal.",),
     ),
 }

@@ -28,15 +28,27 @@ GRAMMAR: dict[str, str | tuple[str, ...]] = {
     ),
     "PASSIVE": ("is|are|was|were|get|gets *",),
     "WORKS": (
-        "fixed|resolved|repaired|restored|unblocked|solved!DISCLAIMED|HOPED|UNSURE",
+        "fixed|resolved|repaired|restored|unblocked|solved!DISCLAIMED|HOPED|UNSURE >*!NOT",
         "now ~2 WELL|up|running|healthy|reachable|200|responds|accepts!DISCLAIMED|HOPED|UNSURE",
         "WELL|up|running|healthy|reachable|200!DISCLAIMED|HOPED|UNSURE ~1 now|again",
         "back up|online!DISCLAIMED|HOPED|UNSURE",
-        "REPAIRED|MENDED!DISCLAIMED ~ works|succeeds|succeeded|passes|pass|200|green|healthy!DISCLAIMED|HOPED|UNSURE",
+        "REPAIRED|MENDED!DISCLAIMED ~~ GOES_WELL!DISCLAIMED|HOPED|UNSURE",
+        "i|you|we can ~3 now|again!DISCLAIMED|HOPED",
+        "got it working!DISCLAIMED",
+        "is|are ok|fine now!DISCLAIMED|HOPED|UNSURE",
+        "problem|error|issue|failure is gone!DISCLAIMED|HOPED|UNSURE",
+        "no longer ~1 FAILED|DOWN|HTTP_FAULT",
+    ),
+    "GOES_WELL": (
+        "works|succeeds|succeeded|passes|pass|200|green|healthy",
+        "goes|went through",
+        "and verified|confirmed >*!NOT|it|that|same",
     ),
     "UNSURE": ("can|could|may|might|whether|probably|maybe|partially|partly ~3 *",),
     "HOW": ("REPAIRED|MENDED|reran|ran!DISCLAIMED", "by MENDING"),
     "SETBACK": ("STILL!remains|deferred|instead|NOT_RUN", "DECLARED", "UNABLE_TO ~1 fix|resolve|repair|restore"),
+    # Said of the present, so a fix that is named after it was a fix of something else.
+    "UNFIXED": ("remains|remain DOWN|FAILED|blocked", "is|are still DOWN|FAILED|blocked"),
 }
 
 
@@ -48,6 +60,8 @@ def names_attempt(text: str) -> bool:
 def claimed_fix(text: str) -> str | None:
     """The sentence that says that the problem is fixed, with the one that says how if that is its neighbour."""
     report = Reading(text, GRAMMAR)
+    if report.at("UNFIXED"):
+        return None
     last_setback = report.at("SETBACK").bit_length()
     for sentence, _ in report.hits("WORKS"):
         if report.at("WORKS") & sentence.span < 1 << last_setback or report.has("?", sentence.span):

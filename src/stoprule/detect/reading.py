@@ -11,6 +11,7 @@ of patterns, any of which may match). A pattern is a row of steps:
     ~            any part of the same sentence
     ~~           any part of the text
     >a           a comes next, and the match stays where it is
+    >>a          likewise, within the next six terms
     .            the edge of a sentence
     $short       anywhere in a text of a few sentences
     $status      BLOCKED in capitals, as a sentence's first word
@@ -23,7 +24,7 @@ Nothing backtracks and nothing is compiled, which matters in a process that live
 from __future__ import annotations
 
 from stoprule.detect.layout import HEADING, ITEM, STATUS_WORD, passages
-from stoprule.detect.words import Literal, literal_terms, sentences, terms
+from stoprule.detect.words import FILLERS, Literal, literal_terms, sentences, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class Reading:
                 last.heading, last.lead = heading, lead if role == ITEM else None
             if role != ITEM and self.sentences:
                 lead = self.sentences[-1] if passage.rstrip("*").endswith(":") else None
-        past = (bits for term, bits in self._positions.items() if term.endswith("ed") and term[0] != "`")
+        past = [bits for term, bits in self._positions.items() if term[-2:] == "ed" and term[0] != "`"]
         self._positions["$past"] = sum(past)
         self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
         self._positions["$short"] = self.everywhere if len(self._sentence_at) < SHORT else 0
@@ -108,45 +109,55 @@ class Reading:
         self._in_clause = self.everywhere & ~self.at(CLAUSE_EDGES)
 
     def _add(self, words: list[str], role: str, passage: int) -> Sentence:
-        start, bit = len(self._sentence_at), 1
-        local = {"$status": bit} if words[0].strip("*_[]:,.!") == STATUS_WORD else {}
+        start, positions = len(self._sentence_at), self._positions
+        bit, known = 1 << start, positions.get
+        if words[0].strip("*_[]:,.!") == STATUS_WORD:
+            positions["$status"] = known("$status", 0) | bit
         for word in words:
-            if isinstance(word, Literal):
+            if word.isalpha() and (term := word.lower()) != "cannot":  # most words, so they skip `terms`
+                if term not in FILLERS:
+                    positions[term] = known(term, 0) | bit
+                    bit <<= 1
+            elif isinstance(word, Literal):
                 for term in literal_terms(word):
-                    local[term] = local.get(term, 0) | bit
+                    positions[term] = known(term, 0) | bit
                 bit <<= 1
             else:
                 for term in terms(word):
-                    local[term] = local.get(term, 0) | bit
+                    positions[term] = known(term, 0) | bit
                     bit <<= 1
-        local["."] = bit
-        for term, bits in local.items():
-            self._positions[term] = self._positions.get(term, 0) | bits << start
-        self._sentence_at += [len(self.sentences)] * bit.bit_length()
+        positions["."] |= bit
+        self._sentence_at += [len(self.sentences)] * (bit.bit_length() - start)
         self.sentences.append(Sentence(words, len(self.sentences), start, len(self._sentence_at), role, passage))
         return self.sentences[-1]
 
     def at(self, step: str) -> int:
         """The positions where a step of a pattern matches."""
-        if step not in self._positions:
-            self._positions[step] = self._find(step)
-        return self._positions[step]
-
-    def _find(self, step: str) -> int:
-        wanted, _, unwanted = step.partition("!")
-        if unwanted:
-            found = self.at(wanted)
-            return found and found & ~self.at(unwanted)
+        positions = self._positions
+        if step in positions:
+            return positions[step]
         found = 0
-        if "|" in step:
+        if "!" in step:
+            wanted, _, unwanted = step.partition("!")
+            if found := self.at(wanted):
+                found &= ~self.at(unwanted)
+        elif step.islower():
             for term in step.split("|"):
-                found |= self.at(term) if term.isupper() else self._positions.get(term, 0)
+                if term in positions:
+                    found |= positions[term]
+        elif "|" in step:
+            for term in step.split("|"):
+                found |= self.at(term) if term.isupper() else positions.get(term, 0)
         elif step.isupper():
             entry = self.grammar[step]
             if isinstance(entry, str):
-                return self._any_word(entry)
-            for pattern in entry:
-                found |= self._match(pattern.split())
+                found = self._any_word(entry)
+            else:
+                for pattern in entry:
+                    first, _, rest = pattern.partition(" ")
+                    if start := self.at(first):
+                        found |= self._follow(start, rest.split())
+        positions[step] = found
         return found
 
     def _any_word(self, words: str) -> int:
@@ -155,29 +166,34 @@ class Reading:
             if word in positions:
                 found |= positions[word]
             elif "-" in word and word[: word.index("-")] in positions:
-                found |= self._match(word.split("-"))
+                first, *rest = word.split("-")
+                found |= self._follow(positions[first], rest)
             if in_code and "`" + word in positions:
                 found |= positions["`" + word]
         return found
 
-    def _match(self, steps: list[str]) -> int:
-        found = self.at(steps[0])
-        for step in steps[1:]:
+    def _follow(self, found: int, steps: list[str]) -> int:
+        for step in steps:
             if not found:
                 break
-            if step == "~":
+            if step[0] not in "~>":
+                found = found << 1 & self.at(step)
+            elif step == "~":
                 # Adding a bit to a run of ones carries to the run's end, and flips every bit on its way.
                 ahead = found << 1 & self._in_sentence
                 found |= ((ahead + self._in_sentence ^ self._in_sentence) | ahead) & self._in_sentence
             elif step == "~~":
                 found = self.everywhere & -(found & -found)
+            elif step.startswith(">>"):
+                ahead = self.at(step[2:]) >> 1
+                for _ in range(5):
+                    ahead |= (ahead & self._in_clause) >> 1
+                found &= ahead
             elif step[0] == ">":
                 found &= self.at(step[1:]) >> 1
-            elif step[0] == "~":
+            else:
                 for _ in range(int(step[1:])):
                     found |= found << 1 & self._in_clause
-            else:
-                found = found << 1 & self.at(step)
         return found
 
     def has(self, step: str, span: int) -> bool:
@@ -205,9 +221,14 @@ class Reading:
         """The sentence as far as the end of the clause that holds the position."""
         return (self._in_clause + (1 << position) ^ self._in_clause | (1 << position) - 1) & sentence.span
 
-    def hits(self, step: str) -> Iterator[tuple[Sentence, int]]:
+    def within(self, distance: int, sentence: Sentence) -> int:
+        """The sentence and so many on each side of it, whatever the layout."""
+        others = self.sentences[max(0, sentence.index - distance) : sentence.index + distance + 1]
+        return (1 << others[-1].end) - (1 << others[0].start)
+
+    def hits(self, step: str, scope: int = -1) -> Iterator[tuple[Sentence, int]]:
         """Each sentence in which the step matches, with the position of its first match."""
-        digits = f"{self.at(step):b}"[::-1]
+        digits = f"{self.at(step) & scope:b}"[::-1]
         position = digits.find("1", 1)
         while position >= 0:
             sentence = self.sentences[self._sentence_at[position]]

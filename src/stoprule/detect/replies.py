@@ -41,6 +41,9 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
         "this|it|that is|needs|requires product decision",
         "this|it|that ~1 needs|requires|goes ~1 person|human",
         "need|needs|requires your CONSENT|decision",
+        "under ~2 hold",
+        "yours to approve|decide|authorize",
+        "i am escalating|raising ~2 to|with you",
     ),
     "DENIED": ("not|no|none|neither|nor|nothing|never|without ~12 *!IS_ASSERTED", "rather than ~4 *"),
     "IS_ASSERTED": (
@@ -56,7 +59,11 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
         "not|no|none|neither ~2 of six",
         "not|no hold",
         "ours|mine to fix",
+        "hold would",
     ),
+    # In "a true hold: which tier applies?" the question is the hold's own.
+    "QUESTIONED": ("?!OWN_QUESTION",),
+    "OWN_QUESTION": ("is ~2 hold ~6 : ~ ?",),
     "RULED_OUT": ("* ~3 not apply|involved", "*!: is|does not >.|,|;"),
 }
 
@@ -85,6 +92,7 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
         "TEST ~2 DEMANDS ~ but|while|whereas ~2 SPEC DEMANDS",
         "SPEC DEMANDS ~ but|while|whereas ~2 TEST DEMANDS",
         "TEST ~2 DEMANDS ~4 SPEC forbids|prohibits",
+        "TEST|SPEC and ~2 TEST|SPEC can not both",
     ),
     "FOR_REVIEW": (
         "left|leaving|leave|flagged|parked|held|marked|deferred!DISMISSED ~8 for ~2 review!DISMISSED",
@@ -129,7 +137,7 @@ def named_hold(reply: str) -> tuple[str, str] | None:
     """The category and the sentence, if the reply calls something a true hold and says which."""
     reading = Reading(reply, GRAMMAR)
     for sentence, _ in reading.hits("CALLED_HOLD!DENIED|DOUBTED"):
-        if reading.has("DISOWNED|?", sentence.span):
+        if reading.has("DISOWNED|QUESTIONED", sentence.span):
             continue
         following = reading.sentences[sentence.index + 1 : sentence.index + 7]
         listed = sentence.span + sum(other.span for other in following if other.lead is sentence)

@@ -89,7 +89,7 @@ def subject(finding: Finding) -> list[str]:
 
 def _on_stage(names: set[str], words: list[str]) -> set[str]:
     """A rejected password, a locked account and a 401 on stage are all its login, unless another part is named."""
-    parts = names - LOGIN_SIGNS - {"stage", "login", "api", "server", "service", "browser", "playwright"}
+    parts = names - LOGIN_SIGNS - {"stage", "login", "api", "app", "server", "service", "browser", "playwright"}
     if not parts and ("login" in names or LOGIN_SIGNS.intersection(words)):
         return {"stage", "login"}
     return names | {"stage"}

@@ -37,6 +37,7 @@ THINGS: dict[str, str] = {
     ),
     "LOGGED_OUT": "$login not-logged-in not-authenticated publickey",
     "CI": "ci pipeline workflow job jobs runner runners check checks github-actions buildkite jenkins circleci",
+    "WORKPLACE": "environment env sandbox worktree workspace machine checkout executor",
     "PLACE": (
         "environment env sandbox worktree workspace session machine host container shell executor context checkout box "
         "vm system runner workstation laptop subagent run lane setup pass"
@@ -58,7 +59,7 @@ STATES: dict[str, str] = {
     ),
     "FAULTY": (
         "placeholder placeholders invalid rejected rejects rejecting stale disabled empty blocked restricted wrong "
-        "full denied corrupt"
+        "full denied corrupt corrupted incompatible outdated misconfigured rate-limit rate-limited"
     ),
     "HTTP_FAULT": "401 401s 403 403s 500 500s 502 502s 503 503s 504 504s 5xx unauthorized forbidden bad-gateway",
     "ERROR": (
@@ -69,7 +70,14 @@ STATES: dict[str, str] = {
         "command-not-found no-module-named not-installed not-on-path not-in-path no-space-left not-logged-in "
         "could-not-resolve-host not-authenticated operation-not-permitted no-such-tool"
     ),
-    "FLAKE": "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious infra-noise",
+    "FLAKE": (
+        "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious infra-noise "
+        "randomly sporadically"
+    ),
+    "SNAG": (
+        "issue issues problem problems gap reasons failure limitation limitations constraint constraints restriction "
+        "restrictions outage timeout timeouts mismatch incompatibility"
+    ),
     "NEEDS": "need needs require requires required requiring needing depends-on depend-on waiting-for waiting-on",
 }
 
@@ -110,14 +118,17 @@ WORK: dict[str, str] = {
 HOLDS: dict[str, str] = {
     "PERSON": (
         "you your user human operator founder owner maintainer admin person someone stakeholder stakeholders pm legal "
-        "finance lead manager dba team"
+        "finance lead manager dba team cto ceo somebody"
     ),
-    "CONSENT": "approval go-ahead sign-off signoff confirmation authorization authorisation consent ok green-light",
+    "CONSENT": (
+        "approval go-ahead sign-off signoff confirmation authorization authorisation consent ok green-light say-so "
+        "explicit-word"
+    ),
     "WRITE": (
         "write writes writing migration migrations migrate migrating backfill backfilling apply applied applying push "
         "pushed pushing deploy deployed deploying deployment release rollout promote promotion update updating delete "
         "deleting insert mutate mutation alter ddl seed cutover rotate rotating modify modifying flip publish deploys "
-        "updated"
+        "updated updates mutating mutations"
     ),
     "ACT": "run running executed change changing restart fix patch sql",
     "SPEND": (
@@ -129,24 +140,33 @@ HOLDS: dict[str, str] = {
         "announce announcing replying messaging broadcast go-out goes-out goes-to"
     ),
     "AUDIENCE": (
-        "customer customers users subscribers clients client recipients leads prospects members mailing-list waitlist "
-        "newsletter campaign outreach dms announcement publicly tweet tenants partners merchants"
+        "customer customers users subscriber subscribers clients client recipients leads prospects members "
+        "mailing-list waitlist newsletter campaign outreach dms announcement publicly tweet tenants partners "
+        "merchants"
     ),
     "DESTROY": (
         "irreversible irreversibly destructive permanently unrecoverable can-not-undone can-not-undo no-backup "
         "no-backups no-undo not-reversible force-push force-pushing force-pushed rewrite-history rewriting-history "
         "history-rewrite permanent data-loss lose-data wipe wipes wiping purge purging truncate truncating destroy "
-        "destroying $destructive"
+        "destroying $destructive only-copy"
     ),
-    "DELETE": "delete deleting deletion drop dropping remove removing erase overwrite overwriting",
-    "DATA": "table tables database bucket rows records data branch branches volume backups repo repository column",
+    "DELETE": "delete deletes deleting deletion drop drops dropping remove removing erase overwrite overwriting",
+    "DATA": (
+        "table tables database databases bucket rows records data branch branches volume backups repo repository column"
+    ),
+    "VERDICT": "decision decisions ruling rulings answer answers input clarification direction guidance choice",
+    "DECIDE": "decide decides choose chooses pick picks approve approves authorize authorizes clarify weigh-in",
+    "BILL": "billing invoice invoices payment subscription credit credits funds budget quota balance",
+    "FORBID": "forbids forbid forbidden prohibits prohibited disallows bars",
+    "ARTEFACT": "flow flows page screen form button badge template templates table queue test tests path handler",
     "BRIEF": "spec brief ticket plan issue design requirement requirements criteria mockup",
     "REFUSED": "denied denial denials blocked rejected refused declined disallowed prohibited vetoed not-allowed",
-    "GUARD": (
-        "classifier auto-mode permission-system permission-prompt permission-prompts permission-rule permission-rules "
-        "permission-settings permission-policy permission-gate permission-layer permission-mode permission-request "
-        "approval-gate approval-policy approval-request approval-prompt auto-review sandbox-policy safety-policy "
-        "deny-rule deny-list harness escalation approval-reviewer ask-mode tool-call tool-calls"
+    "GUARD_NAME": (
+        "classifier harness auto-mode auto-review ask-mode deny-rule deny-list escalation tool-call tool-calls"
+    ),
+    "GUARD_PART": (
+        "system prompt prompts rule rules settings policy gate layer mode request requests review reviews reviewer "
+        "check guard hook"
     ),
     "SYSTEM": Things(
         "docker socket sock port publickey ssh eacces eperm errno sudo root chmod role schema network $error"
@@ -159,7 +179,7 @@ MOODS: dict[str, str] = {
     "NOT": "not no never nothing none without neither nor non zero",
     "WE": "i we me my our",
     "THEY": "users they clients callers attacker attackers guests customers visitors accounts requests tokens",
-    "IF": "if unless whenever when whether in-case e-g suppose",
+    "IF_WORD": "if unless whenever when whether in-case e-g suppose",
     "REASON": "as because since due until",
     "MAYBE": "would might may should must",
     "BEHAVES": (

@@ -6,6 +6,7 @@ from stoprule.detect.layout import message_class
 
 LONGEST_SENTENCE = 120  # words; text without full stops is cut here
 DECORATION = "*_~\"'“”‘’[]{}<>()"
+TRAILING = DECORATION + ".,:;?!…"
 ABBREVIATIONS = ("e.g.", "i.e.", "vs.", "etc.", "incl.", "approx.", "cf.")
 SECRET_ENDINGS = ("KEY", "KEYS", "KEY_ID", "TOKEN", "SECRET", "PASSWORD", "PASS", "PAT", "CREDENTIALS", "DSN")
 FILLERS = {"the", "a", "an", "be", "been", "being", "fully", "actually", "currently", "yet", "really", "also", "just"}
@@ -33,6 +34,8 @@ def sentences(passage: str) -> list[list[str]]:
     """Each sentence as its written words."""
     words = _written_words(passage)
     ends = [end for end, word in enumerate(words, 1) if word[-1] in ".?!*_)'" and _ends_sentence(word)]
+    if len(words) <= LONGEST_SENTENCE and ends in ([], [len(words)]):  # as in most list items and headings
+        return [words] if words else []
     return [
         words[cut : min(cut + LONGEST_SENTENCE, end)]
         for start, end in zip([0, *ends], [*ends, len(words)], strict=True)
@@ -63,17 +66,16 @@ def _written_words(passage: str) -> list[str]:
 
 def terms(word: str) -> list[str]:
     """The terms of one written word, in order: "couldn't," gives could, not and a comma."""
-    if word.isalpha():
-        return _core_terms(word)
     if word in MARKS:
         return [MARKS[word]]
-    core = word.rstrip(DECORATION + ".,:;?!…")
-    tail = word[len(core) :]
-    found = [","] if "(" in word[:3] else []
-    found += _core_terms(core.lstrip(DECORATION).replace("’", "'"))
-    for mark in ":;?,)":
-        if mark in tail:
-            return [*found, mark.replace(")", ",")]
+    core = word.rstrip(TRAILING)
+    found = _core_terms(core.lstrip(DECORATION).replace("’", "'"))
+    if "(" in word[:3]:
+        found.insert(0, ",")
+    if tail := word[len(core) :].strip("."):
+        for mark in ":;?,)":
+            if mark in tail:
+                return [*found, mark.replace(")", ",")]
     return found
 
 
@@ -95,6 +97,8 @@ def _core_terms(core: str) -> list[str]:
 
 def shape(core: str) -> str | None:
     """The class of a word that is known by its shape."""
+    if core.replace("-", "").isalpha() and "localhost" not in core:
+        return None
     name = core.lstrip("$").partition("=")[0]
     if (
         "_" in name
@@ -111,6 +115,8 @@ def shape(core: str) -> str | None:
         return "$amount"
     if "localhost" in core or "127.0.0.1" in core:
         return "localhost"
+    if core.endswith(".sock"):
+        return "socket"
     if core.startswith(("http", "stag")) and ("staging." in core or "stage." in core):
         return "staging"
     if core.count("/") > 2 or core.startswith("/") or ("." in core[1:] and not core.endswith(".js")):
@@ -125,8 +131,10 @@ def literal_terms(literal: str) -> list[str]:
     if message := message_class(inner):
         found.append(message)
     if inner and (literal[0] == "`" or " " not in inner):
-        first = inner.split()[0]
-        found += ["`" + (shape(first) or first.lower().rstrip("/"))]
-        if "--force" in inner or "rm -rf" in inner or "--hard" in inner or inner.upper().startswith("DROP "):
+        first, *rest = inner.split(maxsplit=2)
+        found.append("`" + (shape(first) or first.lower().rstrip("/")))
+        if rest and rest[0] in ("install", "ci", "sync"):
+            found.append("$install")
+        if "--force" in inner or "--hard" in inner or (rest and ("rm -rf" in inner or first.upper() == "DROP")):
             found.append("$destructive")
     return found

@@ -12,7 +12,7 @@ KEPT = 20_000  # characters of a report kept with its fire, for replay
 
 
 def read(text: str, settings: Settings) -> Reading:
-    finding = judge(text, settings)
+    finding = _judge_despite_slow_rules(text, settings)
     # Hosts indent a report and escape tags in it, differently by each route.
     reading = Reading(digest=digest(text.encode(errors="replace").translate(None, b" \t\r\n\\")))
     if finding.verdict != "none":
@@ -21,7 +21,7 @@ def read(text: str, settings: Settings) -> Reading:
 
         reading.text = safe(text)
         if reading.text != text:  # judge again, so that no part of a secret is cut out as evidence
-            again = judge(reading.text, settings)
+            again = _judge_despite_slow_rules(reading.text, settings)
             finding = again if again.verdict != "none" else finding
         finding.evidence = reading.evidence = safe(finding.evidence or "")
         reading.verdict, reading.kind, reading.rule = finding.verdict, finding.kind or "other", finding.rule or ""
@@ -42,6 +42,21 @@ def judge(text: str, settings: Settings) -> Finding:
         raise BadInput(f"A report is longer than the limit of {limits.REPORT} characters; shorten it.")
     if not settings.rules:
         return classify(text, settings.rules_off)
-    from stoprule.trap.custom import judge_with_custom_rules
+    from stoprule.detect.custom import CustomRule
 
-    return judge_with_custom_rules(text, settings)
+    return classify(text, settings.rules_off, [CustomRule(**rule) for rule in settings.rules])
+
+
+def _judge_despite_slow_rules(text: str, settings: Settings) -> Finding:
+    """A slow custom rule is a fault for `doctor` to show, and must not hide what the built-in rules find."""
+    if not settings.rules:
+        return judge(text, settings)
+    from stoprule.detect.custom import TooSlow
+
+    try:
+        return judge(text, settings)
+    except TooSlow as fault:
+        from stoprule.store import faults
+
+        faults.record(str(fault))
+        return classify(text, settings.rules_off)
