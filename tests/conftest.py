@@ -25,6 +25,10 @@ class World(Stage):
     def state(self) -> Path:
         return self.home / ".local/state/stoprule"
 
+    @property
+    def guard(self) -> Path:
+        return self.home / ".local/share/stoprule/guard.sh"
+
     def session(self, key, cwd=None):
         return Session(self, key, cwd)
 

@@ -38,10 +38,10 @@ A mistake in either file makes the CLI refuse and name the key. The hook lets ev
 | Variable | Effect |
 |---|---|
 | `STOPRULE_OFF=1` | Switches the hook off. |
-| `STOPRULE_HOME` | An absolute path to one folder for all state and the user's `config.toml`. |
-| `XDG_STATE_HOME`, `XDG_CONFIG_HOME` | Replace `~/.local/state` and `~/.config`. |
+| `STOPRULE_HOME` | An absolute path to one folder for all state, the guard and the user's `config.toml`. |
+| `XDG_STATE_HOME`, `XDG_DATA_HOME`, `XDG_CONFIG_HOME` | Replace `~/.local/state`, `~/.local/share` and `~/.config`. |
 | `STOPRULE_SESSION_ID` | The calling session, where the host gives none. `stoprule headless` exports it. |
-| `CLAUDE_CONFIG_DIR`, `CODEX_HOME` | Where that host keeps its settings. |
+| `CLAUDE_CONFIG_DIR`, `CODEX_HOME`, `GEMINI_CLI_HOME`, `COPILOT_HOME` | Where that host keeps its settings. |
 | `NO_COLOR` | Plain output. |
 """
 

@@ -3,7 +3,7 @@ told=$CLAUDE_PLUGIN_DATA/told
 
 if command -v stoprule >/dev/null; then
     # Any command that opens the store writes the shell guard, without which each event would start Python.
-    guard=${STOPRULE_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/stoprule}/guard.sh
+    guard=${STOPRULE_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/stoprule}/guard.sh
     [ -r "$guard" ] || stoprule status >/dev/null 2>&1
     [ ! -e "$told" ] || rm "$told"
 elif [ ! -e "$told" ]; then

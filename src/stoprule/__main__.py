@@ -7,6 +7,9 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         del sys.argv[1]
         from stoprule.hook.main import main
+        from stoprule.install import guard
+
+        guard.write_if_missing()
     else:
         from stoprule.cli.main import main
     main()

@@ -1,4 +1,4 @@
-"""Where stoprule keeps its files. The registered shell command finds the state folder by the same rule."""
+"""Where stoprule keeps its files. The registered shell command finds them by the same rules."""
 
 import os
 
@@ -7,6 +7,11 @@ PROJECT_CONFIG = "stoprule.toml"
 
 def state(*names: str) -> str:
     return os.path.join(_folder("XDG_STATE_HOME", "~/.local/state"), *names)
+
+
+def guard() -> str:
+    """Hooks run this script, so it is not in the state folder, which a sandboxed agent may be allowed to write."""
+    return os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), "guard.sh")
 
 
 def user_config() -> str:

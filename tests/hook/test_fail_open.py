@@ -99,7 +99,7 @@ def test_an_oversized_payload_or_report_is_let_go_and_logged(bare, owner):
 
 @pytest.mark.parametrize("gone", ["python", "root"])
 def test_i3_a_removed_install_holds_nobody_and_doctor_mends_it(bare, owner, gone):
-    guard = bare.state / "guard.sh"
+    guard = bare.guard
     guard.write_text(guard.read_text().replace(f"\n{gone}=", f"\n{gone}=/gone"))
     path, bare.env["PATH"] = bare.env["PATH"], "/usr/bin:/bin"
     assert not owner.stop().outputs
@@ -111,7 +111,7 @@ def test_i3_a_removed_install_holds_nobody_and_doctor_mends_it(bare, owner, gone
 
 
 def test_a_damaged_guard_holds_nobody(bare, owner):
-    (bare.state / "guard.sh").write_text("if ((( then")
+    bare.guard.write_text("if ((( then")
     assert not owner.stop().outputs
 
 

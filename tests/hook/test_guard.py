@@ -10,7 +10,7 @@ REPORT = "<task-notification>\n<task-id>h1</task-id>\n<result>Done.</result>\n</
 
 @pytest.fixture(params=["id in the environment", "id in the payload alone"])
 def starts_python(request, world):
-    spy, calls, guard = world.home / "spy", world.home / "calls", world.state / "guard.sh"
+    spy, calls, guard = world.home / "spy", world.home / "calls", world.guard
     spy.write_text(f"#!/bin/sh\ncat > '{calls}'\n")
     spy.chmod(0o755)
 

@@ -39,11 +39,12 @@ def test_the_registered_command_never_changes():
     assert Site(hosts.setup("gemini")).commands()[0] == (
         'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
         '[ -e "${d-}/open" ] || exit 0; trap "exit 0" EXIT; set -- gemini open user AfterAgent; '
-        'if [ -r "${d-}/guard.sh" ]; then . "${d-}/guard.sh"; '
+        'g=${STOPRULE_HOME-} x=${XDG_DATA_HOME-}; : "${g:=${x:=${HOME-}/.local/share}/stoprule}"; '
+        'if [ -r "${g-}/guard.sh" ]; then . "${g-}/guard.sh"; '
         "else stoprule hook --host gemini --via user --event AfterAgent 2>/dev/null; fi"
     )
     entries = json.dumps([Site(hosts.setup("codex"), project).entries() for project in (None, "/project")])
-    assert hashlib.sha256(entries.encode()).hexdigest()[:16] == "6ee79c1183eea3c8"
+    assert hashlib.sha256(entries.encode()).hexdigest()[:16] == "ea2e51294d0abdf1"
 
 
 def test_no_command_has_a_variable_that_gemini_would_replace():
@@ -66,7 +67,7 @@ def test_each_command_exits_0_in_silence_with_stoprule_gone(machine, host):
 def test_a_stop_and_a_command_start_no_python_while_another_session_has_a_run(replay_for, bare, host, command):
     replay = replay_for(host)
     bare.stoprule("run", "start", "login", STOPRULE_SESSION_ID="another")
-    guard = bare.state / "guard.sh"
+    guard = bare.guard
     guard.write_text(guard.read_text().replace(sys.executable, "/bin/false"))  # starting it would be a fault
     payload = json.dumps({"session_id": "mine", "cwd": str(bare.project), "tool_input": {"command": command}})
     for registration, registered in zip(replay.site.host.registrations, replay.site.commands(), strict=True):

@@ -74,7 +74,7 @@ def test_a_project_entry_holds_no_path_and_is_harmless_without_stoprule(bare):
     install(bare, "--project")
     text = (bare.project / ".claude/settings.json").read_text()
     assert not any(path in text for path in (str(bare.home), sys.prefix, stoprule.__path__[0]))
-    shutil.rmtree(bare.state)
+    shutil.rmtree(bare.home / ".local")
     bare.env["PATH"] = "/usr/bin:/bin"
     for event in json.loads(text)["hooks"]:
         for command in bare.commands(event, "Agent") + bare.commands(event, "Bash"):
@@ -85,10 +85,10 @@ def test_a_project_entry_holds_no_path_and_is_harmless_without_stoprule(bare):
 
 def test_a_project_entry_works_for_a_teammate_who_never_ran_install(bare):
     install(bare, "--project")
-    shutil.rmtree(bare.state)
+    shutil.rmtree(bare.home / ".local")
     session = bare.session("session-a")
     assert session.report("h1", "BLOCKED: the stage login returns 401.").context
-    assert (bare.state / "guard.sh").exists()
+    assert bare.guard.exists()
     assert session.stop().hold
 
 

@@ -47,7 +47,7 @@ def test_an_installed_copy_runs_the_demo_and_a_real_session_and_its_removal_hold
     box.env["PATH"] = box.env["PATH"].replace(str(Path(sys.executable).parent), str(install(way, folder)))
     assert "Run login needs a person (code)" in box.sh("stoprule demo").stdout
     box.sh("stoprule install --host claude && stoprule lint ~/.claude/skills && stoprule retro --html page.html")
-    assert str(ROOT / "src") not in (box.home / ".local/state/stoprule/guard.sh").read_text()
+    assert str(ROOT / "src") not in (box.home / ".local/share/stoprule/guard.sh").read_text()
 
     main = [shell("stoprule run start login --check false"), delegate("LANE-A: test it"), *[say("Stuck.")] * 6]
     lanes = {"LANE-A": [report("BLOCKED: the stage login returns 401.")]}

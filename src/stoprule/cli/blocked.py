@@ -6,10 +6,11 @@ import click
 
 from stoprule import hosts
 from stoprule.cli import status, views
-from stoprule.cli.common import Words, all_flag, here, json_flag, open_store, say, say_json
+from stoprule.cli.common import Words, all_flag, here, json_flag, open_store
 from stoprule.detect.kinds import TRUE_HOLDS
 from stoprule.errors import BadInput, Refusal
 from stoprule.rules.model import Blocker, Hold
+from stoprule.screen import say, say_json
 from stoprule.store.db import Store
 from stoprule.trap import fires, holds, owners, reports
 from stoprule.words.run import resume_command

@@ -7,10 +7,11 @@ from typing import Any, TextIO
 import click
 
 from stoprule import limits
-from stoprule.cli.common import here, json_flag, say, say_json
+from stoprule.cli.common import here, json_flag
 from stoprule.config import settings
 from stoprule.detect.score import score
 from stoprule.errors import BadInput
+from stoprule.screen import say, say_json
 from stoprule.trap.reading import judge, safe
 
 LABELS = ("self_fixable", "true_hold", "other_blocker", "none")

@@ -1,13 +1,11 @@
-"""What the verbs share: the store, the place, printing, and flag types."""
+"""What the verbs share: the store, the place and flag types."""
 
 from __future__ import annotations
 
-import json
 import math
 import os
 import re
 import time
-from typing import Any
 
 import click
 
@@ -39,19 +37,6 @@ def open_store() -> Store:
 
 def here() -> Checkout:
     return git.locate(os.getcwd())
-
-
-def say(text: str = "", **style: Any) -> None:
-    click.echo(styled(text, **style))
-
-
-def styled(text: str, **style: Any) -> str:
-    """Text that cannot act on the terminal, whoever wrote it."""
-    return click.style(inert(text), **style) if style and not os.environ.get("NO_COLOR") else inert(text)
-
-
-def say_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2))
 
 
 def moment(at: float) -> str:

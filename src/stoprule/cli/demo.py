@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from stoprule.cli.common import say, styled
 from stoprule.demo.stage import Stage
 from stoprule.demo.story import play
+from stoprule.screen import say, styled
 
 _COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red"}
 _BEAT = 0.25  # seconds, so that a person can follow

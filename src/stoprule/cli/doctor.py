@@ -3,10 +3,11 @@ from __future__ import annotations
 import click
 
 from stoprule import hosts
-from stoprule.cli.common import here, json_flag, say, say_json
+from stoprule.cli.common import here, json_flag
 from stoprule.cli.views import COLOURS
 from stoprule.errors import BadInput
 from stoprule.install.doctor import Finding, examine
+from stoprule.screen import say, say_json
 
 
 @click.command("doctor")

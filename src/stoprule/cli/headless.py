@@ -9,7 +9,7 @@ import click
 
 from stoprule import git, hosts
 from stoprule.cli import views
-from stoprule.cli.common import here, json_flag, open_store, say, say_json
+from stoprule.cli.common import here, json_flag, open_store
 from stoprule.cli.progress import watching
 from stoprule.cli.run import request_from, start_flags
 from stoprule.config import settings
@@ -19,6 +19,7 @@ from stoprule.headless import plans
 from stoprule.headless.post import last_commit, take
 from stoprule.headless.runner import Runner
 from stoprule.rules.model import Run
+from stoprule.screen import say, say_json
 from stoprule.store.db import IS_UNFINISHED, Store
 from stoprule.words import listed
 

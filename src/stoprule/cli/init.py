@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from stoprule import paths
-from stoprule.cli.common import here, say
+from stoprule.cli.common import here
 from stoprule.errors import Refusal
 from stoprule.install import starter
+from stoprule.screen import say
 
 
 @click.command("init")

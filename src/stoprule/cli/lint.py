@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from stoprule import limits, textfile
-from stoprule.cli.common import json_flag, say, say_json, styled
+from stoprule.cli.common import json_flag
 from stoprule.insight.lint import files
 from stoprule.insight.lint.check import check
 from stoprule.insight.lint.rules import RULES
-from stoprule.insight.retro.units import count
+from stoprule.insight.units import count
+from stoprule.screen import say, say_json, styled
 
 
 @click.command("lint")

@@ -3,10 +3,11 @@ from __future__ import annotations
 import click
 
 from stoprule import paths
-from stoprule.cli.common import here, json_flag, open_store, say, say_json
+from stoprule.cli.common import here, json_flag, open_store
 from stoprule.errors import Refusal
 from stoprule.people import sender, targets
 from stoprule.rules.model import Note
+from stoprule.screen import say, say_json
 
 
 @click.command("notify")

@@ -6,8 +6,9 @@ from typing import BinaryIO
 import click
 import msgspec
 
-from stoprule.cli.common import Duration, all_flag, here, json_flag, open_store, say, say_json
+from stoprule.cli.common import Duration, all_flag, here, json_flag, open_store
 from stoprule.insight.retro import events, report
+from stoprule.screen import say, say_json
 
 
 @click.command("retro")

@@ -6,16 +6,17 @@ from typing import Any
 
 import click
 
-from stoprule import git, hosts
+from stoprule import git, hosts, process
 from stoprule.cli import views
-from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store, say, say_json
+from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store
 from stoprule.config import settings
 from stoprule.errors import BadInput, Refusal
 from stoprule.rules import phases
 from stoprule.rules.model import CAUSES, UNFINISHED, Run
-from stoprule.runs import checks, control, gates, process, reruns
+from stoprule.runs import checks, control, gates, reruns
 from stoprule.runs.find import find, named
 from stoprule.runs.survey import follow, survey
+from stoprule.screen import say, say_json
 from stoprule.store.db import Store
 from stoprule.words import listed, short
 from stoprule.words.run import resume_command, take_over_command

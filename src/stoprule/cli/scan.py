@@ -6,8 +6,9 @@ import time
 
 import click
 
-from stoprule.cli.common import Duration, here, json_flag, say, say_json
+from stoprule.cli.common import Duration, here, json_flag
 from stoprule.config import settings
+from stoprule.screen import say, say_json
 
 
 @click.command("scan")

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from stoprule.cli import views
-from stoprule.cli.common import all_flag, here, json_flag, open_store, say, say_json
+from stoprule.cli.common import all_flag, here, json_flag, open_store
 from stoprule.rules.blockers import is_silent
 from stoprule.rules.model import UNFINISHED
+from stoprule.screen import say, say_json
 from stoprule.store.db import Store
 
 RECENT = 7 * 86400

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from stoprule import hosts, paths
-from stoprule.cli.common import here, say
+from stoprule.cli.common import here
 from stoprule.cli.install import host_flag, project_flag
 from stoprule.install.site import Site
+from stoprule.screen import say
 
 
 @click.command("uninstall")

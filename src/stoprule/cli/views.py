@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from stoprule.cli.common import say
 from stoprule.record import Record
 from stoprule.rules import budget, phases
 from stoprule.rules.model import LIVE, UNFINISHED, Blocker, Hold, Run
 from stoprule.runs import family
+from stoprule.screen import say
 from stoprule.store.db import Store
 from stoprule.words import amount, quoted, short
 from stoprule.words import run as words

@@ -35,6 +35,10 @@ class Settings(Record):
         return self.mode == "off"
 
 
+def switched_off() -> bool:
+    return os.environ.get("STOPRULE_OFF", "").lower() not in ("", "0", "false", "no")
+
+
 def load(checkout: str | None = None, read_only: bool = False) -> Settings:
     """A later file replaces a single value and the phases, and adds to a table or any other list."""
     settings = Settings()

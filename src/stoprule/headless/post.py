@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NoReturn, Protocol
 
-from stoprule import git
+from stoprule import git, process
 from stoprule.config.settings import Settings
 from stoprule.errors import Refusal
 from stoprule.headless.keeper import Keeper
 from stoprule.people import outbox
 from stoprule.rules import budget, progress
 from stoprule.rules.model import LIVE, Run
-from stoprule.runs import control, family, life, process, runners
+from stoprule.runs import control, family, life, runners
 from stoprule.runs.survey import follow, survey
 from stoprule.store.db import Store
 from stoprule.words.headless import safe

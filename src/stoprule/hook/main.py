@@ -8,6 +8,7 @@ import os
 import sys
 
 from stoprule import limits
+from stoprule.config.settings import switched_off
 from stoprule.errors import BadInput, Refusal
 
 
@@ -21,10 +22,6 @@ def main() -> None:
         _record(error)
     finally:
         os._exit(0)  # tearing the interpreter down takes longer than a held stop
-
-
-def switched_off() -> bool:
-    return os.environ.get("STOPRULE_OFF", "").lower() not in ("", "0", "false", "no")
 
 
 def _answer_stdin(arguments: list[str]) -> None:
@@ -45,10 +42,6 @@ def _answer_stdin(arguments: list[str]) -> None:
     if not (events := adapter.parse(payload)):
         return
     store = Store(patience=6)
-    if not sys.flags.no_site:  # not started by the guard, so there may be none yet
-        from stoprule.install import guard
-
-        guard.write_if_missing()
     answer = handle(store, events, options["--via"], digest(data.strip()))
     if output := adapter.render(payload, answer):
         print(json.dumps(output), flush=True)

@@ -11,15 +11,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from stoprule import hosts, paths
+from stoprule import hosts, paths, process
 from stoprule.config import settings
+from stoprule.config.settings import switched_off
 from stoprule.errors import Refusal
-from stoprule.hook.main import switched_off
 from stoprule.hosts.registration import Setup
 from stoprule.install import guard, proof, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
-from stoprule.runs import process
 from stoprule.store import damage, faults, markers
 from stoprule.store.db import FILE, Store
 from stoprule.words import short
@@ -112,7 +111,7 @@ def _interpreter(installed: list[Site]) -> Iterator[Finding]:
     if not installed:
         return
     if not guard.is_current():
-        text = f"{paths.state(guard.FILE)} is missing, or was written by another copy of stoprule"
+        text = f"{paths.guard()} is missing, or was written by another copy of stoprule"
         yield Finding("interpreter", "problem", text, FIX, guard.write)
     elif why := next(filter(None, map(proof.problem, installed)), None):
         yield Finding("interpreter", "problem", f"a test stop was not held: {short(why)}", "reinstall stoprule")

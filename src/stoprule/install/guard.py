@@ -1,7 +1,7 @@
 """The command that hosts run, and the shell guard behind it.
 
 The command holds no path of this machine, so it can be committed, and it does not change between releases, so a host's
-trust in it lasts. Everything that does vary is in `guard.sh` in the state folder.
+trust in it lasts. Everything that does vary is in the installed `guard.sh`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from stoprule import paths
 from stoprule.hosts.registration import Registration
 from stoprule.store.markers import FOLDERS
 
-FILE = "guard.sh"
 SIGNATURE = "stoprule hook --host"
 
 
@@ -26,14 +25,15 @@ def command(host: str, registration: Registration, via: str) -> str:
     return (
         'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
         f'{leave_early}trap "exit 0" EXIT; set -- {host} {gate} {via} {event}; '
-        f'if [ -r "${{d-}}/{FILE}" ]; then . "${{d-}}/{FILE}"; '
+        'g=${STOPRULE_HOME-} x=${XDG_DATA_HOME-}; : "${g:=${x:=${HOME-}/.local/share}/stoprule}"; '
+        'if [ -r "${g-}/guard.sh" ]; then . "${g-}/guard.sh"; '
         f"else {SIGNATURE} {host} --via {via} --event {event} 2>/dev/null; fi"
     )
 
 
 def text() -> str:
     """The guard for this copy of stoprule."""
-    with open(os.path.join(os.path.dirname(__file__), FILE), encoding="utf-8") as file:
+    with open(os.path.join(os.path.dirname(__file__), "guard.sh"), encoding="utf-8") as file:
         template = file.read()
     root = os.path.dirname(os.path.dirname(stoprule.__file__))
     return template.replace("@PYTHON@", shlex.quote(sys.executable)).replace("@ROOT@", shlex.quote(root))
@@ -41,18 +41,22 @@ def text() -> str:
 
 def is_current() -> bool:
     try:
-        with open(paths.state(FILE), "rb") as file:
+        with open(paths.guard(), "rb") as file:
             return os.fsdecode(file.read()) == text()
     except FileNotFoundError:
         return False
 
 
 def write() -> None:
-    os.makedirs(paths.state(), mode=0o700, exist_ok=True)
-    paths.write_whole(paths.state(FILE), text())
+    for folder in (paths.state(), os.path.dirname(paths.guard())):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    paths.write_whole(paths.guard(), text())
 
 
 def write_if_missing() -> None:
     """A teammate who got the entries from the project has never run `install`."""
-    if not os.path.exists(paths.state(FILE)):
-        write()
+    try:
+        if not os.path.exists(paths.guard()):
+            write()
+    except OSError:
+        pass  # as in a sandboxed shell; the registered command then falls back on `stoprule hook`

@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 from stoprule import paths
-from stoprule.install import guard
 from stoprule.install.site import Site
 from stoprule.store import faults
 
@@ -20,7 +19,7 @@ _SESSION = "stoprule-proof"
 
 def problem(site: Site) -> str | None:
     with tempfile.TemporaryDirectory(prefix="stoprule-") as folder:
-        shutil.copy(paths.state(guard.FILE), folder)
+        shutil.copy(paths.guard(), folder)
         env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "STOPRULE_HOME": folder}
         inherited = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))}
         start = [sys.executable, "-P", "-m", "stoprule", "run", "start", "proof"]

@@ -7,10 +7,9 @@ import os
 import sys
 from dataclasses import dataclass
 
-from stoprule import paths
+from stoprule import paths, process
 from stoprule.config.read import read_file
 from stoprule.rules.model import Note, digest
-from stoprule.runs import process
 from stoprule.words import short
 
 SECONDS = 20

@@ -7,10 +7,10 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from stoprule import git
+from stoprule import git, process
 from stoprule.rules import phases
 from stoprule.rules.model import Run
-from stoprule.runs import github, process, reruns
+from stoprule.runs import github, reruns
 from stoprule.store.db import Store
 
 if TYPE_CHECKING:

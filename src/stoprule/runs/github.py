@@ -7,11 +7,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from stoprule import git, limits
+from stoprule import git, limits, process
 from stoprule.detect.redact import inert, redact
 from stoprule.errors import Refusal
 from stoprule.rules.model import Run
-from stoprule.runs import process
 
 MERGED = "gh:merged"
 _CHECKS = re.compile(r"\s*gh\s+pr\s+checks(\s+--required)?\s*")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from stoprule import process
 from stoprule.errors import Refusal
 from stoprule.rules import budget
 from stoprule.rules.model import Run
-from stoprule.runs import control, family, github, life, process
+from stoprule.runs import control, family, github, life
 from stoprule.store.db import Store
 
 _SECONDS = 60  # for each call of gh

@@ -79,7 +79,7 @@ def _headless(box: Box) -> list[str]:
 
 def _install_from_a_link(box: Box) -> None:
     """The guard and the command both need a link to Python. Without it, their environment might have been deleted."""
-    link, guard = box.state.parent / "python", box.state / "guard.sh"
+    link, guard = box.state.parent / "python", box.home / ".local/share/stoprule/guard.sh"
     link.symlink_to(sys.executable)
     guard.write_text(guard.read_text().replace(shlex.quote(sys.executable), shlex.quote(str(link))))
     box.write(box.bin / "stoprule", f'#!/bin/sh\n"{link}" -c "" && exec {STOPRULE} "$@"\n').chmod(0o755)

@@ -1,6 +1,7 @@
 import pytest
 
-from stoprule.insight.retro import charts, outline, tables, units
+from stoprule.insight import units
+from stoprule.insight.retro import charts, outline, tables
 from stoprule.insight.retro.figures import Blockers, Cause, Holds, Spend
 from stoprule.runs import control
 from stoprule.trap import owners, reports

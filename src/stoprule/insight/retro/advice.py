@@ -12,7 +12,7 @@ from stoprule.detect.kinds import SELF_FIXABLE
 from stoprule.insight.retro.figures import Cause
 from stoprule.insight.retro.repeats import Repeat
 from stoprule.insight.retro.stories import Story
-from stoprule.insight.retro.units import count, day, plain, span, times
+from stoprule.insight.units import count, day, plain, span, times
 
 if TYPE_CHECKING:
     from stoprule.insight.retro.report import Report

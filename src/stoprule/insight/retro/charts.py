@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from stoprule.insight.retro import units
+from stoprule.insight import units
 from stoprule.insight.retro.report import Report
 from stoprule.insight.retro.stories import ADVANCES, STALLS, Run, Step
 from stoprule.words import short

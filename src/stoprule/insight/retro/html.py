@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from stoprule.insight import page
-from stoprule.insight.retro import charts, outline, tables, units
+from stoprule.insight import page, units
+from stoprule.insight.retro import charts, outline, tables
 from stoprule.insight.retro.report import Report
 from stoprule.words import short
 

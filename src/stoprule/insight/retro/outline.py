@@ -7,9 +7,9 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
-from stoprule.insight.retro import units
+from stoprule.insight import units
 from stoprule.insight.retro.report import Report
-from stoprule.insight.retro.units import count
+from stoprule.insight.units import count
 from stoprule.words import listed
 
 NOTHING_TO_FIX = "Nothing. No run escalated, no problem came back, and nothing is waiting."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stoprule.insight.retro.figures import Blockers, Cause, Spend
 from stoprule.insight.retro.report import Report
 from stoprule.insight.retro.stories import Story
-from stoprule.insight.retro.units import NONE, day, moment, money, span, whole, work
+from stoprule.insight.units import NONE, day, moment, money, span, whole, work
 from stoprule.words import short
 
 OUTCOMES = {

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from stoprule.insight.retro.units import count, moment, plain, span, times
 from stoprule.insight.scan.summary import Json
+from stoprule.insight.units import count, moment, plain, span, times
 
 _ANSWERS = {
     "helper": "answered: a helper was started",

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from stoprule.cli.common import say, styled
 from stoprule.insight.scan import outline
 from stoprule.insight.scan.summary import Json
+from stoprule.screen import say, styled
 
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "info": "blue", "other": "magenta", "plain": None}
 
