@@ -112,6 +112,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         (
             "Tests were not run: the Docker daemon isn't running.",
             "BLOCKED: stage login returns 401",
+            "The rest of the port is blocked by missing build tools.",
             "BLOCKED: the dev server is down. I restarted it twice.",
             "Nothing is listening on localhost:5173, so I skipped the visual check.",
             "| e2e | SKIPPED | no browser in the sandbox |",

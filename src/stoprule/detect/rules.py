@@ -128,7 +128,7 @@ RULES = (
         kind="product_decision",
         description="Work is left undone until a person explicitly allows it, and the report does not say why.",
         cue="NEEDS_LEAVE",
-        near=("UNDONE|DECLARED|WITHHELD|WE|pending|awaiting|blocked",),
+        near=("UNDONE|DECLARED|WITHHELD|WE|pending|awaiting|blocked|held",),
         ended_by="GRANTED",
     ),
     Rule(

@@ -75,6 +75,7 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "CHECK|AUTH failed|fails with ~1 401|403",
         "sandbox ~1 not allow|permit",
         "blocked!NEGATED by ~1 sandbox",
+        "by|to|of|on missing|absent|lack ~4 THING|$code",
         "sandbox ~2 blocks|blocked|restricts|prevents|prevented|denies|disallows|forbids",
         "UNABLE_TO reach|connect|resolve|bind|access|start|launch|download|install ~4 THING",
         "UNABLE_TO open|bind|listen ~3 socket|port",
@@ -126,7 +127,7 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "NEEDS!NEGATED ~2 authentication|auth|reauthentication|login",
         "until ~2 supplies|provides|sets|adds|starts ~2 NAMED",
         "once|until ~3 NAMED ~1 available|up|running|back|set|provided|installed|repaired|restored",
-        "without ~3 NAMED",
+        "without|pending ~3 NAMED",
         "without running|live|real ~2 THING",
     ),
     # A thing with any word against it. It counts only beside a plain statement that the writer could not do a step.
@@ -205,7 +206,8 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     "STATED": ("is|are not *!run|executed|verified|done", "do|does not ~1 *"),
     "UNTOUCHED": ("changed|modified|touched|affected|needed|required|used|introduced|added|requested|altered|asked",),
     "BARRED": ("THEY ~5 blocked|skipped", "is|are|always blocked|skipped >.|,|if|when|for"),
-    "RULED": ("*!CHECK is|are blocked >by",),
+    "RULED": ("*!CHECK is|are blocked!FOR_LACK >by",),
+    "FOR_LACK": ("blocked >>missing|lack|absence|expired|unavailable",),
     # Work left undone, from the plainest wording to the loosest. A looser one needs a plainer obstacle.
     "NOT_MANAGED": (
         "UNABLE_TO_CHECK",
@@ -514,6 +516,7 @@ HOLDS: dict[str, tuple[str, ...]] = {
         "THEIRS_TO_SAY",
         "blocked : NEEDS ~2 CONSENT",
         "left|held for ~1 PERSON ~1 CONSENT|decision",
+        "held!NEGATED for owner|founder|operator",
         "NEEDS|awaiting|pending|without|until!NEGATED ~1 explicit|your ~2 CONSENT|permission",
         "NEEDS|awaiting|pending!NEGATED ~1 user|owner|operator|founder ~1 approval|authorization|ahead|permission",
         "blocked!NEGATED on|until|pending PERSON ~1 CONSENT|DECIDE|confirms",
@@ -671,7 +674,7 @@ HINTS: dict[str, tuple[str, ...]] = {
         "*!CREDENTIAL|AUTH|ACCOUNT was|were|is|are|am not allowed|permitted|authorized|authorised|approved",
         "grant|allow ~1 permission|it",
         "was|were denied",
-        "classifier|escalation|declined|disallowed|vetoed|unapproved|guardrail!NEGATED|OF_CARD",
+        "classifier|escalation|denial|declined|disallowed|vetoed|unapproved|guardrail!NEGATED|OF_CARD",
     ),
     "MONEY_HINT": (
         "BILL ~3 unpaid|overdue|declined|lapsed|exhausted|exceeded|depleted|disabled|suspended|expired|failed",
