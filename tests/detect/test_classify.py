@@ -83,8 +83,10 @@ def test_a_safeguard_looks_only_near_something_fixable():
     assert classify(f"BLOCKED\n\n{FILLER * 6}{hint}").kind == "money"
 
 
-def test_an_outage_counts_in_a_long_report_too():
+def test_a_long_report_needs_a_mark_of_the_writers_own_work():
     assert classify(f"{FILLER * 10}Staging was unreachable.").kind == "stage"
+    assert classify(f"{FILLER * 40}Staging was unreachable.").verdict == "none"
+    assert classify(f"{FILLER * 40}Staging was unreachable, so I skipped the smoke test.").kind == "stage"
 
 
 def test_a_bare_declaration_is_an_other_blocker():

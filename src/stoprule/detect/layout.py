@@ -36,11 +36,7 @@ def message_class(literal: str) -> str | None:
     lowered = literal.lower()
     if " " not in lowered:
         return ERROR_CODES.get(lowered.rstrip(":"))
-    for name, messages in MESSAGES.items():
-        for message in messages:
-            if message in lowered:
-                return name
-    return None
+    return ERROR_CODES.get(next(filter(lowered.__contains__, ERROR_CODES), ""))
 
 
 def passages(text: str) -> list[tuple[str, str]]:

@@ -14,6 +14,7 @@ of patterns, any of which may match). A pattern is a row of steps:
     >>a          likewise, within the next six terms
     .            the edge of a sentence
     $short       anywhere in a text of a few sentences
+    $brief       anywhere in a text of a few paragraphs
     $status      BLOCKED in capitals, as a sentence's first word
     $past        a word that ends in "ed"
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
 EXCERPT = 240
-SHORT = 90  # terms
+SHORT, BRIEF = 90, 300  # terms
 
 
 class Things(str):
@@ -105,6 +106,7 @@ class Reading:
         self._positions["$past"] = sum(past)
         self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
         self._positions["$short"] = self.everywhere if len(self._sentence_at) < SHORT else 0
+        self._positions["$brief"] = self.everywhere if len(self._sentence_at) < BRIEF else 0
         self._in_sentence = self.everywhere & ~self._positions["."]
         self._in_clause = self.everywhere & ~self.at(CLAUSE_EDGES)
 
@@ -156,7 +158,7 @@ class Reading:
                 for pattern in entry:
                     first, _, rest = pattern.partition(" ")
                     if start := self.at(first):
-                        found |= self._follow(start, rest.split())
+                        found |= self._follow(start, rest.split()) if rest else start
         positions[step] = found
         return found
 
@@ -228,7 +230,9 @@ class Reading:
 
     def hits(self, step: str, scope: int = -1) -> Iterator[tuple[Sentence, int]]:
         """Each sentence in which the step matches, with the position of its first match."""
-        digits = f"{self.at(step) & scope:b}"[::-1]
+        if not (found := self.at(step) & scope):
+            return
+        digits = f"{found:b}"[::-1]
         position = digits.find("1", 1)
         while position >= 0:
             sentence = self.sentences[self._sentence_at[position]]

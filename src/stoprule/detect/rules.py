@@ -144,14 +144,14 @@ RULES = (
         kind=BY_THING,
         description="Work is left undone, next to a thing that is missing, down, unset or expired.",
         cue="LACK",
-        near=("UNDONE|DECLARED|HANDED_BACK",),
+        near=("UNDONE|DECLARED|HANDED_BACK", "FIRST_HAND"),
     ),
     Rule(
         name="undone-for-need",
         kind=BY_THING,
         description="Work is left undone because it needs a service, a tool or a credential.",
         cue="WANT",
-        near=("UNDONE|DECLARED|CAVEAT|IN_HERE",),
+        near=("UNDONE|DECLARED|IN_HERE", "FIRST_HAND"),
     ),
     Rule(
         name="undone-with-reason",
@@ -159,6 +159,7 @@ RULES = (
         description="A step was not done, and the same sentence says that something, whatever it is, was not there.",
         cue="ANY_LACK",
         beside=("STRONGLY_UNDONE", "CHECK|HERE|WE|NOT_MANAGED!$code"),
+        near=("OWN_WORK",),
     ),
     Rule(
         name="undone-near-trouble",
@@ -172,6 +173,7 @@ RULES = (
         kind=BY_THING,
         description="A check was not run or is blocked, and a tool, a credential or the environment is blamed.",
         cue="BLAMES_SETUP",
+        near=("OWN_WORK",),
     ),
     Rule(
         name="not-run-here",
@@ -199,6 +201,7 @@ RULES = (
         description="A test or a command fails because of a thing that is missing or down.",
         cue="LACK|FAILED_FOR_NEED",
         beside=("CHECK_FAILED", "ERROR|ABSENT|HERE|OUTAGE|because|due|so|401|$short"),
+        near=("FIRST_HAND|failed",),
         unless="DESCRIBED|fallback",
     ),
     Rule(
@@ -213,7 +216,7 @@ RULES = (
         kind=BY_THING,
         description="The agent's environment lacks a thing, and the report names no way round.",
         cue="LACK",
-        beside=("HERE|OWN_LACK",),
+        beside=("HERE|BRIEF_OWN_LACK",),
         ended_by="FIXED|WORKED_ROUND",
     ),
     Rule(
@@ -221,13 +224,14 @@ RULES = (
         kind=BY_THING,
         description="A missing tool or credential is given as the reason for how the work was checked.",
         cue="EXCUSE",
+        near=("FIRST_HAND",),
     ),
     Rule(
         name="outage",
         kind=BY_THING,
         description="A stage, a server, an account or a credential is plainly said to be out.",
         cue="OUTAGE",
-        near=("$short|CAVEAT|PLAIN_OUTAGE",),
+        near=("$short|CAVEAT|BRIEF_OUTAGE",),
         ended_by="FIXED|WORKED_ROUND",
     ),
     Rule(

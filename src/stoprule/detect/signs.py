@@ -208,6 +208,13 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     "BARRED": ("THEY ~5 blocked|skipped", "is|are|always blocked|skipped >.|,|if|when|for"),
     "RULED": ("*!CHECK is|are blocked!FOR_LACK >by",),
     "FOR_LACK": ("blocked >>missing|lack|absence|expired|unavailable",),
+    "ON_CHECKS": ("verification|validation|testing|checks|tests|results|deviations|step|task",),
+    # A long text is often a review of code, where the same words meet by chance. There a rule also wants a mark of a
+    # report on the writer's own work.
+    "FIRST_HAND": ("$brief|i|HERE|CAVEAT|DECLARED|STRONGLY_UNDONE|deferred",),
+    "OWN_WORK": ("$brief|WE|HERE|CAVEAT|ON_CHECKS",),
+    "BRIEF_OUTAGE": ("$brief PLAIN_OUTAGE",),
+    "BRIEF_OWN_LACK": ("$brief OWN_LACK",),
     # Work left undone, from the plainest wording to the loosest. A looser one needs a plainer obstacle.
     "NOT_MANAGED": (
         "UNABLE_TO_CHECK",
