@@ -45,7 +45,12 @@ def test_a_helper_gets_the_worker_rule_at_its_start_and_nothing_at_its_stop(a):
         (lambda a: a.stoprule("blocked", "assign", "B1", "lane-2"), "assign", "owned"),
         (lambda a: a.stoprule("blocked", "resolve", "b1", "Reseeded the user."), "resolved", "resolved"),
         (lambda a: a.stoprule("blocked", "dismiss", "1", "A typo in the URL."), "dismissed", "dismissed"),
-        (lambda a: a.stoprule("blocked", "raise", "prod_write", "May we copy the user?"), "raised", "raised"),
+        (lambda a: a.stoprule("blocked", "raise", "prod_write", "May we copy the user?"), "raised", "open"),
+        (lambda a: a.stoprule("blocked", "raise", "prod_write", "May we, for B1?"), "raised", "raised"),
+        (lambda a: a.stoprule("blocked", "raise", "money", "May we?", "--blocker", "B1"), "raised", "raised"),
+        (lambda a: send(a, "h2", "B1 is being handled by a fix helper. Hold for that owner."), "message", "open"),
+        (lambda a: a.delegate("h2", "Write the docs. Do not touch B1."), "helper", "open"),
+        (lambda a: a.delegate("h2", "Fix B1. Do not touch the schema."), "helper", "owned"),
     ],
 )
 def test_t3_what_answers_a_report(world, a, act, answer, state):

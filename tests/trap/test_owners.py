@@ -49,7 +49,14 @@ def test_a_foreground_fix_helper_owns_the_problem_while_it_works(a, b):
 
 @pytest.mark.parametrize(
     ("text", "status"),
-    [("", "completed"), ("", "failed"), ("I read the logs.", "completed"), ("BLOCKED: no luck.", "completed")],
+    [
+        ("", "completed"),
+        ("", "failed"),
+        ("I read the logs.", "completed"),
+        ("BLOCKED: no luck.", "completed"),
+        ("Fixed the lint errors. I did not get to B1.", "completed"),
+        ("Fixed three typos in the README.", "completed"),
+    ],
 )
 def test_t7_an_owner_that_does_not_fix_it_loses_it_and_everyone_is_told(world, a, b, owned, text, status):
     b.report("h2", REWORDED)
@@ -119,7 +126,7 @@ def test_a_fix_is_remembered_when_the_problem_returns(a, b, owned):
 
 def test_a_persons_answer_never_comes_back_as_a_remembered_fix(world, a, b):
     a.report("h1", BLOCKED)
-    a.stoprule("blocked", "raise", "prod_write", "May we copy the user?")
+    a.stoprule("blocked", "raise", "prod_write", "May we copy the user?", "--blocker", "B1")
     world.stoprule("blocked", "answer", "H1", "Yes, approved.")
     assert "approved" not in b.report("h2", BLOCKED).context
 
@@ -128,3 +135,23 @@ def test_the_projects_known_fix_rides_along(world, a):
     world.configure('[[fixes]]\nwhen = "Listener"\nfix = "Run make listener."')
     assert "Run make listener." in a.report("h1", "BLOCKED: the local listener is down.").context
     assert "Run make listener." not in a.report("h2", BLOCKED).context
+
+
+def test_a_second_question_about_a_raised_blocker_is_its_own_hold_and_outlives_the_blocker(world, a):
+    a.report("h1", BLOCKED)
+    a.stoprule("blocked", "raise", "prod_write", "May we migrate?", "--blocker", "B1")
+    a.stoprule("blocked", "raise", "irreversible", "May we drop the table?", "--blocker", "B1")
+    a.stoprule("blocked", "resolve", "B1", "Reseeded the user.")
+    assert [hold["state"] for hold in world.json("status")["holds"]] == ["open", "open"]
+
+
+def test_a_true_hold_that_nobody_raised_is_mentioned_again_and_named_in_the_escalation(world, a):
+    a.stoprule("run", "start", "login")
+    a.report("h1", "BLOCKED: permission to use Bash for git push was denied by the user.")
+    a.delegate("h2", "Write the docs.")
+    a.report("h2", "Written.")
+    assert "B1 reads as a true hold, and no person has been asked" in a.stop().hold
+    a.stop()
+    assert "B1 (permission_denied) is open" in a.stop().notice
+    a.stoprule("blocked", "raise", "permission_denied", "May we push?")
+    assert world.status("blockers")["state"] == "raised"

@@ -12,7 +12,7 @@ from stoprule.errors import BadInput, Refusal
 from stoprule.rules.model import Blocker, Hold
 from stoprule.screen import say, say_json
 from stoprule.store.db import Store
-from stoprule.trap import fires, holds, owners, reports
+from stoprule.trap import fires, holds, mail, owners, reports
 from stoprule.words.run import resume_command
 from stoprule.words.trap import answer_command
 
@@ -100,7 +100,11 @@ def raise_(category: str, text: str, label: str | None, as_json: bool) -> None:
         if label:
             meant = [_blocker(store, label, "open", "owned", "raised")]
         else:
-            meant = holds.meant_by(store, pending, category, text)
+            # Only on evidence: a blocker tied to another question would be left to a person who never sees it.
+            reported = mail.open_blockers(store, checkout.project, session) if session else []
+            meant = holds.named_among(reported, category, text) or [
+                blocker for blocker in reported if blocker.verdict == "true_hold" and len(reported) == 1
+            ]
         local = [run for run in store.unfinished_runs() if run.checkout == checkout.root]
         run = local[0] if not session and len(local) == 1 else None
         hold = holds.raise_hold(store, checkout.project, session, category, text, meant, run)

@@ -70,10 +70,11 @@ def _heard_from(scene: Scene, helper: Helper) -> list[Blocker]:
 
 def _settle(scene: Scene, event: Event, reading: Reading, owned: list[Blocker]) -> Blocker | None:
     from stoprule.detect.fixes import claimed_fix
-    from stoprule.trap import owners
+    from stoprule.rules.blockers import fixes
+    from stoprule.trap.owners import settle
 
-    fix = claimed_fix(safe(event.text))
-    again = [blocker for blocker in owned if owners.settle(scene.store, blocker, reading, fix, event.failed)]
+    claim = claimed_fix(text := safe(event.text))
+    again = [each for each in owned if settle(scene.store, each, reading, fixes(claim, text, each), event.failed)]
     return again[0] if again else None
 
 

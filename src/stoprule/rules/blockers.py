@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from stoprule.detect import ownership
 from stoprule.detect.subject import mentions, mentions_id, same_problem
 from stoprule.rules.model import Blocker, Fire, Reading
 
@@ -24,6 +25,15 @@ def still_stuck_on(blocker: Blocker, reading: Reading) -> bool:
 
 def names(text: str, blocker: Blocker) -> bool:
     return mentions_id(text, blocker.label) or mentions(text, blocker.subject)
+
+
+def hands_over(text: str, blocker: Blocker) -> bool:
+    return ownership.hands_over(text, blocker.label, blocker.subject)
+
+
+def fixes(claim: str | None, report: str, blocker: Blocker) -> str | None:
+    """The claim of a fix, if it is about this blocker."""
+    return claim if claim and ownership.is_fix_of(claim, report, blocker.label, blocker.subject) else None
 
 
 def helper_answers(fire: Fire, helper_started: float) -> bool:

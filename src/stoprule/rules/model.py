@@ -49,6 +49,7 @@ class Run(Record):
     cause: str | None = None
     reason: str | None = None
     nudge: str | None = None  # why the owner sits idle until a person acts
+    nudged: dict[str, float] = {}  # when a person was last told of each kind of idleness
     stopped_by: int | None = None  # the hold for which it escalated
     lacks: str | None = None  # the unit of the budget for which it escalated
     verified: bool = False
@@ -62,6 +63,7 @@ class Run(Record):
     in_git: bool = True
     branch: str = ""
     lanes: list[str] = []  # its helpers' worktrees
+    worktree_words: list[str] = []  # see runs/lanes.py
     foreign_checkouts: list[str] = []  # there before the start, so never followed
     foreign_branches: list[str] = []
 
@@ -142,6 +144,7 @@ class Blocker(Record):
     state: str = "open"  # open, owned, resolved, dismissed or raised
     reports: int = 0
     sessions: list[str] = []
+    runs: list[int] = []  # those of its reporters
     note: str | None = None
     earlier_fix: str | None = None
     hold: int | None = None

@@ -23,9 +23,8 @@ def raise_hold(
 ) -> Hold:
     """The same question raised again joins the open hold, and tells nobody twice."""
     run = run or store.run_of(session)
-    already = [blocker.hold for blocker in blockers if blocker.state == "raised"]
     current = store.holds.where("state = 'open' AND project = ?", project)
-    hold = next((h for h in current if h.id in already or (h.category, h.question) == (category, question)), None)
+    hold = next((h for h in current if (h.category, h.question) == (category, question)), None)
     if not hold:
         hold = store.holds.add(Hold(project=project, category=category, question=question, started=store.now))
         store.log("hold", project, session, run, category, hold=hold.label, text=question)
@@ -49,15 +48,20 @@ def join(hold: Hold, session: str | None, run: Run | None) -> None:
 
 
 def meant_by(store: Store, pending: list[Fire], category: str, question: str) -> list[Blocker]:
-    """Which of a session's unanswered blockers a question is about."""
+    """Which of a session's unanswered blockers a reply is about."""
     blockers = {fire.blocker: store.blockers[fire.blocker] for fire in pending}
     return meant_among(list(blockers.values()), category, question)
 
 
 def meant_among(blockers: list[Blocker], category: str, question: str) -> list[Blocker]:
+    """A reply that says "this is a true hold" of a single report needs to name nothing."""
+    return named_among(blockers, category, question) or (blockers if len(blockers) == 1 else [])
+
+
+def named_among(blockers: list[Blocker], category: str, question: str) -> list[Blocker]:
     by_id = [blocker for blocker in blockers if mentions_id(question, blocker.label)]
     by_words = [blocker for blocker in blockers if blocker.kind == category or mentions(question, blocker.subject)]
-    return by_id or by_words or (blockers if len(blockers) == 1 else [])
+    return by_id or by_words
 
 
 def answer(store: Store, hold: Hold, text: str, session: str | None) -> list[Run]:

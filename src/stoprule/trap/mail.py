@@ -37,14 +37,16 @@ def reminders(store: Store, fires: list[Fire], settings: Settings) -> list[str]:
     return lines
 
 
+def open_blockers(store: Store, project: str, session: str) -> list[Blocker]:
+    return [
+        each for each in store.blockers.where("state = 'open' AND project = ?", project) if session in each.sessions
+    ]
+
+
 def unowned(store: Store, project: str, session: str, besides: list[Fire]) -> list[str]:
     """A line for each other problem that this session reported and nobody owns."""
     mentioned = [fire.blocker for fire in besides]
-    blockers = [
-        blocker
-        for blocker in store.blockers.where("state = 'open' AND project = ?", project)
-        if session in blocker.sessions and blocker.id not in mentioned and blocker.verdict != "true_hold"
-    ]
+    blockers = [blocker for blocker in open_blockers(store, project, session) if blocker.id not in mentioned]
     if not blockers:
         return []
     from stoprule.words import trap as words

@@ -14,9 +14,9 @@ def of_session(store: Store, session: str) -> list[Blocker]:
 
 
 def named_in(store: Store, project: str, text: str) -> list[Blocker]:
-    """The blockers without an owner that a brief or a message names."""
+    """The blockers without an owner that a brief or a message hands to its reader."""
     blockers = store.blockers.where("state = 'open' AND project = ?", project)
-    return [blocker for blocker in blockers if rules.can_be_owned(blocker) and rules.names(text, blocker)]
+    return [blocker for blocker in blockers if rules.can_be_owned(blocker) and rules.hands_over(text, blocker)]
 
 
 def reserve(store: Store, blocker: Blocker, session: str, call: str | None) -> None:
@@ -47,7 +47,7 @@ def close(store: Store, blocker: Blocker, state: str, note: str, session: str | 
     blocker.state, blocker.note, blocker.ended = state, note, store.now
     store.log(state, blocker.project, session, blocker=blocker.label, text=note)
     fires.answer_all(store, blocker, state, session)
-    if blocker.hold:
+    if blocker.hold and (blocker.verdict == "true_hold" or rules.needs_a_person(blocker)):
         holds.withdraw(store, store.holds[blocker.hold], f"{blocker.label} was {state}")
     for other in blocker.sessions:
         if other != session:

@@ -17,7 +17,7 @@ def file(store: Store, project: str, session: str, reporter: str, reading: Readi
     facts = {name: value for name, value in reading.fields().items() if name != "digest"}
     fire = Fire(project=project, session=session, blocker=blocker.id, reporter=reporter, at=store.now, **facts)
     store.fires.add(fire)
-    _count(blocker, session)
+    _count(store, blocker, session)
     about = {"blocker": blocker.label, "blocker_kind": fire.kind, "verdict": fire.verdict, "text": fire.evidence}
     store.log("fire", project, session, store.run_of(session), fire.rule, fire=fire.id, **about)
     if blocker.state == "raised":
@@ -35,7 +35,7 @@ def split(store: Store, blocker: Blocker, session: str | None) -> Blocker:
     fire = ([each for each in reports if each.session == session] or reports)[-1]
     reading = Reading(digest="", verdict=fire.verdict, kind=fire.kind, evidence=fire.evidence, subject=fire.subject)
     new = _open(store, blocker.project, reading)
-    _count(new, fire.session)
+    _count(store, new, fire.session)
     blocker.reports -= 1
     blocker.sessions = list(dict.fromkeys(each.session for each in reports if each is not fire))
     fire.blocker = new.id
@@ -62,7 +62,9 @@ def _open(store: Store, project: str, reading: Reading) -> Blocker:
     return blocker
 
 
-def _count(blocker: Blocker, session: str) -> None:
+def _count(store: Store, blocker: Blocker, session: str) -> None:
     blocker.reports += 1
     if session not in blocker.sessions:
         blocker.sessions.append(session)
+    if (run := store.run_of(session)) and run.id not in blocker.runs:
+        blocker.runs.append(run.id)

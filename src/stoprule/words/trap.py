@@ -56,16 +56,28 @@ def _give_it_an_owner(blocker: Blocker) -> str:
     return (
         "This is ours to fix. In this turn give it one owner: send the reporter back to it, or start a fix helper, "
         f"and name {blocker.label} in the brief. Only a true hold ({', '.join(TRUE_HOLDS)}) goes to a person, with "
-        f"`stoprule blocked raise CATEGORY TEXT`. If you fix it yourself or it is no blocker, run "
+        f"`stoprule blocked raise CATEGORY TEXT --blocker {blocker.label}`. "
+        "If you fix it yourself or it is no blocker, run "
         f'`stoprule blocked resolve {blocker.label} "THE FIX"` or `stoprule blocked dismiss {blocker.label} "WHY"`.'
     )
 
 
 def still_unowned(blocker: Blocker) -> str:
+    if blocker.verdict == "true_hold":
+        return (
+            f"{blocker.label} reads as a true hold, and no person has been asked. The helper's words: "
+            f'{quoted(blocker.evidence, 120)} Run `stoprule blocked raise {blocker.kind} "QUESTION" --blocker '
+            f'{blocker.label}`, or `stoprule blocked dismiss {blocker.label} "WHY"`.'
+        )
     return (
         f"{blocker.label} ({blocker.kind}) still has no owner. The helper's words: {quoted(blocker.evidence, 120)} "
         f"Name it in a fix helper's brief, or run `stoprule blocked assign {blocker.label} OWNER`."
     )
+
+
+def in_the_way(blocker: Blocker) -> str:
+    owner = f"owned by {blocker.owner}" if blocker.owner else "open"
+    return f"{blocker.label} ({blocker.kind}) is {owner}: {quoted(blocker.evidence, 120)}"
 
 
 def lapsed(blocker: Blocker, owner: str | None, why: str) -> str:
