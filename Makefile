@@ -7,14 +7,14 @@ demo: .venv/.installed
 	@$(BIN)/stoprule demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n auto -m "not hosts and not package"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not hosts and not package"
 
 test-hosts: .venv/.dev-installed
 	tools/install-hosts
-	$(BIN)/pytest -n auto -m hosts
+	$(BIN)/pytest -n 4 --dist worksteal -m hosts
 
 test-package: .venv/.dev-installed
-	$(BIN)/pytest -n auto -m package
+	$(BIN)/pytest -n 4 --dist worksteal -m package
 
 bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py

@@ -1,9 +1,12 @@
+import contextlib
 import json
 import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from stoprule.cli.main import stoprule
 from stoprule.demo.stage import Session, Stage
 
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
@@ -33,6 +36,9 @@ class World(Stage):
         return Session(self, key, cwd)
 
     def json(self, *args, **options):
+        if args in (("status",), ("log",), ("fires",)) and not options:  # asked so often that they get no process
+            with contextlib.chdir(self.project):
+                return json.loads(CliRunner().invoke(stoprule, [*args, "--json"], env=self.env).stdout)
         done = self.stoprule(*args, "--json", **options)
         assert done.stdout, done.stderr
         return json.loads(done.stdout)

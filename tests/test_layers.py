@@ -22,7 +22,9 @@ def imports(file):
             yield from ((prefix + alias.name).split(".") for alias in node.names)
 
 
-@pytest.mark.parametrize("part", sorted({path.stem for path in SOURCE.iterdir()} - {"__init__", "__pycache__", "py"}))
+@pytest.mark.parametrize(
+    "part", sorted({path.stem for path in SOURCE.iterdir()} - {"__init__", "__pycache__", "py", "skills"})
+)
 def test_imports_point_inward(part):
     files = [*SOURCE.glob(f"{part}.py"), *SOURCE.glob(f"{part}/**/*.py")]
     used = [name for file in files for name in imports(file)]

@@ -112,3 +112,18 @@ def test_version_and_completion(bare):
     assert bare.stoprule("--version").stdout == f"stoprule {__version__}\n"
     script = 'eval "$(stoprule completion bash)"; COMP_WORDS=(stoprule run pa); COMP_CWORD=2; '
     assert bare.run(["bash", "-c", script + '_stoprule_completion stoprule; echo "$COMPREPLY"']).stdout == "pause\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir gone && cd gone && rmdir ../gone && stoprule status",
+        "stoprule run resume \"$(printf 'a\\377')\"",
+        "stoprule run start a --max-starts " + "9" * 400,
+        "head -c 3000000 /dev/zero | stoprule fires miss",
+    ],
+    ids=["deleted folder", "not UTF-8", "huge number", "stream over the limit"],
+)
+def test_odd_input_is_refused_in_one_line(bare, script):
+    refused = bare.run(["sh", "-c", script])
+    assert (bool(refused.returncode), len(refused.stderr.splitlines())) == (True, 1)

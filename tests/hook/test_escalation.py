@@ -4,8 +4,12 @@ import time
 
 import pytest
 
+from stoprule import git
+from stoprule.cli import views
+from stoprule.config import settings
 from stoprule.hook.dispatch import handle
 from stoprule.rules.events import Event
+from stoprule.runs import control
 from stoprule.store.db import Store
 
 CHECK = "test ! -e broken || { echo 3 tests fail; exit 1; }"
@@ -33,7 +37,8 @@ def test_r18_done_refuses_while_a_check_is_red(world, a):
     refused = a.stoprule("run", "done")
     assert refused.returncode == 1
     assert "\n3 tests fail\n" in refused.stdout + refused.stderr
-    (world.project / "broken").unlink()
+    world.git("rm", "broken")
+    world.commit()
     assert a.stoprule("run", "done").returncode == 0
     assert (world.status()["state"], world.status()["verified"]) == ("done", True)
     assert not a.stop().outputs
@@ -131,3 +136,29 @@ def test_an_agent_can_escalate_by_itself(world, a):
     a.stoprule("run", "escalate", "--cause", "environment", "The VPN is off.")
     assert (world.status()["cause"], world.status()["reason"]) == ("environment", "The VPN is off.")
     assert not a.stop().outputs
+
+
+def test_done_is_unverified_when_the_checks_did_not_see_what_was_committed(world, a):
+    a.stoprule("run", "start", "dirty", "--check", "test -e untracked")
+    (world.project / "untracked").touch()
+    assert "unverified: its checks passed with uncommitted files (untracked)" in a.stoprule("run", "done").stdout
+    (world.project / "untracked").unlink()
+    world.git("switch", "-qc", "feature")
+    a.stoprule("run", "start", "elsewhere", "--check", CHECK)
+    commit_a_break(world)
+    world.git("switch", "-q", "main")
+    assert "unverified: its checks passed on main" in a.stoprule("run", "done").stdout
+
+
+def test_the_night_after_a_killed_host_is_not_charged(world, a):
+    a.stoprule("run", "start", "login", "--max-minutes", "60")
+    morning = Store(clock=lambda: time.time() + 12 * 3600)
+    assert "nothing heard from its owner for 12 hours" in views.run_json(morning, morning.runs[1])["reason"]
+    control.resume(morning, morning.runs[1], control.Request(git.locate(str(world.project)), "session-b"))
+    assert round(views.run_json(morning, morning.runs[1])["budget"]["minutes"]["used"]) == 30
+
+
+def test_a_project_cannot_switch_the_hooks_checks_back_on(world):
+    world.configure("checks_in_hook = false", user=True)
+    world.configure("checks_in_hook = true")
+    assert settings.load(str(world.project)).checks_in_hook is False

@@ -89,6 +89,7 @@ def test_a_bad_config_is_let_go_and_doctor_names_it(bare, owner):
     bare.configure("mode = observe")
     assert not owner.stop().outputs
     assert "stoprule.toml is not valid TOML" in bare.stoprule("doctor").stdout
+    assert "a config error" in bare.status()["needs_nudge"]
 
 
 def test_an_oversized_payload_or_report_is_let_go_and_logged(bare, owner):

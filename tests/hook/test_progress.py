@@ -145,3 +145,27 @@ def test_the_first_commit_of_a_repository_is_progress(world):
     session.stop()
     world.commit(folder)
     assert is_progress(session)
+
+
+@pytest.mark.parametrize(
+    "command", ["git worktree add ../lane-x -b x", "for n in x; do git worktree add ../lane-$n; done"]
+)
+def test_a_worktree_that_the_session_makes_by_hand_counts_though_its_folder_never_changes(world, a, command):
+    a.stop()
+    a.fire("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    world.commit(worktree(world, "lane-x"))
+    assert is_progress(a)
+    world.commit(worktree(world, "stranger"))
+    assert not is_progress(a)
+
+
+def test_a_check_from_a_helpers_worktree_does_not_move_the_run(world, a):
+    world.session(a.key, worktree(world, "lane")).stoprule("run", "check")
+    assert world.status()["checkout"] == str(world.project)
+
+
+def test_the_run_goes_home_when_the_worktree_that_it_followed_is_removed(world, a):
+    world.session(a.key, lane := worktree(world, "lane")).stop()
+    world.git("worktree", "remove", str(lane))
+    world.commit()
+    assert is_progress(world.session(a.key, world.home))

@@ -107,3 +107,23 @@ def test_r15_a_cancel_that_lands_while_the_hook_decides_stays(world, a, monkeypa
     assert world.stoprule("run", "cancel").returncode == 0
     assert a.stoprule("run", "resume", "login").returncode == 1
     assert world.status()["state"] == "cancelled"
+
+
+def test_a_workflow_is_a_wait(world, a):
+    assert not a.stop(background_tasks=task("workflow")).outputs
+    assert standing(world) == ("waiting", 1)
+
+
+def test_the_next_command_shows_that_a_permission_prompt_was_answered(world, a):
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
+    a.fire("PermissionRequest", **call)
+    assert world.status()["needs_nudge"]
+    a.fire("PreToolUse", **call)
+    assert not world.status()["needs_nudge"]
+
+
+def test_a_run_resumed_from_a_terminal_still_needs_its_session_prompted(world, a):
+    a.stop()
+    assert 'type "continue"' in world.stoprule("run", "resume").stdout
+    assert world.stoprule("status").stdout.startswith("Needs you")
+    assert a.stop().hold

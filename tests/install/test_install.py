@@ -154,3 +154,9 @@ def test_init_writes_the_projects_test_command_and_overwrites_nothing(bare, name
     assert f'test = "{check}"' in (bare.project / "stoprule.toml").read_text()
     assert bare.stoprule("run", "start", "login").returncode == 0
     assert bare.stoprule("init").returncode == 1
+
+
+def test_doctor_sees_hooks_switched_off_in_the_local_settings(world):
+    (world.project / ".claude").mkdir()
+    (world.project / ".claude/settings.local.json").write_text('{"disableAllHooks": true}')
+    assert "settings.local.json sets `disableAllHooks`" in world.stoprule("doctor").stdout

@@ -114,6 +114,14 @@ def test_a_killed_runner_goes_on_from_its_last_checkpoint(box):
     assert len(events(box, "paused")) == 1
 
 
+def test_a_full_context_gets_a_fresh_session_and_the_last_notification_is_sent(box):
+    box.write(box.home / ".config/stoprule/config.toml", '[notify]\ncommand = "sleep 0.3; cat > inbox"')
+    full = http_error(400, "prompt is too long: 250000 tokens > 200000 maximum")
+    _, run = headless(box, "--goal", "Log in", "--check", "false", main=[full] * 20)
+    assert (run["cause"], run["budget"]["starts"]["used"]) == ("code", 2)
+    assert json.loads((box.home / "inbox").read_text())["event"] == "escalated"
+
+
 def test_an_agent_that_may_not_commit_is_reported_with_the_flags_to_add(box):
     script = [shell("git commit --allow-empty -m Work"), say("I could not commit."), say("Still not.")]
     result = box.execute(["stoprule", "headless", "login", "--goal", "Log in", "--json"], main=script)

@@ -91,6 +91,7 @@ def test_a_retry_skips_the_targets_that_have_it(world, server):
     [
         (lambda a: a.stoprule("run", "done"), "done"),
         (lambda a: a.stoprule("run", "pause"), "paused"),
+        (lambda a: a.stoprule("run", "cancel"), "cancelled"),
         (lambda a: [a.stop() for _ in range(2)], "escalated"),
         (lambda a: a.fire("StopFailure", error="rate_limit"), "api_failure"),
         (lambda a: a.fire("PermissionRequest", tool_name="Bash", tool_input={}), "permission_prompt"),
@@ -151,3 +152,11 @@ def test_an_answer_whose_next_event_is_a_stop_holds_it_once(world, a):
     world.stoprule("blocked", "answer", "H1", "No, use email.")
     assert "No, use email." in a.stop().hold
     assert not a.stop().outputs
+
+
+def test_one_kind_of_idleness_does_not_mute_another(world, a):
+    world.configure('[notify]\ncommand = "true"', user=True)
+    a.stoprule("run", "start", "login")
+    a.fire("PermissionRequest", tool_name="Bash", tool_input={})
+    a.fire("StopFailure", error="rate_limit")
+    assert [note.event for note in settled(2)] == ["permission_prompt", "api_failure"]

@@ -17,6 +17,11 @@ from stoprule.rules.commands import coordinators_only
         "if true; then stoprule run done; fi",
         "timeout 60 stoprule run done",
         "echo $(stoprule run done)",
+        "if stoprule run done; then echo yes; fi",
+        "nohup stoprule run done",
+        "timeout -k 5 600 stoprule run done",
+        "uv run --quiet stoprule run done",
+        "cat > a <<END\nwords\nEND\nstoprule run done",
     ],
 )
 def test_a_command_that_would_finish_the_run(command):
@@ -33,6 +38,7 @@ def test_a_command_that_would_finish_the_run(command):
         "grep -r 'stoprule run done' docs",
         'git commit -m "stoprule run done is documented"',
         "echo stoprule run done",
+        "cat > notes.md <<'END'\nstoprule run done\nEND",
     ],
 )
 def test_a_command_that_a_helper_may_run(command):

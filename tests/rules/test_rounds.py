@@ -28,6 +28,7 @@ def test_times_paths_ids_and_line_numbers_make_no_difference(one, other):
     ("one", "other"),
     [
         ("3 failed", "1 failed"),
+        ("3/10 tests passed", "9/10 tests passed"),
         ("assert 4 == 5", "assert 6 == 5"),
         ("FAILED tests/a.py::test_form", "FAILED tests/a.py::test_logout"),
         ("error TS2322", "error TS2345"),

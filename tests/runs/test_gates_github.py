@@ -67,6 +67,8 @@ def test_ci_that_turned_red_without_a_commit_is_the_cause_of_a_stall(world, gh, 
 def test_the_ship_preset_takes_a_run_from_plan_to_done(bare, gh):
     (bare.project / "Makefile").write_text("test:\n\ttrue\n")
     bare.stoprule("init", "--preset", "ship")
+    bare.git("add", ".")
+    bare.commit()
     assert bare.json("run", "start", "login")["phases"] == ["plan", "build", "pr", "land", "deploy"]
     gh.jobs(test="fail")
     assert "cannot get past phase pr" in bare.stoprule("run", "phase", "land").stderr

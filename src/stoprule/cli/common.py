@@ -11,6 +11,7 @@ import click
 
 from stoprule import git
 from stoprule.detect.redact import inert, redact
+from stoprule.errors import Refusal
 from stoprule.install import guard
 from stoprule.people import outbox
 from stoprule.rules.model import Checkout
@@ -36,7 +37,10 @@ def open_store() -> Store:
 
 
 def here() -> Checkout:
-    return git.locate(os.getcwd())
+    try:
+        return git.locate(os.getcwd())
+    except FileNotFoundError:
+        raise Refusal("The current folder no longer exists; change to one that does.") from None
 
 
 def moment(at: float) -> str:

@@ -18,6 +18,7 @@ from stoprule.errors import BadInput
 from stoprule.headless import plans
 from stoprule.headless.post import last_commit, take
 from stoprule.headless.runner import Runner
+from stoprule.people import sender
 from stoprule.rules.model import Run
 from stoprule.screen import say, say_json
 from stoprule.store.db import IS_UNFINISHED, Store
@@ -68,7 +69,9 @@ def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any)
         if request.checks.items() - run.checks.items():
             view.tell("Its checks were fixed at its start, so `--check` changed nothing.", warning=True)
         Runner(post, config, host, args).drive()
-    return _summarize(store, post.look(), as_json)
+    code = _summarize(store, post.look(), as_json)
+    sender.flush(store)
+    return code
 
 
 def _interrupt_once() -> None:

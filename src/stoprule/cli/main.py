@@ -57,6 +57,8 @@ def main() -> None:
         sys.exit(130)
     except Refusal as error:
         _fail(str(error), error.exit_code)
+    except UnicodeEncodeError as error:
+        _fail(f"{error.object[:200]!a} is not valid UTF-8; rename it.", 2)
     except (sqlite3.Error, OSError) as error:
         _fail(_explain(error), 1)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from stoprule import git, hosts, process
+from stoprule import hosts, process
 from stoprule.cli import views
 from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store
 from stoprule.config import settings
@@ -30,9 +30,11 @@ run_argument = click.argument("positional", metavar="[NAME]", required=False)
 
 def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
     """They reach the function as the keywords `minutes`, `starts`, `dollars` and `reruns`."""
-    function = click.option("--max-reruns", "reruns", type=click.IntRange(1), help="Reruns of CI.")(function)
+    function = click.option("--max-reruns", "reruns", type=click.IntRange(1, 10**9), help="Reruns of CI.")(function)
     function = click.option("--max-dollars", "dollars", type=Amount(), help="Cost under `headless`.")(function)
-    function = click.option("--max-starts", "starts", type=click.IntRange(1), help="Sessions and helpers.")(function)
+    function = click.option("--max-starts", "starts", type=click.IntRange(1, 10**9), help="Sessions and helpers.")(
+        function
+    )
     return click.option("--max-minutes", "minutes", type=Amount(), help="Working time.")(function)
 
 
@@ -76,7 +78,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     outcome = control.start(store, name, request, config)
     if outcome.what == "started":
         checks.measure(store, outcome.run, phases.due(outcome.run))
-    _report_start(store, outcome, request, as_json)
+    _report_start(store, outcome, request, config.mode, as_json)
 
 
 @command.command()
@@ -86,9 +88,10 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
 @json_flag
 def resume(positional: str | None, name: str | None, as_json: bool, **limits: Any) -> None:
     """Take over an unfinished run, or go on with a paused or escalated one."""
+    mode = settings.load(here().root).mode
     store, run = _find(positional or name)
     request = request_from(store, **limits)
-    _report_start(store, control.resume(store, run, request), request, as_json)
+    _report_start(store, control.resume(store, run, request), request, mode, as_json)
 
 
 @command.command()
@@ -160,10 +163,8 @@ def done(positional: str | None, name: str | None, as_json: bool) -> None:
     """Finish the run. Refused unless every check is green."""
     store, run = _find(positional or name, to_steer=True)
     run = gates.done(store, run)
-    lines = [f"Run {run.name} is done" + (": every check is green." if run.verified else f", but {run.reason}.")]
-    if files := git.uncommitted(run.checkout):
-        lines.append(f"Still uncommitted: {listed(files)}.")
-    _report(store, run, as_json, *lines)
+    verdict = ": every check is green" if run.verified else f", but {run.reason}"
+    _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
 
 
 @command.command()
@@ -185,7 +186,7 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
 def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
     """End the run for good, unfinished."""
     store, run = _find(positional or name)
-    _report(store, control.cancel(store, run), as_json, f"Run {run.name} is cancelled.")
+    _report(store, control.cancel(store, run, bool(hosts.calling_session())), as_json, f"Run {run.name} is cancelled.")
 
 
 @command.command()
@@ -205,6 +206,9 @@ def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
     run = find(store, checkout, session, name)
     if run.state in UNFINISHED and session and run.owner == session:
         seen = survey(store, run, checkout)  # its checks run where its owner now works
+        if not to_steer:  # the caller may be a helper, in a worktree that is about to go
+            follow(run, seen)
+            return store, run
     elif to_steer and run.state in UNFINISHED and session and run.owner:
         raise Refusal(f"Run {run.name} belongs to another session; to take it over, run `{take_over_command(run)}`.")
     elif run.plan:
@@ -216,7 +220,7 @@ def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
     return store, run
 
 
-def _report_start(store: Store, outcome: control.Outcome, request: control.Request, as_json: bool) -> None:
+def _report_start(store: Store, outcome: control.Outcome, request: control.Request, mode: str, as_json: bool) -> None:
     run = store.runs[outcome.run.id]
     what = "is already active" if outcome.what == "unchanged" else outcome.what
     lines = [f"Run {run.name} {what}, in phase {run.phase}." + (f" Goal: {run.goal}" if run.goal else "")]
@@ -232,8 +236,13 @@ def _report_start(store: Store, outcome: control.Outcome, request: control.Reque
     if not run.in_git:
         lines.append("This folder is not in git, so only a change of phase counts as progress.")
     lines += [answered(hold) for hold in store.holds.where("state = 'answered'") if run.id in hold.runs][-5:]
-    if run.owner:
-        lines.append("Its owner's stops are held while it makes progress. Finish with `stoprule run done`.")
+    if mode != "enforce":
+        lines.append(f'The mode is "{mode}", so nobody is held.')
+    elif run.owner and not request.session:
+        lines.append(f'stoprule cannot wake its session, {run.owner}: go there and type "continue".')
+    elif run.owner:
+        lines.append("With the hooks installed, its owner's stops are held while it makes progress.")
+        lines.append("Finish with `stoprule run done`.")
     elif run.restart is not None:
         lines.append(f"Nobody is working on it. To start its runner again, run `{resume_command(run)}`.")
     else:

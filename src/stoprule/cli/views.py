@@ -29,7 +29,7 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
     loss = f"its checkout {run.checkout} no longer exists" if lost and run.state in UNFINISHED else None
     return {
         **_pick(run, "name goal state phase owner stalls cause project checkout branch verified started updated"),
-        "reason": run.reason or loss,
+        "reason": run.reason or loss or _silence(run, store.now),
         "owner_gone": run.state in UNFINISHED and bool(run.former_owner),
         "needs_nudge": run.nudge,
         "checkout_missing": lost,
@@ -107,6 +107,8 @@ def _next_command(store: Store, run: Run, holder: Run) -> str | None:
         return None
     if run.runner and (run.retry_at or run.state in LIVE):
         return None
+    if run.state in LIVE and any(child.owner in run.told for child in family.unfinished_children(store, run)):
+        return None  # its owner comes back from that child
     if run.stopped_by:
         return answer_command(store.holds[run.stopped_by])
     unit = budget.spent(holder, store.now) or run.lacks
@@ -117,6 +119,12 @@ def say_details(**details: object) -> None:
     for label, text in details.items():
         if text:
             say(f"    {label:<9}{short(str(text), 1000)}")
+
+
+def _silence(run: Run, now: float) -> str | None:
+    hours = (now - run.updated) / 3600
+    is_silent = run.state == "active" and run.owner and not run.runner and hours >= 2
+    return f"nothing heard from its owner for {hours:.0f} hours; its host may have been killed" if is_silent else None
 
 
 def _result(check: dict[str, Any]) -> str:

@@ -52,6 +52,8 @@ def load(checkout: str | None = None, read_only: bool = False) -> Settings:
                 value = earlier | value
             elif isinstance(value, list) and key != "phases":
                 value = earlier + value
+            elif key == "checks_in_hook":
+                value = earlier and value  # a project cannot undo the user's no
             setattr(settings, key, value)
     return settings
 

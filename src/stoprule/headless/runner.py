@@ -100,6 +100,7 @@ class Runner:
             commits=git.output(run.checkout, "log", "-8", "--format=%h %s").splitlines() if run.in_git else [],
             uncommitted=git.uncommitted(run.checkout),
             holds=self._holds(run),
+            blockers=stall.blockers_of(self.store, run),
             children=family.unfinished_children(self.store, run),
             stall=self.stall,
         )

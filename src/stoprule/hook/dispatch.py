@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from stoprule import git
 from stoprule.config import settings
+from stoprule.errors import BadInput
 from stoprule.hook import gaps
 from stoprule.hook.scene import Scene
 from stoprule.rules.events import Answer, Event
@@ -23,7 +24,14 @@ def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -
     """Handle the events of one payload. `via` names the registration that brought it."""
     first = events[0]
     checkout = git.locate(first.cwd)
-    scene = Scene(store=store, settings=settings.load(checkout.root), checkout=checkout, session=first.session)
+    scene = Scene(store=store, settings=settings.Settings(), checkout=checkout, session=first.session)
+    try:
+        scene.settings = settings.load(checkout.root)
+    except BadInput as error:
+        from stoprule.hook.session import on_bad_config
+
+        on_bad_config(scene, error)
+        raise
     if scene.settings.off or not first.session.strip() or (via and _is_twin(scene, via, digest)):
         return Answer()
     store.silent = scene.settings.mode == "observe"

@@ -42,10 +42,12 @@ def _answer_stdin(arguments: list[str]) -> None:
     if not (events := adapter.parse(payload)):
         return
     store = Store(patience=6)
-    answer = handle(store, events, options["--via"], digest(data.strip()))
-    if output := adapter.render(payload, answer):
-        print(json.dumps(output), flush=True)
-    outbox.send_in_background(store)
+    try:
+        answer = handle(store, events, options["--via"], digest(data.strip()))
+        if output := adapter.render(payload, answer):
+            print(json.dumps(output), flush=True)
+    finally:
+        outbox.send_in_background(store)
     store.abandon()
 
 

@@ -7,17 +7,21 @@ from stoprule.people import outbox
 from stoprule.rules import commands
 from stoprule.rules.events import Answer, Event
 from stoprule.rules.model import LIVE, Run
-from stoprule.runs import life
+from stoprule.runs import family, lanes, life
 from stoprule.trap import fires, owners
 from stoprule.trap.reading import safe
 from stoprule.words import run as words
 from stoprule.words import short, tagged
 
+_QUIET = 600  # seconds before a person is told of the same kind of idleness again
+
 
 def on_start(scene: Scene, event: Event) -> Answer | None:
     with scene.store:
-        if run := _own_or_take_back(scene):
-            return Answer(context=tagged([words.after_compaction(run)])) if event.text == "compact" else None
+        if event.text == "compact" and (run := scene.run()):
+            return Answer(context=tagged([words.after_compaction(run)]))
+        if _own_or_take_back(scene):
+            return None
         if any(run.former_owner for run in scene.unowned_runs()):
             line = tagged([scene.tell_how_to_resume()])
             return Answer(context=line, notice=line)
@@ -53,7 +57,8 @@ def on_end(scene: Scene, event: Event) -> None:
         for helper in store.helpers.where("session = ? AND (running OR owes_report)", scene.session):
             helper.running = helper.owes_report = False
         if (run := scene.run()) and not _is_a_runners(scene):
-            if run.state in LIVE and not run.nudge:
+            just_told = run.nudge and store.now - run.nudged.get("api_failure", 0) < _QUIET
+            if run.state in LIVE and not just_told:
                 title, body = f"run {run.name} lost its owner", "Its session ended, and the run is unfinished."
                 outbox.tell(store, "owner_gone", run.project, run, title, body, words.resume_command(run))
             nudge = run.nudge
@@ -72,6 +77,7 @@ def on_permission(scene: Scene, event: Event) -> None:
 
 def on_command(scene: Scene, event: Event) -> Answer | None:
     """A helper's shell carries the coordinator's session id, so only this event can tell who is calling."""
+    _note_activity(scene, event)
     if not event.agent or not (verb := commands.coordinators_only(event.text)):
         return None
     with scene.store:
@@ -79,9 +85,26 @@ def on_command(scene: Scene, event: Event) -> Answer | None:
     return Answer(refuse=tagged([words.not_a_helpers_command(verb)]))
 
 
+def on_bad_config(scene: Scene, error: Exception) -> None:
+    """Nothing is held until the config is mended, so a run's person has to know."""
+    _needs_a_nudge(scene, "bad_config", f"a config error, so that its stops are not held ({short(safe(str(error)))})")
+
+
+def _note_activity(scene: Scene, event: Event) -> None:
+    makes_worktree = "worktree add" in event.text
+    if (run := scene.run()) and (run.nudge or makes_worktree):
+        with scene.store as store:
+            run = store.runs[run.id]
+            if run.nudge:
+                life.wake(run)
+            if makes_worktree:
+                lanes.note_command(run, event.text)
+
+
 def _own_or_take_back(scene: Scene) -> Run | None:
     """A session that ended and was resumed has its old id, and gets back the run that nobody has taken since."""
     if run := scene.run():
+        family.forgive_silence(scene.store, run)
         return run
     for run in reversed(scene.store.unfinished_runs()):
         if not run.owner and run.former_owner == scene.session:
@@ -104,7 +127,8 @@ def _needs_a_nudge(scene: Scene, kind: str, why: str) -> None:
         scene.log(kind, text=why)
         if _is_a_runners(scene):
             return
-        if not run.nudge:
-            body = f"Its session {scene.session} stopped at {why}. Go to that session, or resume the run in another."
+        if store.now - run.nudged.get(kind, 0) > _QUIET:
+            run.nudged[kind] = store.now
+            body = f"Its session {scene.session} met {why}. If it sits idle, go to it, or resume the run in another."
             outbox.tell(store, kind, run.project, run, f"run {run.name} needs a nudge", body, words.resume_command(run))
-        run.nudge, run.reason = why, f"needs a nudge after {why}"
+        life.needs_a_nudge(run, why)

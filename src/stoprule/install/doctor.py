@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from stoprule import hosts, paths, process
@@ -59,11 +59,10 @@ def _registrations(host: Setup, checkout: str) -> tuple[list[Finding], list[Site
         except Refusal as error:
             findings.append(Finding("registration", "problem", *_split(error)))
             continue
-        if setting := host.switched_off(file.data):
-            findings.append(Finding("registration", "problem", f"{site.path} sets `{setting}`", "remove that setting"))
         if file.ours():
             findings += [found for found in (_registration(site, file), *_steps(site)) if found not in findings]
             installed.append(site)
+    findings += _switched_off(host, checkout)
     if host.has_plugin(checkout):
         findings.append(Finding("registration", "ok", f"{host.title}, by the plugin"))
         installed.append(Site(host, plugin=True))
@@ -73,6 +72,13 @@ def _registrations(host: Setup, checkout: str) -> tuple[list[Finding], list[Site
         fix = f"drop one with `stoprule uninstall --host {host.name}`"
         findings.append(Finding("registration", "warning", text, fix))
     return findings, installed
+
+
+def _switched_off(host: Setup, checkout: str) -> Iterator[Finding]:
+    for path in dict.fromkeys([*host.layers(checkout), host.settings_file(checkout), host.settings_file(None)]):
+        with suppress(Refusal):  # reported with the registration, if it is a file of ours
+            if setting := host.switched_off(SettingsFile(path, host).data):
+                yield Finding("registration", "problem", f"{path} sets `{setting}`", "remove that setting")
 
 
 def _registration(site: Site, file: SettingsFile) -> Finding:

@@ -55,8 +55,8 @@ case $2 in open | watch) [ -z "$id" ] || [ -e "$folder/.unowned" ] || exit 0 ;; 
 read_payload
 case $2 in
 prompt) case $payload in *task-notification* | *agent-message* | *teammate-message*) ;; *) marked ;; esac ;;
-command) case $payload in *'"agent_id"'*'"command"'*stoprule* | *'"command"'*stoprule*'"agent'[_I]*) ;; *) marked ;; esac ;;
-mention) case $payload in *'"command"'*stoprule*) ;; *) false ;; esac ;;
+command) case $payload in *'worktree add'* | *'"agent_id"'*'"command"'*stoprule* | *'"command"'*stoprule*'"agent'[_I]*) ;; *) marked ;; esac ;;
+mention) case $payload in *'worktree add'* | *'"command"'*stoprule*) ;; *) false ;; esac ;;
 *) marked || unowned ;;
 esac || exit 0
 launch "$@" <<PAYLOAD

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from stoprule.people.outbox import IS_DUE
 from stoprule.people.targets import SECONDS, Target, configured
 from stoprule.rules.model import Note
@@ -17,6 +19,16 @@ def send_due(store: Store) -> None:
         errors = {target.key: _try(target, note) for target in targets if target.key not in note.reached}
         with store:
             _record(store, store.notes[note.id], errors)
+
+
+def flush(store: Store) -> None:
+    """Send now, and wait for other senders: a CI job's processes all end with its last command."""
+    store.refresh()
+    if store.notes.last(IS_DUE, store.now):
+        send_due(store)
+    deadline = time.monotonic() + SECONDS
+    while store.notes.last("state = 'queued' AND json_extract(doc, '$.tries') = 0") and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
 def _claim(store: Store, targets: int) -> list[Note]:

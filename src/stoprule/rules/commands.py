@@ -5,11 +5,16 @@ from __future__ import annotations
 import re
 
 _COORDINATORS_ONLY = r"""(?xm)
-    (?: ^ | [;&|({] | -c[ ]['"] | \b(?:then|do|else|env|exec|command|time|uvx|run|-m) | [ ]-m | \btimeout[ ]\w+ )
+    (?: ^ | [;&|({] | -c[ ]['"] | [ ]-m | !
+      | \b(?:if|while|until|then|do|else|env|exec|command|time|nohup|nice|sudo|timeout|uvx|run)
+        (?:[ ][-\d][\w.=-]*){0,4} )
     [ \t]{0,40} (?: \w{1,60}=\S{0,200}[ \t]+ ){0,8}
     (?: "[^"\n]{0,200}/ | '[^'\n]{0,200}/ | [^\s'"]{0,200}/ )? stoprule ['"]? \s+
     ( run \s+ (?:start|resume|done|pause|cancel|escalate) | blocked \s+ answer | headless ) \b (?![ ]--help)
 """
+_FILE_TEXT = (
+    r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""  # a here-document that is not run
+)
 
 
 def switch(prompt: str) -> str | None:
@@ -19,5 +24,7 @@ def switch(prompt: str) -> str | None:
 
 def coordinators_only(command: str) -> str | None:
     """The stoprule verb in a shell command that would change a whole run. A mere mention, as in `grep`, is none."""
-    found = re.search(_COORDINATORS_ONLY, command) if "stoprule" in command else None
+    if "stoprule" not in command:
+        return None
+    found = re.search(_COORDINATORS_ONLY, re.sub(_FILE_TEXT, "", command))
     return " ".join(found[1].split()) if found else None

@@ -14,7 +14,7 @@ _NOISE = re.compile(
     r"""(?xi)
       \d{4}-\d\d-\d\d (?:[T ]\d[\d:.,]*(?:Z|[+-][\d:]+)?)? | \b\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?       # dates and times
     | \b(?:\d+(?:\.\d+)?[ ]?(?:[nµum]?s|secs?|seconds?|m|mins?|minutes?|h))+\b | duration\w*:?[ ][\d.]+  # durations
-    | (?<![\w.~@-]) [\w.~@-]* (?:[/\\][\w.~@-]+)+                                                  # paths
+    | (?<![\w.~@-]) (?!\d+/\d+\b(?![/.]\w)) [\w.~@-]* (?:[/\\][\w.~@-]+)+                           # paths
     | \b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b | \b0x[\da-f]+ | \b(?=[a-f]*\d)[\da-f]{7,}\b       # ids
     | (?:\#|\b(?:pid|id|port|seed)[ :=]*)\d+
     | (?<=[a-z_\d]):\d+ | \blines?[ ]\d+ | \(\d+,\d+\) | ^[ >]*\d+[ ]\|                              # line numbers

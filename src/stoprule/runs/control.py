@@ -91,11 +91,14 @@ def pause(store: Store, run: Run, reason: str, by_agent: bool) -> Run:
     return run
 
 
-def cancel(store: Store, run: Run) -> Run:
+def cancel(store: Store, run: Run, by_agent: bool = False) -> Run:
     with store:
         run = store.runs[run.id]
         if run.state != "cancelled":
             life.finish(store, unfinished(store, run), "cancelled", "command")
+            if by_agent:
+                title = f"run {run.name} was cancelled by an agent"
+                outbox.tell(store, "cancelled", run.project, run, title, "It is over, unfinished.", "stoprule log")
     return run
 
 
@@ -116,6 +119,8 @@ def unfinished(store: Store, run: Run) -> Run:
 
 
 def _resume(store: Store, run: Run, request: Request, place: _Place) -> Outcome:
+    if request.session != run.owner:
+        family.forgive_silence(store, run)
     holder = family.budget_holder(store, run)
     holder.limits |= request.limits
     run.goal = request.goal or run.goal
@@ -131,6 +136,8 @@ def _resume(store: Store, run: Run, request: Request, place: _Place) -> Outcome:
     if request.checkout.project == run.project and (request.session or not git.exists(run.checkout)):
         place.bind(run)
     life.activate(store, run, "command")
+    if run.owner and not request.session:
+        life.needs_a_nudge(run, "a resume from outside its session")
     return Outcome(run, "resumed", gave_up)
 
 

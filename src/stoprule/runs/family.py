@@ -6,6 +6,8 @@ from stoprule.rules import budget
 from stoprule.rules.model import LIVE, UNFINISHED, Run
 from stoprule.store.db import Store
 
+SILENCE = 1800  # seconds without an event that are charged as work
+
 
 def budget_holder(store: Store, run: Run) -> Run:
     while run.parent:
@@ -27,3 +29,11 @@ def sync_clock(store: Store, run: Run) -> None:
     holder = budget_holder(store, run)
     working = any(each.state in LIVE and (each.owner or each.runner) for each in [holder, *descendants(store, holder)])
     budget.set_clock(holder, working, store.now)
+
+
+def forgive_silence(store: Store, run: Run) -> None:
+    """A person has come back. If the session was killed or sat idle, no event stopped the clock."""
+    holder = budget_holder(store, run)
+    heard = max(each.updated for each in [holder, *descendants(store, holder)])
+    if holder.clock_since is not None and run.state == "active":
+        holder.clock_since += max(0.0, store.now - heard - SILENCE)

@@ -24,14 +24,15 @@ def done(store: Store, run: Run) -> Run:
     run = control.unfinished(store, run)
     _require_finished_children(store, run)
     _require_ticks(run)
+    doubt = _doubt(run)
     passed = [name for phase in phases.ahead(run) for name in _pass(store, run, phase, run.phases.get(phase, []))]
     _pass(store, run, phases.DONE, [name for name in run.checks if name not in passed])
     with store:
         run = control.unfinished(store, run)
         _require_finished_children(store, run)
-        run.verified, run.phase, run.ticked = bool(run.checks), phases.ahead(run)[-1], run.plan_size
-        life.finish(store, run, "done", "gate", None if run.verified else "unverified: it has no checks")
-        body = f"Green: {listed(list(run.checks))}." if run.verified else "Unverified: it has no checks."
+        run.verified, run.phase, run.ticked = not doubt, phases.ahead(run)[-1], run.plan_size
+        life.finish(store, run, "done", "gate", doubt and f"unverified: {doubt}")
+        body = f"Green: {listed(list(run.checks))}." if run.verified else f"Unverified: {doubt}."
         outbox.tell(store, "done", run.project, run, f"run {run.name} is done", body, "stoprule status")
     return run
 
@@ -48,6 +49,20 @@ def enter_phase(store: Store, run: Run, phase: str) -> Run:
             left, run.phase, run.phase_changed = run.phase, phase, True
             store.log("phase", run.project, run.owner, run, text=f"{left} -> {phase}")
     return run
+
+
+def _doubt(run: Run) -> str | None:
+    """Why green checks would not vouch for what the run committed."""
+    if not run.checks:
+        return "it has no checks"
+    if files := git.uncommitted(run.checkout):
+        return f"its checks passed with uncommitted files ({listed(files)})"
+    head = git.head(run.checkout)
+    if head.branch in run.foreign_branches and git.output(
+        run.checkout, "cherry", "HEAD", f"refs/heads/{run.branch}"
+    ).count("+"):
+        return f"its checks passed on {head.branch}, which lacks commits of {run.branch}"
+    return None
 
 
 def _require_finished_children(store: Store, run: Run) -> None:

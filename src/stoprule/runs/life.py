@@ -29,6 +29,8 @@ def give(store: Store, run: Run, session: str | None) -> Run | None:
     if other:
         release(store, other, f"its owner took up run {run.name}")
         other.told = [session or ""]
+        if run.parent == other.id and other.state in LIVE:
+            other.reason = f"its owner is on the child run {run.name}"
     if session and session != run.runner:  # a runner counts its own starts, and leaves when it loses the run
         run.runner = run.restart = run.unit = None
         if session != run.former_owner:
@@ -55,6 +57,10 @@ def wake(run: Run) -> None:
     """Its owner is at work again."""
     if run.state in LIVE:
         run.state, run.reason, run.nudge = "active", None, None
+
+
+def needs_a_nudge(run: Run, why: str) -> None:
+    run.nudge, run.reason = why, f"needs a nudge after {why}"
 
 
 def finish(store: Store, run: Run, state: str, rule: str, reason: str | None = None) -> None:

@@ -6,7 +6,7 @@ from stoprule import git
 from stoprule.detect.redact import inert, redact
 from stoprule.record import Record
 from stoprule.rules import cause, phases
-from stoprule.rules.model import Hold, Run
+from stoprule.rules.model import Blocker, Hold, Run
 from stoprule.runs import checks, life
 from stoprule.store.db import Store
 from stoprule.words import quoted, trap
@@ -38,8 +38,14 @@ def investigate(store: Store, run: Run, last_message: str, check_seconds: float,
     return Findings(cause=cause.of_stall(message, red), detail="; ".join(detail), uncommitted=uncommitted)
 
 
+def blockers_of(store: Store, run: Run) -> list[Blocker]:
+    """What the run's helpers have reported, and is neither fixed nor with a person."""
+    return [each for each in store.blockers.where("state IN ('open', 'owned')") if run.id in each.runs]
+
+
 def escalate(store: Store, run: Run, stall: str, findings: Findings) -> str:
-    reason = words.stall_reason(stall, findings.detail, findings.uncommitted)
+    detail = "; ".join(filter(None, [findings.detail, *map(trap.in_the_way, blockers_of(store, run)[-3:])]))
+    reason = words.stall_reason(stall, detail, findings.uncommitted)
     return life.escalate(store, run, findings.cause.name, findings.cause.rule, reason, findings.cause.evidence)
 
 

@@ -2,7 +2,7 @@
 
     open/SESSION     this session's stops matter
     watch/SESSION    its prompts, failures and end matter
-    mail/SESSION     something is waiting to be said to it
+    mail/SESSION     something is waiting to be said to it, or its run is thought to be idle
     open/.unowned    a line for each run without an owner: ",TOLD,SESSIONS, CHECKOUT" (also in watch/)
     FOLDER/.all      a session's id cannot be a file name, so every session matters
 
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 FOLDERS = ("open", "watch", "mail")
 _UNOWNED = ".unowned"
 _SESSIONS = f"""
-    SELECT owner, state IN {LIVE}, 0 FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
+    SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge')
+    FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
     UNION ALL SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
     UNION ALL SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
     UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL

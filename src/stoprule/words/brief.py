@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from stoprule.detect.kinds import TRUE_HOLDS
 from stoprule.detect.redact import inert
 from stoprule.rules import phases
-from stoprule.rules.model import Hold, Run
+from stoprule.rules.model import Blocker, Hold, Run
 from stoprule.rules.plan import Item
 from stoprule.words import gates, listed, quoted, short
-from stoprule.words.trap import answered
+from stoprule.words.trap import answered, in_the_way
 
 GO_ON = "The session was interrupted, and the run is not finished. Go on from where you were, by the same rules."
 
@@ -23,6 +23,7 @@ class Past:
     commits: list[str]
     uncommitted: list[str]
     holds: list[Hold]
+    blockers: list[Blocker]
     children: list[Run]
     stall: str | None
 
@@ -85,6 +86,7 @@ def _so_far(past: Past) -> list[str]:
         "Done, latest first": listed(ticked, 20),
         "Last commits": "; ".join(short(commit, 100) for commit in past.commits),
         "Uncommitted, perhaps from an earlier session": listed(past.uncommitted, 20),
+        "Reported by helpers, in their words": "; ".join(map(in_the_way, past.blockers[-5:])),
         "Child runs that must be finished first": listed(children),
         "The last session made no progress": past.stall,
     }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 _ESSENTIAL = re.compile(r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) ")
+_HARMLESS = re.compile(r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b")
 
 
 def safe(text: str) -> str:
@@ -53,7 +54,13 @@ def session_ends(number: int, advanced: bool, commit: str) -> str:
 
 def essential(denied: list[str]) -> str | None:
     """The first denied command without which no run can be finished."""
-    return next((safe(command) for command in denied if _ESSENTIAL.search(command[:4000])), None)
+    return next((safe(command) for command in denied if _is_essential(command[:4000])), None)
+
+
+def _is_essential(command: str) -> bool:
+    """In `npm install && git commit` it may well be the other part that was denied."""
+    parts = [part.strip() for part in re.split(r"&&|\|\|", command)]
+    return any(map(_ESSENTIAL.search, parts)) and all(_ESSENTIAL.search(p) or _HARMLESS.match(p) for p in parts)
 
 
 def no_permissions(host: str, advice: str) -> str:

@@ -82,6 +82,8 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
     outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or "it gave no reason"
     if record.get("subtype") == "error_max_budget_usd":
         outcome.failure = "budget"
+    elif "prompt is too long" in outcome.error.lower():
+        outcome.failure = None  # its context is full, and a fresh session is the remedy
     elif record.get("terminal_reason") == "api_error":
         outcome.failure = outcome.failure or api_failure(record.get("api_error_status"))
     elif record.get("subtype") != "error_max_turns":  # the user's own limit ends a session like any stop

@@ -51,7 +51,7 @@ def _stop(payload: Payload) -> list[Payload]:
         "wakeups": [c["next_fire_at"] / 1000 for c in crons if not c.get("recurring") and c.get("next_fire_at")],
     }
     if "background_tasks" in payload:  # older releases do not say
-        stop["running"] = [task.get("id") for task in tasks if task.get("type") == "subagent"]
+        stop["running"] = [task.get("id") for task in tasks if task.get("type") in ("subagent", "workflow")]
     return [stop]
 
 
