@@ -10,6 +10,7 @@ from stoprule.rules.model import Checkout, Head
 
 # A hook or an agent may itself run under git, which would point every call at that repository.
 _REDIRECTS = (b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR")
+_started: dict[tuple[str, ...], tuple[int, int]] = {}
 
 
 def locate(folder: str) -> Checkout:
@@ -37,10 +38,17 @@ def head(root: str, ref: str = "HEAD") -> Head:
     """Where `ref` stands. Empty outside git, in a removed worktree and before the first commit."""
     if not exists(root):
         return Head()
-    lines = output(root, "rev-parse", ref, ref + "^{tree}", "--symbolic-full-name", ref).splitlines()
+    lines = output(root, *_where_is(ref)).splitlines()
     if not lines:  # git echoes a name that it cannot resolve, so silence means that it did not get that far
         raise Refusal(f"git cannot read {root}; run `git status` there to see why.")
     return Head(commit=lines[0], tree=lines[1], branch=lines[2].removeprefix("refs/heads/")) if lines[2:] else Head()
+
+
+def expect_head(folder: str) -> None:
+    """Start git on the question that `head` is about to ask, so that it works while the hook loads."""
+    if (checkout := locate(folder)).in_git:
+        question = (checkout.root, *_where_is("HEAD"))
+        _started[question] = _start(*question)
 
 
 def uncommitted(root: str) -> list[str]:
@@ -58,20 +66,30 @@ def worktrees(root: str) -> list[str]:
 
 
 def output(root: str, *args: str) -> str:
-    """git's standard output. `subprocess` takes longer to import than git takes to run."""
-    reading, writing = os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-    environment = {name: value for name, value in os.environb.items() if name not in _REDIRECTS}
+    """git's standard output."""
+    question = (root, *args)
+    child, reading = _started.pop(question) if question in _started else _start(*question)
     with open(reading, "rb") as pipe:
-        try:
-            child = os.posix_spawnp("git", ["git", "-C", root, *args], environment, file_actions=streams)
-        except FileNotFoundError:
-            raise Refusal("git is not on PATH; install it or add its folder to PATH.") from None
-        finally:
-            os.close(writing)
         text = os.fsdecode(pipe.read())
     os.waitpid(child, 0)
     return text
+
+
+def _start(root: str, *args: str) -> tuple[int, int]:
+    """A git process and its pipe. `subprocess` takes longer to import than git takes to run."""
+    reading, writing = os.pipe()
+    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    environment = {name: value for name, value in os.environb.items() if name not in _REDIRECTS}
+    try:
+        return os.posix_spawnp("git", ["git", "-C", root, *args], environment, file_actions=streams), reading
+    except FileNotFoundError:
+        raise Refusal("git is not on PATH; install it or add its folder to PATH.") from None
+    finally:
+        os.close(writing)
+
+
+def _where_is(ref: str) -> tuple[str, ...]:
+    return "rev-parse", ref, ref + "^{tree}", "--symbolic-full-name", ref
 
 
 def _follow(pointer: str) -> str:

@@ -23,7 +23,7 @@ all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every p
 
 def open_store() -> Store:
     """The store. When the command ends, the notifications that are due go out."""
-    store = Store(patience=15)
+    store = Store()
     guard.write_if_missing()
     if any(run.runner for run in store.unfinished_runs()):
         from stoprule.runs.runners import pause_abandoned

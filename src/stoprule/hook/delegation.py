@@ -57,18 +57,26 @@ def on_messaged(scene: Scene, event: Event) -> None:
                 fires.answer(store, fire, "message")
 
 
-def at_stop(scene: Scene, stop: Event) -> None:
-    """Call inside the stop's transaction, before the verdict."""
+def hold_named_in(scene: Scene, stop: Event) -> tuple[str, str] | None:
+    """Call before the stop's transaction: other sessions wait while that is open."""
+    if not fires.unanswered_in(scene.store, scene.session):
+        return None
+    from stoprule.detect.replies import named_hold
+
+    named = named_hold(stop.text[-100_000:])
+    return (named[0], short(safe(named[1]), 600)) if named else None
+
+
+def owes_an_answer(scene: Scene, named: tuple[str, str] | None) -> bool:
+    """Call inside the stop's transaction, before the verdict. `named` is the true hold that the reply names."""
     store = scene.store
+    owners.lapse_silent(store)
     for blocker in owners.of_session(store, scene.session):
         if blocker.owner_call:  # no call is running at a stop, so the host denied this one
             owners.lapse(store, blocker, "never started", counts=False)
-    if not (pending := fires.unanswered_in(store, scene.session)):
-        return
-    from stoprule.detect.replies import named_hold
-
-    if named := named_hold(stop.text[-100_000:]):
-        category, said = named[0], short(safe(named[1]), 600)
+    pending = fires.unanswered_in(store, scene.session)
+    if pending and named:
+        category, said = named
         meant = holds.meant_by(store, pending, category, said)
         for fire in pending:
             if not meant or store.blockers[fire.blocker] in meant:
@@ -79,6 +87,7 @@ def at_stop(scene: Scene, stop: Event) -> None:
     for fire in pending:
         if fire.stage == "held" and fire.reminded:
             fire.stage = "closed"
+    return any(fire.stage == "due" and not fire.answer for fire in pending)
 
 
 def _reserved(scene: Scene, call: str | None) -> list[Blocker]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from stoprule import git
 from stoprule.config import settings
 from stoprule.errors import BadInput
-from stoprule.hook import gaps
+from stoprule.hook import gaps, twins
 from stoprule.hook.scene import Scene
 from stoprule.rules.events import Answer, Event
 from stoprule.store.db import Store
@@ -17,7 +17,6 @@ _HANDLERS = {
     **dict.fromkeys(("delegating", "delegated", "delegation_failed", "messaged"), "delegation"),
     **dict.fromkeys(("helper_start", "helper_stop", "report"), "helpers"),
 }
-_REMEMBERED = 12  # payloads
 
 
 def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -> Answer:
@@ -32,33 +31,27 @@ def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -
 
         on_bad_config(scene, error)
         raise
-    if scene.settings.off or not first.session.strip() or (via and _is_twin(scene, via, digest)):
+    if scene.settings.off or not first.session.strip():
         return Answer()
     store.silent = scene.settings.mode == "observe"
+    if via:
+        store.on_next_transaction = lambda: twins.check(store, first.session, via, digest)
+    try:
+        answer = _answer(scene, events)
+    except twins.Twin:
+        return Answer()
+    return Answer() if store.silent else answer
+
+
+def _answer(scene: Scene, events: list[Event]) -> Answer:
     answer = Answer()
     for event in events:
         if not gaps.fill(scene, event):
             continue
         module = __import__(f"stoprule.hook.{_HANDLERS[event.kind]}", fromlist=["_"])
         answer = getattr(module, f"on_{event.kind}")(scene, event) or answer
-    if first.audible and not answer.refuse:
+    if events[0].audible and not answer.refuse and scene.has_news():
         from stoprule.hook.news import news
 
         answer.context = "\n".join(filter(None, [answer.context, news(scene)])) or None
-    return Answer() if store.silent else answer
-
-
-def _is_twin(scene: Scene, via: str, digest: str) -> bool:
-    """Whether another registration has already brought this event.
-
-    Two real stops can have identical payloads, so this counts: the nth copy from one registration is new unless
-    another has brought n copies too.
-    """
-    with scene.store as store:
-        deliveries = store.session(scene.session).deliveries
-        counts = deliveries[digest] = deliveries.pop(digest, {})
-        handled = max(counts.values(), default=0)
-        counts[via] = max(counts.get(via, 0) + 1, handled)
-        for old in list(deliveries)[:-_REMEMBERED]:
-            del deliveries[old]
-        return counts[via] == handled
+    return answer

@@ -25,11 +25,7 @@ def main() -> None:
 
 
 def _answer_stdin(arguments: list[str]) -> None:
-    from stoprule import hosts
-    from stoprule.hook.dispatch import handle
-    from stoprule.people import outbox
-    from stoprule.rules.model import digest
-    from stoprule.store.db import Store
+    from stoprule import git, hosts
 
     options = _options(arguments)
     adapter = hosts.adapter(options["--host"])
@@ -41,13 +37,22 @@ def _answer_stdin(arguments: list[str]) -> None:
         payload.setdefault("hook_event_name", options["--event"])
     if not (events := adapter.parse(payload)):
         return
-    store = Store(patience=6)
+    if events[0].kind == "stop":
+        git.expect_head(events[0].cwd)
+    from stoprule.hook.dispatch import handle
+    from stoprule.rules.model import digest
+    from stoprule.store.db import Store
+
+    store = Store(patience=2)
     try:
         answer = handle(store, events, options["--via"], digest(data.strip()))
         if output := adapter.render(payload, answer):
             print(json.dumps(output), flush=True)
     finally:
-        outbox.send_in_background(store)
+        if store.notes.last("state = 'queued'"):
+            from stoprule.people import outbox
+
+            outbox.send_in_background(store)
     store.abandon()
 
 

@@ -8,6 +8,13 @@ from stoprule.rules.model import Checkout, Helper, Run
 from stoprule.store.db import Store
 from stoprule.words.run import how_to_resume
 
+_NEWS = """
+    SELECT 1 FROM sessions WHERE id = :session AND has_mail
+    UNION ALL SELECT 1 FROM fires WHERE stage IN ('due', 'held') AND session = :session
+    UNION ALL SELECT 1 FROM blockers WHERE state = 'owned'
+    UNION ALL SELECT 1 FROM blockers WHERE state = 'open' AND project = :project AND instr(doc, :session)
+"""
+
 
 class Scene(Record):
     store: Store
@@ -34,11 +41,10 @@ class Scene(Record):
             run.told = [*run.told, self.session][-200:]
         return how_to_resume(runs)
 
-    def lapse_silent_owners(self) -> None:
-        if self.store.blockers.last("state = 'owned'"):
-            from stoprule.trap import owners
-
-            owners.lapse_silent(self.store)
+    def has_news(self) -> bool:
+        """Whether the trap can have anything to say. Most events need not even load it."""
+        place = {"session": self.session, "project": self.checkout.project}
+        return bool(self.store.db.execute(_NEWS, place).fetchall())
 
     def log(self, kind: str, rule: str = "", **data: object) -> None:
         run = self.run()

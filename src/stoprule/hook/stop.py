@@ -9,7 +9,6 @@ from stoprule.rules.model import LIVE, Helper, Run
 from stoprule.rules.stop import Facts, Verdict, decide
 from stoprule.runs import family
 from stoprule.runs.survey import Survey, follow, survey
-from stoprule.trap import fires, mail
 from stoprule.words import run as words
 from stoprule.words import tagged
 
@@ -57,19 +56,24 @@ class _Stop:
         self.scene, self.store, self.event, self.run, self.seen = scene, scene.store, event, run, seen
         self.checkpoint = bool(run and seen and run.unit and _at_checkpoint(run, seen))
         self.findings: Findings | None = None
-        self.facts = Facts()
+        self.facts, self.has_news = Facts(), False
         self.helpers: list[Helper] = []
+        self.named_hold = None
+        if scene.has_news():
+            from stoprule.hook.delegation import hold_named_in
+
+            self.named_hold = hold_named_in(scene, event)
 
     def judge(self) -> Verdict:
         event, store = self.event, self.store
         if event.agent or event.planning:
             self.facts = Facts(exempt="a helper's stop" if event.agent else "plan mode")
             return decide(self.facts)
-        self._read_reply()
+        unanswered = self._owes_an_answer()
         surveyed, self.run = self.run, self.scene.run()
         self.facts = Facts(
-            unanswered_report=any(fire.stage == "due" for fire in fires.unanswered_in(store, event.session)),
-            undelivered_answer=store.session(event.session).has_answer,
+            unanswered_report=unanswered,
+            undelivered_answer=self.has_news and store.session(event.session).has_answer,
             run=self.run,
             unowned_run=not self.run and bool(self.scene.unowned_runs()),
         )
@@ -79,12 +83,13 @@ class _Stop:
             self.facts.exempt = "the run changed hands during this stop"
         return decide(self.facts)
 
-    def _read_reply(self) -> None:
-        self.scene.lapse_silent_owners()
-        if fires.open_in(self.store, self.event.session) or self.store.blockers.last("state = 'owned'"):
-            from stoprule.hook.delegation import at_stop
+    def _owes_an_answer(self) -> bool:
+        self.has_news = self.scene.has_news()
+        if not self.has_news:
+            return False
+        from stoprule.hook.delegation import owes_an_answer
 
-            at_stop(self.scene, self.event)
+        return owes_an_answer(self.scene, self.named_hold)
 
     def _add_run_facts(self, run: Run, seen: Survey) -> None:
         store, facts = self.store, self.facts
@@ -132,14 +137,12 @@ class _Stop:
         return words.no_progress(self.run, why, self.seen.visiting)
 
     def _hold(self, verdict: Verdict, stall: str | None) -> list[str]:
-        store, session = self.store, self.event.session
-        due = [fire for fire in fires.open_in(store, session) if fire.stage == "due" or not fire.reminded]
-        lines = mail.collect(store, session) + mail.reminders(store, due, self.scene.settings)
-        lines += mail.unowned(store, self.scene.checkout.project, session, besides=due)
+        lines = []
+        if self.has_news:
+            from stoprule.hook.news import with_a_hold
+
+            lines = with_a_hold(self.scene)
         if verdict.rule == "unanswered_blocker":
-            for fire in due:
-                if not fire.answer:
-                    fire.stage, fire.was_held = "held", True
             return [words.HELD_ONCE, *lines]
         if verdict.rule == "would_lose_helper":
             return [words.WAIT_FOR_HELPER, *lines]

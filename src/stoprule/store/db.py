@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import time
-from _sqlite3 import connect  # `sqlite3` is this plus date adapters, whose imports cost a tenth of a held stop
+from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports cost a tenth of a held stop
+    OperationalError,
+    connect,
+)
 
 from stoprule import paths
 from stoprule.rules.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
 from stoprule.store import markers
-from stoprule.store.migrations import migrate
 from stoprule.store.table import Table
 
 TYPE_CHECKING = False
@@ -19,8 +21,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 FILE = "stoprule.db"
+FORMAT = 1  # the number of steps in migrations.py
 IS_UNFINISHED = f"state IN {UNFINISHED}"
 PRUNE_EVERY = 1000  # events, or helpers
+_TRIES = 6  # waits for the write lock, each as long as the store's patience
 _LONG_JOURNAL = 256 * 1024
 
 
@@ -28,6 +32,7 @@ class Store:
     def __init__(self, clock: Callable[[], float] = time.time, patience: float = 5.0) -> None:
         self.path, self.clock, self.now = paths.state(FILE), clock, clock()
         self.silent = False  # in observe mode the hook tells nobody anything
+        self.on_next_transaction: Callable[[], None] | None = None  # spares the hook a transaction of its own
         self.db = db = _connect(self.path, patience)
         self.runs = Table(db, "runs", Run, "project", "name", "state", "owner", "parent")
         self.sessions = Table(db, "sessions", Session, "has_mail", "has_answer")
@@ -40,8 +45,11 @@ class Store:
         self._tables = [table for table in vars(self).values() if isinstance(table, Table)]
 
     def __enter__(self) -> Store:
-        self.db.execute("BEGIN IMMEDIATE")
+        self._lock()
         self.refresh()
+        if first := self.on_next_transaction:
+            self.on_next_transaction = None
+            first()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -53,7 +61,24 @@ class Store:
                 table.save()
             has_leftovers = markers.add_missing(self.db)
         if has_leftovers:
-            markers.remove_leftovers(self.db)
+            try:
+                self._lock()
+            except OperationalError:
+                return  # the work is committed, and the next transaction removes them
+            with self.db:
+                markers.remove_leftovers(self.db)
+
+    def _lock(self) -> None:
+        """Wait in a queue that moves, and give up on one that stands still."""
+        version = None
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                self.db.execute("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                earlier, version = version, self.db.execute("PRAGMA data_version").fetchone()
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or version == earlier or not tries_left:
+                    raise
 
     def refresh(self) -> None:
         """Read the clock again, and forget the records read so far."""
@@ -104,7 +129,10 @@ def _connect(path: str, patience: float) -> sqlite3.Connection:
         _create(path)
     db = connect(path, timeout=patience, isolation_level=None)
     db.execute("PRAGMA synchronous = NORMAL")
-    migrate(db, path)
+    if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
+        from stoprule.store.migrations import migrate
+
+        migrate(db, path)
     return db
 
 
@@ -116,7 +144,6 @@ def _create(path: str) -> None:
     try:
         db = connect(draft, isolation_level=None)
         db.execute("PRAGMA journal_mode = WAL")
-        migrate(db, draft)
         db.close()
         os.link(draft, path)
     except FileExistsError:

@@ -74,16 +74,15 @@ def add_missing(db: sqlite3.Connection) -> bool:
 
 
 def remove_leftovers(db: sqlite3.Connection) -> None:
-    db.execute("BEGIN IMMEDIATE")
-    with db:
-        should = wanted(db)
-        for name, text in present().items():
-            if name not in should:
-                os.unlink(paths.state(name))
-            elif text != should[name]:
-                paths.write_whole(paths.state(name), should[name])
-        for folder in _empty_folders(should):
-            os.rmdir(folder)
+    """Call in a transaction of its own, after the commit."""
+    should = wanted(db)
+    for name, text in present().items():
+        if name not in should:
+            os.unlink(paths.state(name))
+        elif text != should[name]:
+            paths.write_whole(paths.state(name), should[name])
+    for folder in _empty_folders(should):
+        os.rmdir(folder)
 
 
 def _empty_folders(markers: dict[str, str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The schema, as numbered steps. A released step never changes: add another."""
+"""The schema, as numbered steps. A released step never changes: add another, and raise `db.FORMAT`."""
 
 from __future__ import annotations
 
@@ -28,26 +28,20 @@ STEPS = [
     CREATE INDEX notes_by_state ON notes (state);
     CREATE TABLE cases (id INTEGER PRIMARY KEY AUTOINCREMENT, doc, updated, project, fire);
     CREATE TABLE events (id INTEGER PRIMARY KEY, at, project, session, run, kind, rule, data);
-    CREATE INDEX events_by_project ON events (project)
+    CREATE INDEX events_by_project ON events (project);
+    -- Tells this store's events from another machine's, once they are exported.
+    CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS id
     """,
-    # Tells this store's events from another machine's, once they are exported.
-    "CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS id",
 ]
 
 
 def migrate(db: sqlite3.Connection, path: str) -> None:
-    if _version(db) == len(STEPS):
-        return
     db.execute("BEGIN IMMEDIATE")
     with db:
-        version = _version(db)  # another process may have got there first
+        (version,) = db.execute("PRAGMA user_version").fetchone()  # another process may have got there first
         if version > len(STEPS):
             raise Refusal(f"{path} was written by a newer stoprule; upgrade this one.")
         for step in STEPS[version:]:
             for statement in step.split(";"):
                 db.execute(statement)
         db.execute(f"PRAGMA user_version = {len(STEPS)}")
-
-
-def _version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
