@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from stoprule.config import settings
@@ -26,6 +25,7 @@ def tell(store: Store, event: str, project: str, run: Run | None, title: str, bo
 def send_in_background(store: Store) -> None:
     """Call outside a transaction. The sender gets none of our streams, so no host waits for it."""
     if store.notes.last(IS_DUE, store.now):
-        nothing = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+        from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
+
         command = [sys.executable, "-P", "-m", "stoprule.people.sender"]
-        os.posix_spawn(sys.executable, command, os.environ, file_actions=nothing, setsid=True)
+        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
