@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import safe
 
 TAIL = 4000  # characters of output kept
 _GLANCE = 0.02  # seconds between looks at a command that prints nothing
@@ -62,7 +62,7 @@ def run(
         deadline = time.monotonic() + 1
         while read(0) and time.monotonic() < deadline:
             pass
-    return Ended(code, redact(inert(tail.decode(errors="replace")))[-TAIL:].strip())
+    return Ended(code, safe(tail.decode(errors="replace"))[-TAIL:].strip())
 
 
 def end_group(child: subprocess.Popen[bytes], grace: float = 2.0) -> None:

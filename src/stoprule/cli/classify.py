@@ -9,10 +9,11 @@ import click
 from stoprule import limits
 from stoprule.cli.common import here, json_flag
 from stoprule.config import settings
+from stoprule.detect.redact import safe
 from stoprule.detect.score import score
 from stoprule.errors import BadInput
 from stoprule.screen import say, say_json
-from stoprule.trap.reading import judge, safe
+from stoprule.trap.reading import judge
 
 LABELS = ("self_fixable", "true_hold", "other_blocker", "none")
 

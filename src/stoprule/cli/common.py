@@ -10,7 +10,7 @@ import time
 import click
 
 from stoprule import git
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.install import guard
 from stoprule.people import outbox
@@ -56,7 +56,7 @@ class Words(click.ParamType[str, str]):
         self.longest = longest
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        text = redact(inert(value)).strip()
+        text = safe(value).strip()
         if not text or len(text) > self.longest:
             self.fail(f"give between 1 and {self.longest} characters.", param, ctx)
         return text

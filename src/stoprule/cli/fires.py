@@ -8,10 +8,11 @@ from stoprule import limits, textfile
 from stoprule.cli.classify import LABELS
 from stoprule.cli.common import all_flag, here, json_flag, moment, open_store
 from stoprule.config import settings
+from stoprule.detect.redact import safe
 from stoprule.errors import BadInput, Refusal
 from stoprule.rules.model import Case, Fire
 from stoprule.screen import say, say_json
-from stoprule.trap.reading import judge, safe
+from stoprule.trap.reading import judge
 from stoprule.words import quoted
 
 _SHOWN = 30

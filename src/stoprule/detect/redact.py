@@ -1,4 +1,4 @@
-"""Make text safe to store and show. Apply `inert` first: an escape sequence inside a secret would hide it."""
+"""Make text safe to store and show."""
 
 from __future__ import annotations
 
@@ -57,6 +57,11 @@ INVISIBLE = (
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
     r"\U000e0000-\U000e007f]+"
 )
+
+
+def safe(text: str) -> str:
+    """`inert` comes first: an escape sequence inside a secret would hide it."""
+    return redact(inert(text))
 
 
 def redact(text: str) -> str:

@@ -17,7 +17,7 @@ from stoprule.rules.model import LIVE, Run
 from stoprule.runs import control, family, life, runners
 from stoprule.runs.survey import follow, survey
 from stoprule.store.db import Store
-from stoprule.words.headless import safe
+from stoprule.words.headless import safe_line
 
 TICK = 0.2  # seconds between looks at the run
 _BOOKING = 30  # seconds between bookings of the time used; a crash of the machine loses no more
@@ -119,7 +119,7 @@ class Post:
 
 
 def last_commit(run: Run) -> str:
-    return safe(git.output(run.checkout, "log", "-1", "--format=%h %s")) if run.in_git else ""
+    return safe_line(git.output(run.checkout, "log", "-1", "--format=%h %s")) if run.in_git else ""
 
 
 @contextlib.contextmanager
@@ -143,7 +143,7 @@ def take(store: Store, view: View, name: str, request: control.Request, settings
             except Exception as error:
                 store.db.rollback()
                 with contextlib.suppress(Over):
-                    post.escalate("platform", "runner_failed", f"the runner failed: {safe(str(error))}")
+                    post.escalate("platform", "runner_failed", f"the runner failed: {safe_line(str(error))}")
                 if not isinstance(error, (Refusal, OSError)):
                     raise
             finally:

@@ -90,7 +90,7 @@ class Runner:
             self.post.escalate("platform", "host_missing", words.host_missing(self.host.program))
         unit = next(iter(plan.unticked(items)), None)
         with self.post.changing() as run:
-            run.unit = words.safe(unit.title) if unit else None
+            run.unit = words.safe_line(unit.title) if unit else None
             life.wake(run)
             budget.charge(family.budget_holder(self.store, run), "starts")
         self.sessions += 1
@@ -121,7 +121,9 @@ class Runner:
             if units.at_checkpoint(post.run()):
                 return outcome
             if outcome.failure == "limit":
-                waited = waits.back_off(post, self.settings, words.safe(outcome.error), 0.0 if advanced else waited)
+                waited = waits.back_off(
+                    post, self.settings, words.safe_line(outcome.error), 0.0 if advanced else waited
+                )
             elif not (outcome.failure == "refused" and launch.resume) and not (outcome.capped and advanced):
                 return outcome
             post.require_budget()
@@ -132,7 +134,7 @@ class Runner:
 
     def _judge(self, outcome: Outcome, advanced: bool, answered: bool) -> None:
         """The first rule that applies wins."""
-        post, run, error = self.post, self.post.run(), words.safe(outcome.error)
+        post, run, error = self.post, self.post.run(), words.safe_line(outcome.error)
         if outcome.failure == "login":
             post.escalate("environment", "login_rejected", words.login_rejected(self.host.title, error))
         if outcome.failure in ("crash", "refused"):

@@ -61,7 +61,7 @@ class Session:
                     post.hand_to(outcome.session)
                 except Over:
                     return
-            run, now = post.look(words.safe(outcome.activity) or "waiting for the model"), post.store.now
+            run, now = post.look(words.safe_line(outcome.activity) or "waiting for the model"), post.store.now
             self._warn(outcome)
             busy = busy if outcome.resting else now
             live = now if post.is_under_way(run) else live
@@ -98,5 +98,5 @@ class Session:
             unbooked = max(0, self.helpers - by_hook - self.helpers_booked)
             budget.charge(holder, "starts", unbooked)
             self.helpers_booked += unbooked
-            error = words.safe(outcome.error) or None
+            error = words.safe_line(outcome.error) or None
             store.log("exited", run.project, self.post.session, run, outcome.failure or "", text=error, dollars=cost)

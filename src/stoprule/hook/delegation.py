@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from stoprule.detect.redact import safe
 from stoprule.hook.scene import Scene
 from stoprule.rules import blockers as rules
 from stoprule.rules.events import Event
 from stoprule.rules.model import Blocker
 from stoprule.trap import fires, holds, owners
-from stoprule.trap.reading import safe
 from stoprule.words import short
 from stoprule.words import trap as words
 

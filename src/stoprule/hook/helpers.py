@@ -7,7 +7,7 @@ from stoprule.hook.scene import Scene
 from stoprule.rules import budget
 from stoprule.rules.events import Answer, Event
 from stoprule.rules.model import LIVE, Blocker, Helper, Reading
-from stoprule.trap.reading import read, safe
+from stoprule.trap.reading import read
 from stoprule.words import tagged
 
 _LONG = 40_000  # characters; hosts deliver longer reports cut short
@@ -70,6 +70,7 @@ def _heard_from(scene: Scene, helper: Helper) -> list[Blocker]:
 
 def _settle(scene: Scene, event: Event, reading: Reading, owned: list[Blocker]) -> Blocker | None:
     from stoprule.detect.fixes import claimed_fix
+    from stoprule.detect.redact import safe
     from stoprule.rules.blockers import fixes
     from stoprule.trap.owners import settle
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from stoprule.detect.redact import safe
 from stoprule.hook.scene import Scene
 from stoprule.people import outbox
 from stoprule.rules import commands
@@ -9,7 +10,6 @@ from stoprule.rules.events import Answer, Event
 from stoprule.rules.model import LIVE, Run
 from stoprule.runs import family, lanes, life
 from stoprule.trap import fires, owners
-from stoprule.trap.reading import safe
 from stoprule.words import run as words
 from stoprule.words import short, tagged
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stoprule import git, limits, process
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.rules.model import Run
 
@@ -46,7 +46,7 @@ def look(run: Run, command: str, seconds: float) -> Seen:
             seen = _merged(pull) if command == MERGED else _ci(run, pull, command, seconds / 2)
     except Refusal as failure:
         return Seen("not_measured", str(failure))
-    seen.number, seen.output = pull["number"], redact(inert(seen.output))[-process.TAIL :]
+    seen.number, seen.output = pull["number"], safe(seen.output)[-process.TAIL :]
     return seen
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule import git
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import inert, safe
 from stoprule.record import Record
 from stoprule.rules import cause, phases
 from stoprule.rules.model import Blocker, Hold, Run
@@ -21,7 +21,7 @@ class Findings(Record):
 
 def investigate(store: Store, run: Run, last_message: str, check_seconds: float, afresh: bool = False) -> Findings:
     """Call outside a transaction. Stale checks, or `afresh` all, get `check_seconds`; with 0, old results stand."""
-    message, stale = redact(inert(last_message[-100_000:])), phases.due(run) if afresh else checks.stale(run)
+    message, stale = safe(last_message[-100_000:]), phases.due(run) if afresh else checks.stale(run)
     uncommitted = [inert(name) for name in git.uncommitted(run.checkout)]
     found = cause.of_stall(message, [])
     if found.rule != "nothing_red":

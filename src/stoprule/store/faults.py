@@ -7,7 +7,7 @@ import os
 import time
 
 from stoprule import paths
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import safe
 
 FILE = "faults.log"
 LAUNCH_FILE = "launch-fault"  # written by the shell guard when Python does not start
@@ -20,7 +20,7 @@ def record(text: str) -> None:
     if os.path.exists(path) and os.path.getsize(path) > _ROTATE_AT:
         os.replace(path, path + ".old")
     with open(path, "a", encoding="utf-8") as file:
-        file.write(json.dumps([time.time(), redact(inert(text))[:600]]) + "\n")
+        file.write(json.dumps([time.time(), safe(text)[:600]]) + "\n")
 
 
 def since(moment: float) -> list[tuple[float, str]]:

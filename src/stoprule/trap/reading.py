@@ -17,6 +17,7 @@ def read(text: str, settings: Settings) -> Reading:
     reading = Reading(digest=digest(text.encode(errors="replace").translate(None, b" \t\r\n\\")))
     if finding.verdict != "none":
         from stoprule.detect.fixes import names_attempt
+        from stoprule.detect.redact import safe
         from stoprule.detect.subject import subject
 
         reading.text = safe(text)
@@ -29,12 +30,6 @@ def read(text: str, settings: Settings) -> Reading:
         start = max(0, reading.text.find(reading.evidence[:40]) - KEPT // 2) if len(reading.text) > KEPT else 0
         reading.text = reading.text[start : start + KEPT]
     return reading
-
-
-def safe(text: str) -> str:
-    from stoprule.detect.redact import inert, redact
-
-    return redact(inert(text))
 
 
 def judge(text: str, settings: Settings) -> Finding:

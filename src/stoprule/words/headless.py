@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import safe
 from stoprule.rules.model import Run
 from stoprule.rules.plan import Item
 from stoprule.words import listed, quoted, short
@@ -19,9 +19,9 @@ _ESSENTIAL = re.compile(r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Writ
 _HARMLESS = re.compile(r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b")
 
 
-def safe(text: str) -> str:
+def safe_line(text: str) -> str:
     """A host's or an agent's words, fit to store and to show on one line."""
-    return short(redact(inert(text[:4000])), 400)
+    return short(safe(text[:4000]), 400)
 
 
 def span(seconds: float) -> str:
@@ -54,7 +54,7 @@ def session_ends(number: int, advanced: bool, commit: str) -> str:
 
 def essential(denied: list[str]) -> str | None:
     """The first denied command without which no run can be finished."""
-    return next((safe(command) for command in denied if _is_essential(command[:4000])), None)
+    return next((safe_line(command) for command in denied if _is_essential(command[:4000])), None)
 
 
 def _is_essential(command: str) -> bool:
