@@ -6,8 +6,8 @@ from stoprule import paths
 from stoprule.cli.common import here, json_flag, open_store
 from stoprule.errors import Refusal
 from stoprule.people import sender, targets
-from stoprule.rules.model import Note
 from stoprule.screen import say, say_json
+from stoprule.words.notes import trial
 
 
 @click.command("notify")
@@ -20,8 +20,7 @@ def command(retry: bool, as_json: bool) -> int:
     if retry:
         errors = _retry()
     else:
-        body = "Notifications reach you here."
-        note = Note(event="test", project=here().project, title="stoprule test", body=body, command="stoprule status")
+        note = trial(here().project)
         errors = [(target.name, target.send(note)) for target in configured]
     if as_json:
         say_json([{"name": name, "sent": not error, "error": error} for name, error in errors])

@@ -10,8 +10,8 @@ from stoprule.rules.events import Answer, Event
 from stoprule.rules.model import LIVE, Run
 from stoprule.runs import family, lanes, life
 from stoprule.trap import fires, owners
+from stoprule.words import notes, short, tagged
 from stoprule.words import run as words
-from stoprule.words import short, tagged
 
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
 
@@ -59,8 +59,7 @@ def on_end(scene: Scene, event: Event) -> None:
         if (run := scene.run()) and not _is_a_runners(scene):
             just_told = run.nudge and store.now - run.nudged.get("api_failure", 0) < _QUIET
             if run.state in LIVE and not just_told:
-                title, body = f"run {run.name} lost its owner", "Its session ended, and the run is unfinished."
-                outbox.tell(store, "owner_gone", run.project, run, title, body, words.resume_command(run))
+                outbox.tell(store, notes.lost_owner(run))
             nudge = run.nudge
             life.release(store, run, "its session ended" + (f" after {nudge}" if nudge else ""))
             run.former_owner = scene.session
@@ -129,6 +128,5 @@ def _needs_a_nudge(scene: Scene, kind: str, why: str) -> None:
             return
         if store.now - run.nudged.get(kind, 0) > _QUIET:
             run.nudged[kind] = store.now
-            body = f"Its session {scene.session} met {why}. If it sits idle, go to it, or resume the run in another."
-            outbox.tell(store, kind, run.project, run, f"run {run.name} needs a nudge", body, words.resume_command(run))
+            outbox.tell(store, notes.needs_a_nudge(run, kind, why))
         life.needs_a_nudge(run, why)

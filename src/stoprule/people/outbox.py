@@ -6,20 +6,19 @@ import sys
 
 from stoprule.config import settings
 from stoprule.errors import BadInput
-from stoprule.rules.model import Note, Run
+from stoprule.rules.model import Note
 from stoprule.store.db import Store
 
 IS_DUE = "state = 'queued' AND due <= ?"
 
 
-def tell(store: Store, event: str, project: str, run: Run | None, title: str, body: str, command: str | None) -> None:
+def tell(store: Store, note: Note) -> None:
     try:
         wanted = settings.load().notifies
     except BadInput:
         wanted = True  # keep the note until the config is mended
     if wanted and not store.silent:
-        name = run.name if run else None
-        store.notes.add(Note(event=event, project=project, run=name, title=title, body=body, command=command))
+        store.notes.add(note)
 
 
 def send_in_background(store: Store) -> None:

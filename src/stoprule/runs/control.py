@@ -13,6 +13,7 @@ from stoprule.rules import budget, progress
 from stoprule.rules.model import LIVE, UNFINISHED, Checkout, Run
 from stoprule.runs import family, life
 from stoprule.store.db import IS_UNFINISHED, Store
+from stoprule.words import notes
 from stoprule.words import run as words
 
 
@@ -86,8 +87,7 @@ def pause(store: Store, run: Run, reason: str, by_agent: bool) -> Run:
         if run.state in LIVE or run.retry_at:
             life.change(store, run, "paused", "agent" if by_agent else "person", reason or None)
             if by_agent:
-                title, body = f"run {run.name} was paused by its agent", reason or "It gave no reason."
-                outbox.tell(store, "paused", run.project, run, title, body, words.resume_command(run))
+                outbox.tell(store, notes.paused_by_agent(run, reason))
     return run
 
 
@@ -97,8 +97,7 @@ def cancel(store: Store, run: Run, by_agent: bool = False) -> Run:
         if run.state != "cancelled":
             life.finish(store, unfinished(store, run), "cancelled", "command")
             if by_agent:
-                title = f"run {run.name} was cancelled by an agent"
-                outbox.tell(store, "cancelled", run.project, run, title, "It is over, unfinished.", "stoprule log")
+                outbox.tell(store, notes.cancelled_by_agent(run))
     return run
 
 

@@ -12,7 +12,7 @@ from stoprule.rules.model import LIVE, Run
 from stoprule.runs import checks, control, family, life, units
 from stoprule.store.db import Store
 from stoprule.words import gates as words
-from stoprule.words import listed
+from stoprule.words import listed, notes
 
 if TYPE_CHECKING:
     from stoprule.rules.model import Result
@@ -32,8 +32,7 @@ def done(store: Store, run: Run) -> Run:
         _require_finished_children(store, run)
         run.verified, run.phase, run.ticked = not doubt, phases.ahead(run)[-1], run.plan_size
         life.finish(store, run, "done", "gate", doubt and f"unverified: {doubt}")
-        body = f"Green: {listed(list(run.checks))}." if run.verified else f"Unverified: {doubt}."
-        outbox.tell(store, "done", run.project, run, f"run {run.name} is done", body, "stoprule status")
+        outbox.tell(store, notes.done(run, doubt))
     return run
 
 

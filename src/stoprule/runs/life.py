@@ -7,6 +7,7 @@ from stoprule.rules import budget
 from stoprule.rules.model import LIVE, Run
 from stoprule.runs import family
 from stoprule.store.db import Store
+from stoprule.words import notes
 from stoprule.words import run as words
 
 
@@ -79,7 +80,7 @@ def escalate(
     """Hand the run to a person, and return what they are told."""
     run.cause, command = cause, command or words.resume_command(run)
     change(store, run, "escalated", rule, reason, evidence=evidence, stalls=run.stalls)
-    outbox.tell(store, "escalated", run.project, run, f"run {run.name} needs you ({cause})", reason, command)
+    outbox.tell(store, notes.escalated(run, reason, command))
     return words.escalated(run, command)
 
 

@@ -11,7 +11,7 @@ from stoprule.people import outbox
 from stoprule.rules.model import LIVE, Run, digest
 from stoprule.runs import family, life
 from stoprule.store.db import Store
-from stoprule.words.run import resume_command
+from stoprule.words import notes
 
 
 def lock_file(project: str, name: str, kind: str) -> IO[bytes]:
@@ -36,8 +36,7 @@ def pause_abandoned(store: Store) -> None:
             if not any(other.owner for other in [holder, *family.descendants(store, holder)] if not other.runner):
                 holder.clock_since = None  # the runner booked its time as it went, and nobody has worked since
             if run.state in LIVE or run.retry_at:
-                title, body = f"run {run.name} lost its runner", "Its runner was killed, and the run is unfinished."
-                outbox.tell(store, "owner_gone", run.project, run, title, body, resume_command(run))
+                outbox.tell(store, notes.lost_runner(run))
             leave(store, run, "its runner was killed")
 
 

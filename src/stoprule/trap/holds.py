@@ -8,6 +8,7 @@ from stoprule.rules.model import Blocker, Fire, Hold, Run
 from stoprule.runs import life
 from stoprule.store.db import Store
 from stoprule.trap import fires, mail
+from stoprule.words import notes
 from stoprule.words import run as run_words
 from stoprule.words import trap as words
 
@@ -28,8 +29,7 @@ def raise_hold(
     if not hold:
         hold = store.holds.add(Hold(project=project, category=category, question=question, started=store.now))
         store.log("hold", project, session, run, category, hold=hold.label, text=question)
-        title = f"{hold.label} needs your decision ({category})"
-        outbox.tell(store, "hold", project, run, title, question, words.answer_command(hold))
+        outbox.tell(store, notes.hold_raised(hold, run))
     join(hold, session, run)
     for blocker in blockers:
         blocker.state, blocker.hold = "raised", hold.id
