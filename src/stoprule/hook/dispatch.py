@@ -1,4 +1,4 @@
-"""Sends an event to its handler. Handlers are imported on demand, so a stop never loads the detector."""
+"""Sends an event to its handler. Handlers are imported on demand, so an ordinary stop does not load the detector."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from stoprule.store.db import Store
 _HANDLERS = {
     "stop": "stop",
     "listening": "gaps",
-    **dict.fromkeys(("prompt", "start", "end", "failure", "permission", "command"), "session"),
+    **dict.fromkeys(("prompt", "start", "end", "failure", "permission"), "session"),
+    "command": "shell",
     **dict.fromkeys(("delegating", "delegated", "delegation_failed", "messaged"), "delegation"),
     **dict.fromkeys(("helper_start", "helper_stop", "report"), "helpers"),
 }

@@ -8,7 +8,7 @@ from stoprule.people import outbox
 from stoprule.rules import commands
 from stoprule.rules.events import Answer, Event
 from stoprule.rules.model import LIVE, Run
-from stoprule.runs import family, lanes, life
+from stoprule.runs import family, life
 from stoprule.trap import fires, owners
 from stoprule.words import notes, short, tagged
 from stoprule.words import run as words
@@ -74,30 +74,9 @@ def on_permission(scene: Scene, event: Event) -> None:
     _needs_a_nudge(scene, "permission_prompt", f"a permission prompt ({short(safe(event.text))})")
 
 
-def on_command(scene: Scene, event: Event) -> Answer | None:
-    """A helper's shell carries the coordinator's session id, so only this event can tell who is calling."""
-    _note_activity(scene, event)
-    if not event.agent or not (verb := commands.coordinators_only(event.text)):
-        return None
-    with scene.store:
-        scene.log("refused", "helper", text=f"a helper ran `stoprule {verb}`")
-    return Answer(refuse=tagged([words.not_a_helpers_command(verb)]))
-
-
 def on_bad_config(scene: Scene, error: Exception) -> None:
     """Nothing is held until the config is mended, so a run's person has to know."""
     _needs_a_nudge(scene, "bad_config", f"a config error, so that its stops are not held ({short(safe(str(error)))})")
-
-
-def _note_activity(scene: Scene, event: Event) -> None:
-    makes_worktree = "worktree add" in event.text
-    if (run := scene.run()) and (run.nudge or makes_worktree):
-        with scene.store as store:
-            run = store.runs[run.id]
-            if run.nudge:
-                life.wake(run)
-            if makes_worktree:
-                lanes.note_command(run, event.text)
 
 
 def _own_or_take_back(scene: Scene) -> Run | None:
