@@ -1,6 +1,6 @@
 import pytest
 
-from stoprule.words.headless import essential
+from stoprule.rules.commands import essential
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from stoprule.headless import waits
 from stoprule.headless.post import Post, last_commit
 from stoprule.headless.session import Session
 from stoprule.hosts.launch import Launch, Outcome
-from stoprule.rules import budget, phases, plan, progress
+from stoprule.rules import budget, commands, phases, plan, progress
 from stoprule.rules.model import Hold, Run
 from stoprule.runs import checks, family, gates, life, stall, units
 from stoprule.runs.survey import follow, survey
@@ -146,7 +146,7 @@ class Runner:
             self.tell(words.session_ends(self.sessions, advanced, last_commit(run)))
             return
         post.require_budget()
-        if denied := words.essential(outcome.denied):
+        if denied := commands.essential(outcome.denied):
             post.escalate("environment", "permission_denied", words.denied(denied, self.advice))
         if hold := next((hold for hold in self._holds(run) if hold.state == "open"), None):
             post.end(lambda run: stall.escalate_for_hold(self.store, run, hold))

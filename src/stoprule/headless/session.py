@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from stoprule.headless.host import HostProcess
 from stoprule.headless.post import TICK, Over, Post
 from stoprule.hosts.launch import Launch, Launcher, Outcome
-from stoprule.rules import budget, waiting
+from stoprule.rules import budget, commands, waiting
 from stoprule.rules.model import Run
 from stoprule.runs import family, units
 from stoprule.runs.survey import follow, survey
@@ -81,7 +81,7 @@ class Session:
         return resting > LINGER or units.at_checkpoint(run)
 
     def _warn(self, outcome: Outcome) -> None:
-        if not self.warned and (denied := words.essential(outcome.denied)):
+        if not self.warned and (denied := commands.essential(outcome.denied)):
             self.warned = True
             self.post.view.tell(f"Warning: {words.denied(denied, self.advice)}", warning=True)
 

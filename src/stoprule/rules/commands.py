@@ -1,4 +1,4 @@
-"""What a person's one-word message means, and which commands are not a helper's to run."""
+"""What a person's one-word message means, which commands are not a helper's to run, and which a run needs."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ _COORDINATORS_ONLY = r"""(?xm)
 _FILE_TEXT = (
     r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""  # a here-document that is not run
 )
+_ESSENTIAL = r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) "
+_HARMLESS = r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b"
 
 
 def switch(prompt: str) -> str | None:
@@ -28,3 +30,15 @@ def coordinators_only(command: str) -> str | None:
         return None
     found = re.search(_COORDINATORS_ONLY, re.sub(_FILE_TEXT, "", command))
     return " ".join(found[1].split()) if found else None
+
+
+def essential(denied: list[str]) -> str | None:
+    """The first denied command without which no run can be finished."""
+    return next((command for command in denied if _is_essential(command[:4000])), None)
+
+
+def _is_essential(command: str) -> bool:
+    """In `npm install && git commit` it may well be the other part that was denied."""
+    parts = [part.strip() for part in re.split(r"&&|\|\|", command)]
+    others = [part for part in parts if not re.search(_ESSENTIAL, part)]
+    return others != parts and all(re.match(_HARMLESS, part) for part in others)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from stoprule.detect.redact import safe
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
 OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
-_ESSENTIAL = re.compile(r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) ")
-_HARMLESS = re.compile(r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b")
 
 
 def safe_line(text: str) -> str:
@@ -52,17 +49,6 @@ def session_ends(number: int, advanced: bool, commit: str) -> str:
     return f"Session {number} made progress." + (f" Last commit: {commit}" if commit else "")
 
 
-def essential(denied: list[str]) -> str | None:
-    """The first denied command without which no run can be finished."""
-    return next((safe_line(command) for command in denied if _is_essential(command[:4000])), None)
-
-
-def _is_essential(command: str) -> bool:
-    """In `npm install && git commit` it may well be the other part that was denied."""
-    parts = [part.strip() for part in re.split(r"&&|\|\|", command)]
-    return any(map(_ESSENTIAL.search, parts)) and all(_ESSENTIAL.search(p) or _HARMLESS.match(p) for p in parts)
-
-
 def no_permissions(host: str, advice: str) -> str:
     return (
         f"stoprule grants no permissions. Unless {host}'s own settings let the agent edit, commit and run `stoprule`, "
@@ -71,9 +57,8 @@ def no_permissions(host: str, advice: str) -> str:
 
 
 def denied(command: str, advice: str) -> str:
-    return (
-        f"the host denied the agent {quoted(command, 120)}; if you mean to allow it, pass something like: -- {advice}"
-    )
+    shown = quoted(safe_line(command), 120)
+    return f"the host denied the agent {shown}; if you mean to allow it, pass something like: -- {advice}"
 
 
 def host_missing(program: str) -> str:
