@@ -11,7 +11,7 @@ from stoprule import git, hosts
 from stoprule.cli import views
 from stoprule.cli.common import here, json_flag, open_store
 from stoprule.cli.progress import watching
-from stoprule.cli.run import request_from, start_flags
+from stoprule.cli.terms import request_from, start_flags
 from stoprule.config import settings
 from stoprule.detect.redact import redact
 from stoprule.errors import BadInput
@@ -23,6 +23,7 @@ from stoprule.rules.model import Run
 from stoprule.screen import say, say_json
 from stoprule.store.db import IS_UNFINISHED, Store
 from stoprule.words import listed
+from stoprule.words.start import CHECKS_FIXED
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -66,8 +67,8 @@ def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any)
         with post.changing() as run:
             run.plan, run.plan_size = plan, 0
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
-        if request.checks.items() - run.checks.items():
-            view.tell("Its checks were fixed at its start, so `--check` changed nothing.", warning=True)
+        if request.asks_for_other_checks(run):
+            view.tell(CHECKS_FIXED, warning=True)
         Runner(post, config, host, args).drive()
     code = _summarize(store, post.look(), as_json)
     sender.flush(store)

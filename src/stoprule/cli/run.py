@@ -1,64 +1,32 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from stoprule import hosts, process
 from stoprule.cli import views
-from stoprule.cli.common import Amount, Duration, Words, here, json_flag, open_store
+from stoprule.cli.common import Duration, Words, here, json_flag, open_store
+from stoprule.cli.terms import budget_flags, request_from, start_flags
 from stoprule.config import settings
 from stoprule.errors import BadInput, Refusal
 from stoprule.rules import phases
 from stoprule.rules.model import CAUSES, UNFINISHED, Run
 from stoprule.runs import checks, control, gates, reruns
-from stoprule.runs.find import find, named
+from stoprule.runs.find import find
 from stoprule.runs.survey import follow, survey
 from stoprule.screen import say, say_json
 from stoprule.store.db import Store
 from stoprule.words import listed, short
 from stoprule.words.run import resume_command, take_over_command
+from stoprule.words.start import opening, what_follows
 from stoprule.words.trap import answered
 
 LONGEST_WAIT = 6 * 3600
 
 run_flag = click.option("--run", "name", metavar="NAME", help="The run, if it is not this session's or the only one.")
 run_argument = click.argument("positional", metavar="[NAME]", required=False)
-
-
-def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
-    """They reach the function as the keywords `minutes`, `starts`, `dollars` and `reruns`."""
-    function = click.option("--max-reruns", "reruns", type=click.IntRange(1, 10**9), help="Reruns of CI.")(function)
-    function = click.option("--max-dollars", "dollars", type=Amount(), help="Cost under `headless`.")(function)
-    function = click.option("--max-starts", "starts", type=click.IntRange(1, 10**9), help="Sessions and helpers.")(
-        function
-    )
-    return click.option("--max-minutes", "minutes", type=Amount(), help="Working time.")(function)
-
-
-def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
-    """They reach the function as the keywords that `request_from` takes."""
-    function = click.option("--parent", metavar="RUN", help="Share this run's budget; NAME or FOLDER:NAME.")(function)
-    help_text = "A command that must exit 0 to finish. Repeatable; replaces the config checks that no phase names."
-    function = click.option("--check", "commands", metavar="CMD", multiple=True, help=help_text)(function)
-    return click.option("--goal", type=Words(), help="What done looks like.")(budget_flags(function))
-
-
-def request_from(
-    store: Store, goal: str | None = None, commands: tuple[str, ...] = (), parent: str | None = None, **limits: Any
-) -> control.Request:
-    if not all(command.strip() for command in commands):
-        raise BadInput("`--check` is empty, and would always pass; give it a command.")
-    return control.Request(
-        checkout=here(),
-        session=hosts.calling_session(),
-        goal=goal or "",
-        checks={Words(100_000).convert(command, None, None): command for command in commands},
-        limits={unit: limit for unit, limit in limits.items() if limit is not None},
-        parent=named(store, here(), parent) if parent else None,
-    )
 
 
 @click.group("run")
@@ -222,31 +190,9 @@ def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
 
 def _report_start(store: Store, outcome: control.Outcome, request: control.Request, mode: str, as_json: bool) -> None:
     run = store.runs[outcome.run.id]
-    what = "is already active" if outcome.what == "unchanged" else outcome.what
-    lines = [f"Run {run.name} {what}, in phase {run.phase}." + (f" Goal: {run.goal}" if run.goal else "")]
-    lines += [f"Check {name}: {result['state'].replace('_', ' ')}." for name, result in run.results.items()]
-    if not run.checks:
-        lines.append("It has no checks, so `run done` will record it as unverified.")
-    if run.phases:
-        lines.append(f"Its phases are {', '.join(run.phases)}. Move on with `stoprule run phase NAME`.")
-    if request.checks.items() - run.checks.items():
-        lines.append("Its checks were fixed at its start, so `--check` changed nothing.")
-    if outcome.gave_up:
-        lines.append(f"A session owns one run at a time, so run {outcome.gave_up.name} now has no owner.")
-    if not run.in_git:
-        lines.append("This folder is not in git, so only a change of phase counts as progress.")
+    lines = opening(run, outcome.what, outcome.gave_up, request.asks_for_other_checks(run))
     lines += [answered(hold) for hold in store.holds.where("state = 'answered'") if run.id in hold.runs][-5:]
-    if mode != "enforce":
-        lines.append(f'The mode is "{mode}", so nobody is held.')
-    elif run.owner and not request.session:
-        lines.append(f'stoprule cannot wake its session, {run.owner}: go there and type "continue".')
-    elif run.owner:
-        lines.append("With the hooks installed, its owner's stops are held while it makes progress.")
-        lines.append("Finish with `stoprule run done`.")
-    elif run.restart is not None:
-        lines.append(f"Nobody is working on it. To start its runner again, run `{resume_command(run)}`.")
-    else:
-        lines.append(f"It has no owner, so nobody is held. Have an agent run `{take_over_command(run)}`.")
+    lines += what_follows(run, mode, by_agent=bool(request.session))
     _report(store, run, as_json, *lines)
 
 

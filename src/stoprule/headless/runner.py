@@ -22,6 +22,7 @@ from stoprule.words import brief
 from stoprule.words import headless as words
 from stoprule.words.gates import plan_shrank
 from stoprule.words.run import no_progress
+from stoprule.words.start import OUTSIDE_GIT
 
 MOST_IDLE = 2  # sessions in a row without progress
 
@@ -51,7 +52,7 @@ class Runner:
         if not self.args:
             self.tell(words.no_permissions(self.host.title, self.advice), warning=True)
         if not run.in_git:
-            self.tell(words.OUTSIDE_GIT, warning=True)
+            self.tell(OUTSIDE_GIT, warning=True)
         elif not git.output(run.checkout, "var", "GIT_COMMITTER_IDENT"):
             self.tell(words.NO_IDENTITY, warning=True)
 

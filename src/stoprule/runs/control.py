@@ -29,6 +29,9 @@ class Request:
     parent: Run | None = None
     restart: str | None = None  # set if a runner asks, for the session that it is about to start
 
+    def asks_for_other_checks(self, run: Run) -> bool:
+        return bool(self.checks.items() - run.checks.items())
+
 
 @dataclass
 class Outcome:

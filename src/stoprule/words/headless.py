@@ -12,7 +12,6 @@ from stoprule.words import listed, quoted, short
 if TYPE_CHECKING:
     from stoprule.rules.model import Result
 
-OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 
 
