@@ -21,7 +21,7 @@ from stoprule.headless.runner import Runner
 from stoprule.people import sender
 from stoprule.rules.model import Run
 from stoprule.screen import say, say_json
-from stoprule.store.db import IS_UNFINISHED, Store
+from stoprule.store.db import Store
 from stoprule.words import listed
 from stoprule.words.start import CHECKS_FIXED
 
@@ -56,7 +56,7 @@ def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any)
     hosts.launcher(host)
     request = request_from(store, **terms)
     request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
-    earlier = store.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", checkout.project, name)
+    earlier = store.unfinished_run(checkout.project, name)
     old_plan = os.path.join(checkout.root, earlier.plan) if earlier and earlier.plan else None
     file = file or old_plan
     plan = plans.accept(file, checkout, is_new=not old_plan) if file else None

@@ -26,7 +26,7 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
     holder = family.budget_holder(store, run)
     used, due = budget.used(holder, store.now), phases.due(run)
     lost = not os.path.isdir(run.checkout)
-    loss = f"its checkout {run.checkout} no longer exists" if lost and run.state in UNFINISHED else None
+    loss = words.no_progress(run, "checkout_lost") if lost and run.state in UNFINISHED else None
     return {
         **_pick(run, "name goal state phase owner stalls cause project checkout branch verified started updated"),
         "reason": run.reason or loss or _silence(run, store.now),

@@ -14,7 +14,7 @@ import msgspec
 
 from stoprule import hosts, limits, process
 from stoprule.headless.keeper import Keeper
-from stoprule.hosts.launch import SESSION_VARIABLE, Launch, Launcher, Outcome
+from stoprule.hosts.launch import Launch, Launcher, Outcome
 
 _GLANCE = 0.02  # seconds between looks at a host that prints nothing
 _GRACE = 2  # seconds that a host gets for each step of being ended
@@ -108,7 +108,9 @@ class HostProcess:
 def _inherited() -> dict[str, str]:
     """Our environment without the session of any agent that started us, and with `stoprule` in reach."""
     ids = {hosts.setup(name).session_variable for name in hosts.NAMES}
-    found = {name: value for name, value in os.environ.items() if name not in ids and SESSION_VARIABLE not in name}
+    found = {
+        name: value for name, value in os.environ.items() if name not in ids and hosts.SESSION_VARIABLE not in name
+    }
     if found.get("STOPRULE_HOME"):
         found["STOPRULE_HOME"] = os.path.abspath(found["STOPRULE_HOME"])
     if not shutil.which("stoprule"):

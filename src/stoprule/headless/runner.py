@@ -60,7 +60,7 @@ class Runner:
         """Read where the run stands in git. What it has made so far is not the next session's progress."""
         seen = survey(self.store, run := self.post.run())
         if seen.lost:
-            self.post.escalate("environment", "checkout_lost", no_progress(run, "checkout_lost", None))
+            self.post.escalate("environment", "checkout_lost", no_progress(run, "checkout_lost"))
         follow(run, seen)
         items = units.of(run)
         with self.post.changing() as run:

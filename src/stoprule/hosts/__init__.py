@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 
 NAMES = ("claude", "codex", "gemini", "copilot")
+SESSION_VARIABLE = "STOPRULE_SESSION_ID"  # names the session where no host does
 
 
 def adapter(host: str) -> Adapter:
@@ -61,7 +62,7 @@ def calling_host() -> Setup | None:
 def calling_session() -> str | None:
     """The agent session whose shell is running this command."""
     host = calling_host()
-    return (host.shell_session() if host else None) or os.environ.get("STOPRULE_SESSION_ID", "").strip() or None
+    return (host.shell_session() if host else None) or os.environ.get(SESSION_VARIABLE, "").strip() or None
 
 
 def _module(host: str, name: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-SESSION_VARIABLE = "STOPRULE_SESSION_ID"
+from stoprule.hosts import SESSION_VARIABLE
 
 # limit: a usage limit or an overloaded API, which passes. login: a rejected key, login or bill.
 # refused: the host would not start as it was asked to. budget: it stopped at `Launch.dollars`.

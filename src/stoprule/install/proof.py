@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from stoprule import paths
+from stoprule import hosts, paths
 from stoprule.install.site import Site
 from stoprule.store import faults
 
@@ -23,7 +23,7 @@ def problem(site: Site) -> str | None:
         env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "STOPRULE_HOME": folder}
         inherited = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))}
         start = [sys.executable, "-P", "-m", "stoprule", "run", "start", "proof"]
-        started = _run(start, folder, env | inherited | {"STOPRULE_SESSION_ID": _SESSION})
+        started = _run(start, folder, env | inherited | {hosts.SESSION_VARIABLE: _SESSION})
         payload = json.dumps(site.host.sample_stop(_SESSION, folder))
         fired = _run(["sh", "-c", site.commands()[0]], folder, env, payload)
         if "Run proof is not finished" in fired.stdout:

@@ -12,7 +12,7 @@ from stoprule.people import outbox
 from stoprule.rules import budget, progress
 from stoprule.rules.model import LIVE, UNFINISHED, Checkout, Run
 from stoprule.runs import family, life
-from stoprule.store.db import IS_UNFINISHED, Store
+from stoprule.store.db import Store
 from stoprule.words import notes
 from stoprule.words import run as words
 
@@ -46,7 +46,7 @@ def start(store: Store, name: str, request: Request, settings: Settings) -> Outc
         raise BadInput(f"{name!r} cannot name a run; use up to 64 letters, digits, dots, dashes and slashes.")
     place = _Place(request.checkout)
     with store:
-        if run := store.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", request.checkout.project, name):
+        if run := store.unfinished_run(request.checkout.project, name):
             return _resume(store, run, request, place)
         run = store.runs.add(
             Run(

@@ -33,7 +33,7 @@ def pause_abandoned(store: Store) -> None:
     for run in store.unfinished_runs():
         if run.runner and not _is_held(run):
             holder = family.budget_holder(store, run)
-            if not any(other.owner for other in [holder, *family.descendants(store, holder)] if not other.runner):
+            if not any(other.owner for other in family.members(store, run) if not other.runner):
                 holder.clock_since = None  # the runner booked its time as it went, and nobody has worked since
             if run.state in LIVE or run.retry_at:
                 outbox.tell(store, notes.lost_runner(run))

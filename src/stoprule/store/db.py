@@ -101,6 +101,9 @@ class Store:
         """The unfinished run that this session owns. A blank id owns nothing."""
         return self.runs.last(f"{IS_UNFINISHED} AND owner = ?", session) if session else None
 
+    def unfinished_run(self, project: str, name: str) -> Run | None:
+        return self.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", project, name)
+
     def unfinished_runs(self) -> list[Run]:
         return self.runs.where(IS_UNFINISHED)
 

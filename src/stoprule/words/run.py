@@ -13,14 +13,9 @@ NO_PROGRESS = {
     "no_commit": "nothing new was committed",
     "no_phase": "the phase has not changed, and outside git only phases count",
 }
-WAYS_OUT = (
-    "When the goal is met, run `stoprule run done`. "
-    "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
-)
-UNIT = (
-    "Finish your item, {unit}, tick it in {plan}, and commit both. Then you may stop. "
-    "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
-)
+_ASK_A_PERSON = "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
+WAYS_OUT = "When the goal is met, run `stoprule run done`. " + _ASK_A_PERSON
+UNIT = "Finish your item, {unit}, tick it in {plan}, and commit both. Then you may stop. " + _ASK_A_PERSON
 RUN_WAIT = "A background shell is not a wait. To wait for one, run `stoprule run wait -- COMMAND` in the background."
 HELD_ONCE = "This stop is held once, because a helper's report has no answer yet."
 WAIT_FOR_HELPER = "A helper is still at work, and this host would exit and lose it. Wait for its report, then go on."
@@ -31,7 +26,7 @@ def standing(run: Run) -> str:
     return f"Run {run.name} is not finished ({goal}phase: {run.phase}; stops without progress: {run.stalls} of 2)."
 
 
-def no_progress(run: Run, why: str, visiting: str | None) -> str:
+def no_progress(run: Run, why: str, visiting: str | None = None) -> str:
     return NO_PROGRESS[why].format(run=run, visiting=visiting)
 
 
