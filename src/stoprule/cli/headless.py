@@ -53,7 +53,6 @@ def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any)
     """
     checkout, args = here(), click.get_current_context().meta["host_args"]
     config, store = settings.load(checkout.root), open_store()
-    hosts.launcher(host)
     request = request_from(store, **terms)
     request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
     earlier = store.unfinished_run(checkout.project, name)
@@ -96,11 +95,8 @@ def _summarize(store: Store, run: Run, as_json: bool) -> int:
         say_json({**summary, "last_commit": last_commit(run) or None, "uncommitted": files, "holds": holds})
     else:
         taken = f"Session {run.owner} has taken the run over."
-        say(
-            "\n"
-            + {"done": "Done", "active": taken, "waiting": taken, "cancelled": "Ended"}.get(run.state, "Needs you"),
-            bold=True,
-        )
+        headings = {"done": "Done", "active": taken, "waiting": taken, "cancelled": "Ended"}
+        say("\n" + headings.get(run.state, "Needs you"), bold=True)
         views.say_run(summary)
         views.say_details(commit=last_commit(run), edits=files and f"uncommitted: {listed(files)}")
         for hold in holds:

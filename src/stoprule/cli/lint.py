@@ -16,7 +16,7 @@ from stoprule.screen import say, say_json, styled
 @click.command("lint")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True), metavar="[PATH]...")
 @json_flag
-def command(paths: tuple[str, ...], as_json: bool) -> None:
+def command(paths: tuple[str, ...], as_json: bool) -> int:
     """Find instructions that tell an agent to stop at a problem it could fix.
 
     Checks each file that is named, and the CLAUDE.md, AGENTS.md, skills and agent definitions under each folder (by
@@ -34,7 +34,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
         _show(findings, len(checked))
     else:
         say("No CLAUDE.md, AGENTS.md, skill or agent definition was found. Name any file: `stoprule lint FILE`.")
-    raise click.exceptions.Exit(1 if findings else 0)
+    return int(bool(findings))
 
 
 def _show(findings: list[dict[str, Any]], checked: int) -> None:

@@ -134,7 +134,7 @@ def take(store: Store, view: View, name: str, request: control.Request, settings
         with contextlib.closing(Keeper(runners.lock_file(project, name, "host"))) as keeper:
             session = str(uuid.uuid4())
             run = control.start(store, name, replace(request, session=session), settings).run
-            post, why = Post(store, view, keeper, run.id, session), "its runner was interrupted"
+            post = Post(store, view, keeper, run.id, session)
             token = process.overseer.set(post.oversee)
             try:
                 yield post
@@ -151,4 +151,4 @@ def take(store: Store, view: View, name: str, request: control.Request, settings
                 store.db.rollback()  # a signal can land anywhere
                 with store:
                     if (run := store.runs[post.key]).runner:
-                        runners.leave(store, run, why)
+                        runners.leave(store, run, "its runner was interrupted")

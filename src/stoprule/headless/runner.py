@@ -160,7 +160,7 @@ class Runner:
         self._count(self.idle + 1, why)
         self.tell(f"Session {self.sessions} made no progress: {why}.", warning=True)
         if self.idle >= MOST_IDLE:
-            found = stall.investigate(self.store, self.post.run(), last_message, math.inf, True)
+            found = stall.investigate(self.store, self.post.run(), last_message, math.inf, afresh=True)
             self.post.end(lambda run: stall.escalate(self.store, run, f"{why} ({self.idle} sessions in a row)", found))
 
     def _count(self, idle: int, why: str | None) -> None:

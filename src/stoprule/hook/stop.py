@@ -37,6 +37,7 @@ def on_stop(scene: Scene, event: Event) -> Answer:
 
 
 def _red(run: Run) -> list[str]:
+    """Without phases every check is due, which spares a held stop an import."""
     if not run.phases:
         return [name for name, result in run.results.items() if result["state"] == "red"]
     from stoprule.rules.phases import due_in

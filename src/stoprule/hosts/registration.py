@@ -21,8 +21,8 @@ class Registration(Record):
     watch    the session owns something or has something to hear, or its checkout has a run with no owner
     prompt   the session is watched, or the prompt holds a helper's report
     mail     the session has something to hear
-    command  the session has something to hear, or a helper's command mentions stoprule
-    mention  a command mentions stoprule
+    command  the session has something to hear, a helper's command mentions stoprule, or a command adds a worktree
+    mention  a command mentions stoprule, or adds a worktree
     always
     """
 

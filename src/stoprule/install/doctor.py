@@ -31,7 +31,7 @@ RECENT = 7 * 86400
 @dataclass
 class Finding:
     subject: str
-    level: str  # ok, warning or problem
+    level: str  # ok, warning or problem; or fixed, once --fix has mended it
     text: str
     fix: str | None = None
     mend: Callable[[], object] | None = None  # what --fix does

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Event(Record):
     """One thing that happened. Each kind uses the fields that are listed for it.
 
-    stop               text (the last message), planning, running, shells, wakeups, sandboxed, loses_helpers
+    stop               text (the last message), planning, running, teammates, shells, wakeups, sandboxed, loses_helpers
     prompt             text, typed by a person
     start              text: "compact" after a compaction
     end                final (if not, a helper that is still at work will wake the session)

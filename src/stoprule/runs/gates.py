@@ -56,11 +56,9 @@ def _doubt(run: Run) -> str | None:
         return "it has no checks"
     if files := git.uncommitted(run.checkout):
         return f"its checks passed with uncommitted files ({listed(files)})"
-    head = git.head(run.checkout)
-    if head.branch in run.foreign_branches and git.output(
-        run.checkout, "cherry", "HEAD", f"refs/heads/{run.branch}"
-    ).count("+"):
-        return f"its checks passed on {head.branch}, which lacks commits of {run.branch}"
+    branch, own = git.head(run.checkout).branch, f"refs/heads/{run.branch}"
+    if branch in run.foreign_branches and "+" in git.output(run.checkout, "cherry", "HEAD", own):
+        return f"its checks passed on {branch}, which lacks commits of {run.branch}"
     return None
 
 

@@ -24,9 +24,7 @@ class Seen:
     state: str
     output: str
     number: int | None = None
-    attempts: dict[str, str] = field(
-        default_factory=dict
-    )  # the link of each finished or running job, by commit and name
+    attempts: dict[str, str] = field(default_factory=dict)  # each started job's link, by commit and name
 
 
 def asks_for_ci(command: str) -> bool:

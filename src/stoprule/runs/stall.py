@@ -21,7 +21,8 @@ class Findings(Record):
 
 def investigate(store: Store, run: Run, last_message: str, check_seconds: float, afresh: bool = False) -> Findings:
     """Call outside a transaction. Stale checks, or `afresh` all, get `check_seconds`; with 0, old results stand."""
-    message, stale = safe(last_message[-100_000:]), phases.due(run) if afresh else checks.stale(run)
+    message = safe(last_message[-100_000:])
+    stale = phases.due(run) if afresh else checks.stale(run)
     uncommitted = [inert(name) for name in git.uncommitted(run.checkout)]
     found = cause.of_stall(message, [])
     if found.rule != "nothing_red":
