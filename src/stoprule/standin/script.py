@@ -165,13 +165,6 @@ def tool(name: str, input: Mapping[str, Any], **options: Unpack[Options]) -> Ste
     return Step((Tool(name, input),), **options)
 
 
-def together(*steps: Step, **options: Unpack[Options]) -> Step:
-    """Do several things in one answer."""
-    if any(step != Step(step.actions) for step in steps):
-        raise ScriptError("Only plain steps can be joined: give the options to together() itself.")
-    return Step(tuple(action for step in steps for action in step.actions), **options)
-
-
 def http_error(
     status: int, text: str = "scripted failure", headers: Mapping[str, str] | None = None, **options: Unpack[Options]
 ) -> Step:
