@@ -1,6 +1,6 @@
 import pytest
 
-from stoprule.rules.commands import coordinators_only
+from stoprule.rules.commands import coordinators_only, essential
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,15 @@ def test_a_command_that_would_finish_the_run(command):
 )
 def test_a_command_that_a_helper_may_run(command):
     assert coordinators_only(command) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "is_essential"),
+    [
+        ("git add -A && git commit -m x", True),
+        ("cd app && stoprule run done", True),
+        ("npm install && git add -A", False),
+    ],
+)
+def test_a_denial_ends_a_run_only_if_it_was_surely_of_something_essential(command, is_essential):
+    assert bool(essential([command])) == is_essential
