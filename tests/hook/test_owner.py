@@ -126,7 +126,7 @@ def test_plan_mode_a_helpers_stop_and_the_off_switch_hold_nobody(world, a):
     assert not a.stop(agent_id="h1").outputs
     world.env["STOPRULE_OFF"] = "1"
     assert not a.stop().outputs
-    world.env["STOPRULE_OFF"] = "0"
+    world.env["STOPRULE_OFF"] = "False"
     config = world.configure('mode = "off"')
     assert not a.stop().outputs
     config.unlink()

@@ -4,7 +4,7 @@
 python=@PYTHON@
 root=@ROOT@
 
-case $STOPRULE_OFF in "" | 0 | false | no) ;; *) exit 0 ;; esac
+case $STOPRULE_OFF in "" | 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo]) ;; *) exit 0 ;; esac
 
 launch() {
     if [ -x "$python" ]; then

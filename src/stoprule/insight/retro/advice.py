@@ -35,6 +35,10 @@ _RULES = {
     "login_rejected": ("could not log in to the host", "Renew the host's login on that machine."),
     "permission_denied": ("lacked a permission", "Decide which tools your headless runs may use."),
     "host_failed": ("lost the host to a crash", "Read the host's error, and try its command by hand."),
+    "host_missing": ("found no host", "Install the agent CLI on that machine, or name another with --host."),
+    "runner_failed": ("lost their runner to a fault", "Read the error, and run `stoprule doctor` there."),
+    "checkout_lost": ("lost their checkout", "Finish or cancel a run before you remove its worktree."),
+    "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
 }
 

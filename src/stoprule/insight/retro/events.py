@@ -20,7 +20,19 @@ STATE_AFTER = {
 }
 OF_RUNS = {
     *STATE_AFTER,
-    *("stop", "phase", "gate", "rerun", "prompt", "released", "api_failure", "permission_prompt", "fire", "hold"),
+    *(
+        "stop",
+        "phase",
+        "gate",
+        "rerun",
+        "prompt",
+        "released",
+        "api_failure",
+        "permission_prompt",
+        "bad_config",
+        "fire",
+        "hold",
+    ),
     *("session", "exited"),
 }
 OF_BLOCKERS = {"blocker", "fire", "split", "owned", "lapsed", "raised", "resolved", "dismissed"}
