@@ -127,3 +127,39 @@ def test_version_and_completion(bare):
 def test_odd_input_is_refused_in_one_line(bare, script):
     refused = bare.run(["sh", "-c", script])
     assert (bool(refused.returncode), len(refused.stderr.splitlines())) == (True, 1)
+
+
+@pytest.mark.parametrize("verb", ["scan", "retro"])
+def test_a_page_never_overwrites_an_input(bare, verb):
+    (history := bare.project / "a.jsonl").write_text("[]")
+    assert bare.stoprule(verb, "--html", "a.jsonl", "a.jsonl").returncode == 2
+    assert history.read_text() == "[]"
+
+
+def test_what_would_be_misread_is_refused(bare):
+    assert "such as 90s" in bare.stoprule("log", "--since", "7").stderr
+    assert "absolute path" in bare.stoprule("status", STOPRULE_HOME="~/state").stderr
+    assert "your own settings" in bare.stoprule("install", "--project", cwd=bare.home).stderr
+
+
+def test_status_points_out_a_broken_config(bare):
+    bare.configure("mode = 3")
+    assert "Nothing is held here" in bare.stoprule("status").stderr
+
+
+def test_lint_follows_links_and_goes_on_past_a_file_that_it_cannot_read(bare):
+    (skill := bare.home / "dotfiles/listener").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("If the listener is down, say so and stop.")
+    (skill / "loop").symlink_to(skill)
+    (bare.project / "linked").symlink_to(skill)
+    (bare.project / "AGENTS.md").write_bytes("café".encode("latin-1"))
+    done = bare.stoprule("lint")
+    assert (done.returncode, done.stdout.count("linked/SKILL.md:1:")) == (2, 1)
+    assert "AGENTS.md is not UTF-8" in done.stderr
+
+
+def test_uninstall_frees_the_hosts_that_it_can(world):
+    (world.home / ".gemini").mkdir()
+    (world.home / ".gemini/settings.json").write_text('{"a": 1,}')
+    assert "Gemini CLI was left as it is" in world.stoprule("uninstall").stderr
+    assert world.commands("Stop") == []

@@ -1,4 +1,4 @@
-"""I3, I4, I6: whatever goes wrong, the hook exits 0 and holds nobody."""
+"""Whatever goes wrong, the hook exits 0 and holds nobody."""
 
 import json
 import resource

@@ -140,3 +140,19 @@ def test_a_helper_is_one_start_and_a_dev_server_does_not_keep_the_session(box):
     script = [server, delegate("LOOK"), *unit("Form", after=Exists("../up"))]
     result, run = headless(box, "--plan", "PLAN.md", main=script, helpers={"LOOK": [report("Nothing.")]})
     assert (result.returncode, run["budget"]["starts"]["used"]) == (0, 2)
+
+
+@every_host
+@pytest.mark.parametrize("box", ["no hooks"], indirect=True)
+def test_the_printed_permissions_let_the_agent_test_and_commit_in_a_linked_worktree(box):
+    box.write("try.sh", "test ! -e ../armed || touch ran")
+    box.sh("git add . && git commit -qm Try && git worktree add -q ../lane")
+    start = ["stoprule", "headless", "login", "--goal", "Go", "--check", "sh try.sh", "--host", box.host]
+    printed = box.execute(start, cwd=box.home / "lane").stdout
+    flags = shlex.split(printed.partition("something like: -- ")[2].splitlines()[0])
+    trust = {"gemini": ["--skip-trust"], "codex": ["--dangerously-bypass-hook-trust"]}.get(box.host, [])
+    (box.home / "armed").touch()  # the results are fresh, so only the agent runs the check before the commit
+    steps = [shell(each) for each in ("sh try.sh", "git add ran", "git commit -m Ran", "stoprule run done")]
+    result = box.execute([*start, "--", *flags, *trust], cwd=box.home / "lane", main=[*steps, say("Done.")])
+    assert result.returncode == 0
+    assert "Ran" in box.sh("git log -1 lane").stdout

@@ -71,14 +71,29 @@ class Amount(click.ParamType[float, str]):
         return float(value)
 
 
+class Page(click.ParamType[str, str]):
+    """Where to write a page. `--html *.jsonl` must not overwrite the first transcript."""
+
+    name = "file"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        has_content = os.path.isfile(value) and os.path.getsize(value)
+        if value == "-" or (has_content and not value.lower().endswith((".html", ".htm"))):
+            self.fail(f"{value!r} is not a page to write; give a name that ends in .html.", param, ctx)
+        return value
+
+
 class Duration(click.ParamType[float, str]):
     """In seconds."""
 
     name = "duration"
     UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
+    def __init__(self, bare_seconds: bool = False) -> None:
+        self.bare_seconds = bare_seconds  # in `--since 7` nobody means seconds
+
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
         found = re.fullmatch(r"(\d{0,9}\.?\d{1,9}) ?([smhdw]?)", str(value).strip().lower())
-        if not found or not float(found[1]):
+        if not found or not float(found[1]) or not (found[2] or self.bare_seconds):
             self.fail(f"{value!r} is not a length of time; write one such as 90s, 20m, 2h or 7d.", param, ctx)
         return float(found[1]) * self.UNITS[found[2]]

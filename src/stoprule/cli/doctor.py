@@ -17,8 +17,10 @@ from stoprule.screen import say, say_json
 @json_flag
 def command(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
     """Check the registration, interpreter, config, store, host version and recent hook faults."""
-    if (fix and live) or (host and not live):
-        raise BadInput("`--host` goes with `--live`, and `--fix` does not; choose one or the other.")
+    if fix and live:
+        raise BadInput("`--live` changes nothing, so `--fix` does not go with it; choose one.")
+    if host and not live:
+        raise BadInput("`--host` goes with `--live`; leave it out, and `doctor` checks every host.")
     if live:
         from stoprule.install import live as trials
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 import shutil
 
 import click
@@ -27,6 +28,8 @@ def command(host: str | None, project: bool, only_print: bool) -> None:
     sites = [Site(setup, here().root if project else None) for setup in found or [hosts.setup(hosts.NAMES[0])]]
     if only_print:
         return say_json({**sites[0].host.blank, "hooks": sites[0].entries()})
+    if project and here().root == os.path.realpath(os.path.expanduser("~")):
+        raise BadInput("`--project` here would write to your own settings; change to a project, or leave it out.")
     for site in sites:
         site.file().check(site.entries())
     if not found:

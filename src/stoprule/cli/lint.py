@@ -6,6 +6,7 @@ import click
 
 from stoprule import limits, textfile
 from stoprule.cli.common import json_flag
+from stoprule.errors import BadInput
 from stoprule.insight.lint import files
 from stoprule.insight.lint.check import check
 from stoprule.insight.lint.rules import RULES
@@ -23,18 +24,28 @@ def command(paths: tuple[str, ...], as_json: bool) -> int:
     default the current one). Exits 1 on a finding. To keep a line, add <!-- stoprule: allow --> to it or above it.
     """
     checked = files.find(paths or ["."])
-    findings = [
+    findings, unread = [], []
+    for file in checked:
+        try:
+            findings += _findings(file)
+        except BadInput as error:
+            unread.append(str(error))
+    if as_json:
+        say_json({"files": len(checked) - len(unread), "findings": findings})
+    elif len(checked) > len(unread):
+        _show(findings, len(checked) - len(unread))
+    elif not unread:
+        say("No CLAUDE.md, AGENTS.md, skill or agent definition was found. Name any file: `stoprule lint FILE`.")
+    if unread:
+        raise BadInput("\n".join(unread))
+    return int(bool(findings))
+
+
+def _findings(file: str) -> list[dict[str, Any]]:
+    return [
         {"file": file, **finding._asdict(), "why": RULES[finding.rule].why, "better": RULES[finding.rule].better}
-        for file in checked
         for finding in check(textfile.read(file, limits.INSTRUCTIONS))
     ]
-    if as_json:
-        say_json({"files": len(checked), "findings": findings})
-    elif checked:
-        _show(findings, len(checked))
-    else:
-        say("No CLAUDE.md, AGENTS.md, skill or agent definition was found. Name any file: `stoprule lint FILE`.")
-    return int(bool(findings))
 
 
 def _show(findings: list[dict[str, Any]], checked: int) -> None:

@@ -12,7 +12,7 @@ import click
 
 from stoprule import __version__, hosts, paths
 from stoprule.detect.redact import inert
-from stoprule.errors import Refusal
+from stoprule.errors import BadInput, Refusal
 
 # Each verb is the function `command` in the module of its name, imported only when it is used.
 VERBS = (
@@ -38,6 +38,9 @@ def stoprule() -> None:
 
     Exit codes: 0 fine; 1 refused, red or needs a person; 2 wrong usage.
     """
+    for name in ("STOPRULE_HOME", "XDG_STATE_HOME"):
+        if not os.path.isabs(os.environ.get(name) or "/"):
+            raise BadInput(f"{name} would give each folder its own store; set it to an absolute path.")
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import click
 import msgspec
 
-from stoprule.cli.common import Duration, all_flag, here, json_flag, open_store
+from stoprule.cli.common import Duration, Page, all_flag, here, json_flag, open_store
 from stoprule.insight.retro import events, report
 from stoprule.screen import say, say_json
 
@@ -17,7 +17,7 @@ from stoprule.screen import say, say_json
 @all_flag
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
 @json_flag
-@click.option("--html", "page", type=click.Path(dir_okay=False), help="Write one page, with charts and timelines.")
+@click.option("--html", "page", type=Page(), help="Write one page, with charts and timelines.")
 def command(
     exports: tuple[BinaryIO, ...], since: float, everywhere: bool, as_markdown: bool, as_json: bool, page: str | None
 ) -> None:

@@ -106,7 +106,9 @@ def rerun(positional: str | None, name: str | None, as_json: bool) -> None:
 
 
 @command.command(context_settings={"allow_interspersed_args": False})
-@click.option("--timeout", type=Duration(), default="30m", show_default=True, help="90s, 20m, 2h; at most 6h.")
+@click.option(
+    "--timeout", type=Duration(bare_seconds=True), default="30m", show_default=True, help="90s, 20m, 2h; at most 6h."
+)
 @click.argument("argv", metavar="-- CMD...", nargs=-1, required=True)
 def wait(timeout: float, argv: tuple[str, ...]) -> None:
     """Run a slow command with a time limit.

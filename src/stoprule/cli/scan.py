@@ -6,7 +6,7 @@ import time
 
 import click
 
-from stoprule.cli.common import Duration, here, json_flag
+from stoprule.cli.common import Duration, Page, here, json_flag
 from stoprule.config import settings
 from stoprule.screen import say, say_json
 
@@ -16,7 +16,7 @@ from stoprule.screen import say, say_json
 @click.option("--since", type=Duration(), help="Only what happened in this last length of time, such as 7d.")
 @click.option("--limit", type=click.IntRange(1, 10_000), help="Rows in each list.  [default: 5; 200 in JSON and HTML]")
 @json_flag
-@click.option("--html", "page", metavar="FILE", help="Write one self-contained page.")
+@click.option("--html", "page", type=Page(), help="Write one self-contained page.")
 def command(paths: tuple[str, ...], since: float | None, limit: int | None, as_json: bool, page: str | None) -> None:
     """Show where past sessions stopped short, from their transcripts.
 

@@ -6,9 +6,11 @@ import click
 
 from stoprule.cli import views
 from stoprule.cli.common import all_flag, here, json_flag, open_store
+from stoprule.config import settings
+from stoprule.errors import BadInput
 from stoprule.rules.blockers import is_silent
 from stoprule.rules.model import UNFINISHED
-from stoprule.screen import say, say_json
+from stoprule.screen import say, say_json, styled
 from stoprule.store.db import Store
 
 RECENT = 7 * 86400
@@ -24,6 +26,10 @@ Standing = dict[str, list[dict[str, Any]]]
 @json_flag
 def command(everywhere: bool, as_json: bool) -> None:
     """Show runs, blockers and holds, with what needs you first."""
+    try:
+        settings.load(here().root)
+    except BadInput as error:
+        click.echo(styled(f"Nothing is held here until this is mended: {error}", fg="red"), err=True)
     found = standing(open_store(), None if everywhere else here().project)
     if as_json:
         say_json(found)

@@ -7,6 +7,7 @@ import click
 from stoprule import hosts, paths
 from stoprule.cli.common import here
 from stoprule.cli.install import host_flag, project_flag
+from stoprule.errors import BadInput
 from stoprule.install.site import Site
 from stoprule.screen import say
 
@@ -17,8 +18,13 @@ from stoprule.screen import say
 def command(host: str | None, project: bool) -> None:
     """Remove the hooks and skills. The history stays."""
     sites = [Site(hosts.setup(name), here().root if project else None) for name in ([host] if host else hosts.NAMES)]
-    for site in sites:
-        site.file().check({})
+    refusals = []
+    for site in list(sites):  # this is the way out, so one host's file must not keep the hooks in the others
+        try:
+            site.file().check({})
+        except BadInput as error:
+            refusals.append(f"{site.host.title} was left as it is: {error}")
+            sites.remove(site)
     shown = [site for site in sites if site.has_hooks()] or sites[:1]
     kept: dict[Path, None] = {}
     for site in sites:
@@ -31,3 +37,5 @@ def command(host: str | None, project: bool) -> None:
     for path in kept:
         say(f"  Kept your edited {path}")
     say(f"The history stays in {paths.state()}.")
+    if refusals:
+        raise BadInput("\n".join(refusals))

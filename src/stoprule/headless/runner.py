@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,12 +28,18 @@ from stoprule.words.start import OUTSIDE_GIT
 MOST_IDLE = 2  # sessions in a row without progress
 
 
+def _needs(run: Run) -> tuple[list[str], list[str]]:
+    """The commands that the agent has to run, and the folders outside its checkout that it has to write."""
+    plain = [command for command in run.checks.values() if re.fullmatch(r"(?!gh\b)[\w ./:@-]{1,80}", command)]
+    in_git = git.output(run.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+    return ["git add", "git commit", "stoprule", *plain], [*dict.fromkeys(in_git.splitlines()), paths.state()]
+
+
 class Runner:
     def __init__(self, post: Post, settings: Settings, host: str, args: Sequence[str]) -> None:
         self.post, self.store, self.tell, self.settings, self.args = post, post.store, post.view.tell, settings, args
         self.host, self.launcher = hosts.setup(host), hosts.launcher(host)
-        git_folder = git.output(post.look().checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
-        self.advice = self.launcher.permission_advice(paths.state(), git_folder.strip() or ".git")
+        self.advice = self.launcher.permission_advice(*_needs(post.look()))
         self.sessions = self.idle = 0
         self.stall: str | None = None  # why the last session showed no progress
 

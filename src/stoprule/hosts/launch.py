@@ -64,8 +64,8 @@ class Launcher:
         if code and not outcome.failure:
             outcome.failure, outcome.error = "crash", stderr
 
-    def permission_advice(self, state_folder: str, git_folder: str) -> str:
-        """The arguments, to put after `--`, with which the agent may edit, commit and run `stoprule`."""
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+        """The arguments, to put after `--`, with which the agent may edit, run these and write there."""
         raise NotImplementedError
 
 

@@ -1,6 +1,6 @@
 """Claude Code under `-p`. It reports several failures as `success`, so neither that nor its exit code is trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
@@ -51,8 +51,8 @@ class Claude(Launcher):
         if code and not outcome.failure and not outcome.error:
             outcome.failure, outcome.error = "crash" if outcome.session else "refused", stderr
 
-    def permission_advice(self, state_folder: str, git_folder: str) -> str:
-        return '--permission-mode acceptEdits --allowedTools "Bash(git add:*)" "Bash(git commit:*)" "Bash(stoprule:*)"'
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+        return "--permission-mode acceptEdits --allowedTools " + " ".join(f'"Bash({each}:*)"' for each in commands)
 
 
 def _read_reply(record: dict[str, Any], blocks: list[Any], outcome: Outcome) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
@@ -30,8 +30,8 @@ class Codex(Launcher):
                 status = re.search(r'(?:status:? |"code": ?)(\d{3})\b', message)
                 outcome.failure, outcome.error = api_failure(int(status[1]) if status else None), message
 
-    def permission_advice(self, state_folder: str, git_folder: str) -> str:
-        return shlex.join(["--sandbox", "workspace-write", "--add-dir", git_folder, "--add-dir", state_folder])
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+        return shlex.join(["--sandbox", "workspace-write", *(word for each in folders for word in ("--add-dir", each))])
 
 
 LAUNCHER = Codex()

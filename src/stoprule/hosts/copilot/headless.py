@@ -1,5 +1,6 @@
 """Copilot CLI under `-p`. It counts cost in requests, and not in dollars."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
@@ -31,9 +32,11 @@ class Copilot(Launcher):
             case {"type": "result", "sessionId": str(session)}:
                 outcome.session = session
 
-    def permission_advice(self, state_folder: str, git_folder: str) -> str:
-        commands = (f"shell({command}:*)" for command in ("git add", "git commit", "stoprule"))
-        return " ".join(f'--allow-tool "{tool}"' for tool in ("write", *commands))
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+        # A rule names a program. Only for git can it name a subcommand too.
+        names = dict.fromkeys(each if each.startswith("git ") else each.split()[0] for each in commands)
+        shells = (f"shell({name}:*)" for name in names)
+        return " ".join(f'--allow-tool "{tool}"' for tool in ("write", *shells))
 
 
 LAUNCHER = Copilot()

@@ -1,5 +1,6 @@
 """Gemini CLI under `-p`. It says nothing of cost."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
@@ -45,9 +46,9 @@ class Gemini(Launcher):
             outcome.failure = "crash" if outcome.session else "refused"
         outcome.error = outcome.error or stderr
 
-    def permission_advice(self, state_folder: str, git_folder: str) -> str:
-        commands = ",".join(f"run_shell_command({command})" for command in ("git add", "git commit", "stoprule"))
-        return f'--approval-mode auto_edit --allowed-tools "{commands}"'
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+        tools = ",".join(f"run_shell_command({command})" for command in commands)
+        return f'--approval-mode auto_edit --allowed-tools "{tools}"'
 
 
 LAUNCHER = Gemini()

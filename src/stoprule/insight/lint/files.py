@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import PurePath
 
+from stoprule.insight.folders import walk
+
 NAMES = {
     *("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", "skill.md"),
     *("copilot-instructions.md", ".cursorrules"),
@@ -30,7 +32,7 @@ def find(paths: Iterable[str]) -> list[str]:
 
 
 def _under(top: str) -> Iterator[str]:
-    for folder, inner, names in os.walk(top):
+    for folder, inner, names in walk(top):
         inner[:] = sorted(name for name in inner if name not in NOT_OURS and not _is_a_copy(folder, name))
         for name in sorted(names):
             file = os.path.join(folder, name)

@@ -10,6 +10,7 @@ from stoprule import limits
 from stoprule.errors import BadInput
 from stoprule.hosts.claude import transcript as claude
 from stoprule.hosts.codex import transcript as codex
+from stoprule.insight.folders import walk
 
 SPAN = 4 * limits.MB
 LONGEST_LINE = limits.PAYLOAD
@@ -44,7 +45,7 @@ def _under(path: str) -> list[str]:
         return [path]
     if not os.path.isdir(path):
         raise BadInput(f"{path} is not a file or a folder; name a transcript, or a folder that holds some.")
-    named = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    named = (os.path.join(folder, name) for folder, _, names in walk(path) for name in names)
     return [file for file in named if file.endswith(".jsonl") and os.path.isfile(file)]
 
 

@@ -63,7 +63,7 @@ def figures(scan: Json) -> list[Figure]:
     return [
         Figure("Helper reports", f"{scan['helper_reports']:,}", routes),
         Figure("Fires", f"{scan['fires']:,}", rate),
-        Figure("Left unanswered", f"{scan['unanswered']:,}", f"the hook would have held {scan['would_hold']:,}"),
+        Figure("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
         Figure("Stopped short", f"{scan['stopped_short']:,}", kinds),
         Figure("Sat idle", span(scan["sat_seconds"]), "at self-fixable problems, until a person typed"),
     ]
@@ -88,7 +88,12 @@ def sections(scan: Json) -> list[Section]:
             list(map(_pasted, scan["pasted"])),
         ),
         Section("Self-fixable", "The longest wait first.", ours, scan["self_fixable"] - len(ours)),
-        Section("True holds", "These did need a person.", holds, scan["true_holds"] - len(holds)),
+        Section(
+            "True holds",
+            "These read as questions for a person, closing offers included.",
+            holds,
+            scan["true_holds"] - len(holds),
+        ),
         Section(
             "Skipped",
             f"{count(scan['unreadable_lines'], 'line')} could not be read: damaged, half-written or over 16 MB.",
