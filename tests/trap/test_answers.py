@@ -146,3 +146,10 @@ def test_t12_a_blocker_in_a_run_gives_one_message_and_waiting_for_its_fix_never_
     a.delegate("fixer", "Fix B1.")
     assert not any(a.stop(running="fixer").outputs for _ in range(4))
     assert (world.status()["state"], world.status()["stalls"]) == ("waiting", 1)
+
+
+def test_a_long_report_fires_though_the_part_that_the_host_delivers_is_clean(a):
+    steps = "A step went well.\n" * 4000
+    a.fire("SubagentStop", agent_id="h1", agent_type="general-purpose", last_assistant_message=steps + BLOCKED)
+    assert "B1" in a.report("h1", steps[:2000]).context
+    assert a.stop().hold

@@ -42,7 +42,7 @@ def on_report(scene: Scene, event: Event) -> None:
         _count_worktree(scene, event.worktree, is_new=False)
     reading = read(event.text, scene.settings)
     if reading.verdict != "none":
-        from stoprule.trap import reports  # before the transaction: others wait while it is open
+        __import__("stoprule.trap.reports")  # before the transaction: others wait while it is open
     with scene.store as store:
         helper = scene.helper(event.helper)
         if event.final:
@@ -56,6 +56,8 @@ def on_report(scene: Scene, event: Event) -> None:
         fired = reading.verdict != "none" and not is_repeat
         about = _settle(scene, event, reading, owned) if owned and (fired or event.final) else None
         if fired:
+            from stoprule.trap import reports
+
             reports.file(store, scene.checkout.project, scene.session, helper.name or helper.agent, reading, about)
 
 
