@@ -20,14 +20,14 @@ def hands_over(text: str, label: str, subject: list[str]) -> bool:
     """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
     sentences = _sentences(text)
     return any(
-        _names(sentence, label, subject) and not re.search(_HANDS_OFF, sentence) and not re.search(_LEAVE_IT, following)
+        names(sentence, label, subject) and not re.search(_HANDS_OFF, sentence) and not re.search(_LEAVE_IT, following)
         for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True)
     )
 
 
 def is_fix_of(claim: str, report: str, label: str, subject: list[str]) -> bool:
     """An owner was sent to this problem, so its claim counts unless it is about another or the report takes it back."""
-    naming = [sentence for sentence in _sentences(report) if _names(sentence, label, subject)]
+    naming = [sentence for sentence in _sentences(report) if names(sentence, label, subject)]
     if naming:
         return not re.search(_LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim
     touches_it = any(word.lstrip(":") in claim.lower() for word in subject) or re.search(r"(?i)\bagain\b", claim)
@@ -38,5 +38,5 @@ def _sentences(text: str) -> list[str]:
     return re.split(r"(?<=[.!?])\s+|\n", text[:_LONGEST])
 
 
-def _names(sentence: str, label: str, subject: list[str]) -> bool:
-    return mentions_id(sentence, label) or mentions(sentence, subject)
+def names(text: str, label: str, subject: list[str]) -> bool:
+    return mentions_id(text, label) or mentions(text, subject)

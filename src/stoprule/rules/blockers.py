@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.detect import ownership
-from stoprule.detect.subject import mentions, mentions_id, same_problem
+from stoprule.detect.subject import mentions, same_problem
 from stoprule.rules.model import Blocker, Fire, Reading
 
 SILENCE = 2 * 3600  # seconds after which an owner's claim lapses
@@ -23,10 +23,6 @@ def still_stuck_on(blocker: Blocker, reading: Reading) -> bool:
     return reading.verdict != "true_hold" and (vague or reading.kind == blocker.kind or same(blocker, reading))
 
 
-def names(text: str, blocker: Blocker) -> bool:
-    return mentions_id(text, blocker.label) or mentions(text, blocker.subject)
-
-
 def hands_over(text: str, blocker: Blocker) -> bool:
     return ownership.hands_over(text, blocker.label, blocker.subject)
 
@@ -41,7 +37,8 @@ def helper_answers(fire: Fire, helper_started: float) -> bool:
 
 
 def message_answers(fire: Fire, blocker: Blocker, recipients: list[str], text: str) -> bool:
-    return fire.reporter in recipients or names(text, blocker) or mentions(text, fire.subject)
+    named = ownership.names(text, blocker.label, blocker.subject)
+    return fire.reporter in recipients or named or mentions(text, fire.subject)
 
 
 def can_be_owned(blocker: Blocker) -> bool:

@@ -6,6 +6,7 @@ from stoprule.config.settings import Settings
 from stoprule.rules.model import Blocker, Fire
 from stoprule.store.db import Store
 from stoprule.trap.fires import mark_reminded
+from stoprule.words import trap as words
 
 _MOST = 20  # lines kept for a session that is not listening
 
@@ -24,10 +25,6 @@ def collect(store: Store, key: str) -> list[str]:
 
 def reminders(store: Store, fires: list[Fire], settings: Settings) -> list[str]:
     """One reminder for each blocker among these fires."""
-    if not fires:
-        return []
-    from stoprule.words import trap as words
-
     lines = []
     for fire in {fire.blocker: fire for fire in fires}.values():
         blocker = store.blockers[fire.blocker]
@@ -47,10 +44,6 @@ def unowned(store: Store, project: str, session: str, besides: list[Fire]) -> li
     """A line for each other problem that this session reported and nobody owns."""
     mentioned = [fire.blocker for fire in besides]
     blockers = [blocker for blocker in open_blockers(store, project, session) if blocker.id not in mentioned]
-    if not blockers:
-        return []
-    from stoprule.words import trap as words
-
     return [words.still_unowned(blocker) for blocker in blockers[-5:]]
 
 
