@@ -78,7 +78,7 @@ class Codex(Setup):
             wanted = json.dumps([*roots, paths.state()], ensure_ascii=False)
             yield Step(
                 why="in its sandbox the agent cannot start a run, nor commit without `codex --add-dir .git`",
-                how=f"if you accept that the agent can then change what the hook runs, set in {file}",
+                how=f"if you accept that the agent can then change a run's checks, set in {file}",
                 lines=["[sandbox_workspace_write]", f"writable_roots = {wanted}"],
                 vital=False,
             )
