@@ -12,7 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from stoprule.demo.stage import Session, Stage
+from stoprule.testing.stage import Session, Stage
 
 SHELL_FLOOR = ["/bin/sh", "-c", ":"]
 PYTHON_FLOOR = [sys.executable, "-IS", "-c", "import json, sqlite3"]

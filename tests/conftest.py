@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from stoprule.cli.main import stoprule
-from stoprule.demo.stage import Session, Stage
+from stoprule.testing.stage import Session, Stage
 
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
 

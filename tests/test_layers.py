@@ -8,9 +8,9 @@ import pytest
 import stoprule
 
 SOURCE = Path(stoprule.__path__[0])
-PURE = ["__version__", "record", "errors", "limits", "detect", "rules", "words"]
-PLUMBING = ["paths", "textfile", "git", "process", "screen", "config", "store", "hosts"]
-ACTING = ["people", "runs", "trap", "hook", "headless", "insight", "standin", "demo", "install", "cli", "__main__"]
+PURE = ["__version__", "record", "errors", "limits", "text", "detect", "core", "messages"]
+PLUMBING = ["system", "config", "store", "hosts", "notify"]
+ACTING = ["service", "runs", "trap", "hook", "headless", "reports", "testing", "install", "cli", "__main__"]
 LAYERS = PURE + PLUMBING + ACTING
 IMPURE = {"os", "sys", "pathlib", "sqlite3", "subprocess", "json"}
 

@@ -6,13 +6,14 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from stoprule import git, hosts
+from stoprule import hosts
 from stoprule.config import settings
-from stoprule.demo.stage import Said, Session, Stage
+from stoprule.core import budget
 from stoprule.hook.dispatch import handle
-from stoprule.rules import budget
 from stoprule.runs import control, gates
 from stoprule.store.db import Store
+from stoprule.system import git
+from stoprule.testing.stage import Said, Session, Stage
 from stoprule.trap import holds
 
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -21,8 +21,8 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from stoprule.demo.stage import Stage
-from stoprule.insight.retro import events, html, report
+from stoprule.reports.retro import events, html, report
+from stoprule.testing.stage import Stage
 from tools.fortnight import Fortnight
 from tools.office import DAY, HOUR, Office
 

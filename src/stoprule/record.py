@@ -30,3 +30,12 @@ class Record:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.fields()})"
+
+
+if TYPE_CHECKING:
+    from dataclasses import replace as replace  # mypy then checks the names and types of the changes
+else:
+
+    def replace(record, /, **changes):
+        """A copy of the record with these fields changed."""
+        return type(record)(**vars(record) | changes)

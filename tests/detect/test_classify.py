@@ -8,7 +8,7 @@ import stoprule
 from stoprule.detect import fixes, replies, signs
 from stoprule.detect.classify import RULE_NAMES, Finding, classify
 from stoprule.detect.examples import EXAMPLES
-from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.reading import Reading
 
 BLOCKED = "BLOCKED: stage login returns 401"

@@ -1,6 +1,6 @@
 import pytest
 
-from stoprule.detect.kinds import TRUE_HOLDS
+from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.replies import named_hold, stall_reason
 
 

@@ -73,7 +73,7 @@ def test_a_session_that_takes_the_run_over_ends_the_runner(night, b):
     host = night.hanging_host()
     b.stoprule("run", "resume", "login")
     assert runner.wait() == 1 and not night.world.is_alive(host)
-    assert night.world.status()["owner"] == b.key and b.stop().hold
+    assert night.world.status()["owner"] == b.key and b.stop().keep_going
 
 
 def test_a_killed_runner_leaves_no_host_beside_the_next(night):

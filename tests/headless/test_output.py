@@ -10,10 +10,10 @@ from rich.live import Live
 
 from stoprule import hosts, limits
 from stoprule.cli.progress import Footer
+from stoprule.core.model import Run
 from stoprule.headless.host import HostProcess, Lines
 from stoprule.headless.keeper import Keeper
 from stoprule.hosts.launch import Launch
-from stoprule.rules.model import Run
 from stoprule.store.db import Store
 
 

@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from stoprule import git
 from stoprule.cli import views
 from stoprule.config import settings
+from stoprule.core.host_events import HostEvent
 from stoprule.hook.dispatch import handle
-from stoprule.rules.events import Event
 from stoprule.runs import control
 from stoprule.store.db import Store
+from stoprule.system import git
 
 CHECK = "test ! -e broken || { echo 3 tests fail; exit 1; }"
 
@@ -27,13 +27,13 @@ def commit_a_break(world):
 
 def stop_after(minutes, session):
     store = Store(clock=lambda: time.time() + minutes * 60)
-    return handle(store, [Event(kind="stop", session=session.key, cwd=str(session.cwd))])
+    return handle(store, [HostEvent(kind="stop", session=session.key, cwd=str(session.cwd))])
 
 
 def test_r18_done_refuses_while_a_check_is_red(world, a):
     commit_a_break(world)
     assert a.stoprule("run", "start", "login", "--check", CHECK).returncode == 0
-    assert "Red when last run" in a.stop().hold
+    assert "Red when last run" in a.stop().keep_going
     refused = a.stoprule("run", "done")
     assert refused.returncode == 1
     assert "\n3 tests fail\n" in refused.stdout + refused.stderr
@@ -104,7 +104,7 @@ def test_r25_with_a_true_hold_the_run_goes_on_until_nothing_else_moves(world, a,
     a.stoprule("blocked", "raise", category, "May we buy the SMS plan?")
     for _ in range(2):
         world.commit()
-        assert a.stop().hold
+        assert a.stop().keep_going
         assert not a.stop(running="lane-2").outputs
     assert "May we buy the SMS plan?" in a.stop().notice
     assert (world.status()["cause"], world.status()["next"]) == (cause, 'stoprule blocked answer H1 "YOUR ANSWER"')
@@ -112,13 +112,13 @@ def test_r25_with_a_true_hold_the_run_goes_on_until_nothing_else_moves(world, a,
 
 def test_a_spent_budget_escalates_even_a_working_run_until_it_is_raised(world, a):
     a.stoprule("run", "start", "login", "--max-minutes", "30")
-    assert stop_after(29, a).hold
+    assert stop_after(29, a).keep_going
     world.commit()
     assert "budget spent: 30 minutes" in stop_after(31, a).notice
     assert world.status()["cause"] == "decision"
     assert "--max-minutes 60" in a.stoprule("run", "resume").stderr
     a.stoprule("run", "resume", "--max-minutes", "60")
-    assert a.stop().hold
+    assert a.stop().keep_going
     assert "budget spent" in stop_after(30, a).notice
 
 
@@ -126,9 +126,10 @@ def test_time_paused_is_free(world, a):
     a.stoprule("run", "start", "login", "--max-minutes", "30")
     a.stoprule("run", "pause")
     handle(
-        Store(clock=lambda: time.time() + 6000), [Event(kind="prompt", session=a.key, cwd=str(a.cwd), text="resume")]
+        Store(clock=lambda: time.time() + 6000),
+        [HostEvent(kind="prompt", session=a.key, cwd=str(a.cwd), text="resume")],
     )
-    assert stop_after(110, a).hold
+    assert stop_after(110, a).keep_going
 
 
 def test_an_agent_can_escalate_by_itself(world, a):

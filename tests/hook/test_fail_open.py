@@ -51,7 +51,7 @@ def test_i4_a_damaged_store_is_set_aside_and_doctor_says_so(bare, owner):
     assert kept.read_bytes() == b"not a database" * 999
     assert f"set aside in {kept.parent}" in bare.stoprule("doctor").stdout
     owner.stoprule("run", "start", "login")
-    assert owner.stop().hold
+    assert owner.stop().keep_going
 
 
 def test_i4_a_locked_store_is_let_go(bare, owner):
@@ -60,7 +60,7 @@ def test_i4_a_locked_store_is_let_go(bare, owner):
     assert not owner.stop().outputs
     assert "locked" in bare.faults()
     lock.close()
-    assert "0 of 2" in owner.stop().hold
+    assert "0 of 2" in owner.stop().keep_going
 
 
 def test_i4_a_full_disk_is_let_go(bare, owner):
@@ -69,7 +69,7 @@ def test_i4_a_full_disk_is_let_go(bare, owner):
 
     options = {"env": bare.env, "input": stop_payload(owner), "capture_output": True, "text": True}
     assert_let_go(subprocess.run([sys.executable, "-m", "stoprule", "hook"], preexec_fn=no_room, **options))
-    assert "0 of 2" in owner.stop().hold
+    assert "0 of 2" in owner.stop().keep_going
 
 
 def test_i4_a_read_only_store_is_let_go_and_the_cli_names_the_host_setting(bare, owner):
@@ -108,7 +108,7 @@ def test_i3_a_removed_install_holds_nobody_and_doctor_mends_it(bare, owner, gone
     bare.env["PATH"] = path
     assert "could not run stoprule" in bare.stoprule("doctor").stdout
     assert bare.stoprule("doctor", "--fix").returncode == 0
-    assert owner.stop().hold
+    assert owner.stop().keep_going
 
 
 def test_a_damaged_guard_holds_nobody(bare, owner):
@@ -123,4 +123,4 @@ def test_i5_a_payload_with_a_bom_and_crlf_gives_the_same_verdict(bare, owner):
 
 def test_i6_a_stop_never_opens_the_transcript(bare, owner):
     bare.run(["mkfifo", "transcript"])  # opening it would hang
-    assert owner.stop(transcript_path=str(bare.project / "transcript")).hold
+    assert owner.stop(transcript_path=str(bare.project / "transcript")).keep_going

@@ -59,7 +59,7 @@ def test_the_open_folder_goes_with_the_last_thing_open(world, a):
     a.stoprule("run", "start", "login")
     a.report("h1", "BLOCKED: the stage login returns 401.")
     a.stoprule("run", "done")
-    assert a.stop().hold
+    assert a.stop().keep_going
     a.stop()
     assert not any((world.state / folder).exists() for folder in ("open", "watch", "mail"))
 
@@ -67,7 +67,7 @@ def test_the_open_folder_goes_with_the_last_thing_open(world, a):
 def test_a_session_id_that_is_no_file_name_still_works(world):
     odd = world.session("../../we ird/ü")
     odd.stoprule("run", "start", "login")
-    assert odd.stop().hold
+    assert odd.stop().keep_going
     assert [marker.name for marker in (world.state / "open").iterdir()] == [".all"]
 
 

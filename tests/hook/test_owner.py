@@ -8,13 +8,13 @@ def test_r1_a_bystander_gets_no_output_and_changes_nothing(world, a, b):
     before = world.json("log")
     assert [b.stop().outputs for _ in range(5)] == [[]] * 5
     assert world.json("log") == before
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_r2_a_run_from_a_terminal_holds_nobody_and_says_once_how_to_resume(world, a, b):
     assert "no owner" in world.stoprule("run", "start", "login").stdout
     said = a.stop()
-    assert not said.hold
+    assert not said.keep_going
     assert "stoprule run resume login" in said.notice
     assert len(said.notice.splitlines()) == 1
     assert not a.stop().outputs
@@ -26,7 +26,7 @@ def test_a_blank_id_matches_nothing(world):
     blank = world.session(" ")
     blank.stoprule("run", "start", "login")
     assert world.status()["owner"] is None
-    assert not blank.stop().hold
+    assert not blank.stop().keep_going
 
 
 @pytest.mark.parametrize("stops", [2, 3])
@@ -40,7 +40,7 @@ def test_r3_resuming_takes_the_run_over_with_a_fresh_count(world, a, b, stops):
     assert (run["owner"], run["stalls"], run["state"], run["phase"]) == (b.key, 0, "active", "review")
     assert run["cause"] is None
     assert not a.stop().outputs
-    assert [bool(b.stop().hold) for _ in range(3)] == [True, True, False]
+    assert [bool(b.stop().keep_going) for _ in range(3)] == [True, True, False]
     assert sum(event["kind"] == "stop" and event["session"] == a.key for event in world.json("log")) == stops
 
 
@@ -79,7 +79,7 @@ def test_a_resumed_session_gets_its_run_back(a):
     a.stoprule("run", "start", "login")
     a.fire("SessionEnd", reason="other")
     a.fire("SessionStart", source="resume")
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_after_compaction_the_owner_hears_its_goal_and_phase(a, b):
@@ -94,22 +94,22 @@ def test_r17_two_registrations_count_each_stop_once(world, a):
     world.stoprule("install", "--project", "--host", "claude")
     a.stoprule("run", "start", "login")
     stops = [a.stop("The same words.") for _ in range(3)]
-    assert [(len(said.outputs), bool(said.hold)) for said in stops] == [(1, True), (1, True), (1, False)]
+    assert [(len(said.outputs), bool(said.keep_going)) for said in stops] == [(1, True), (1, True), (1, False)]
     assert "registered twice" in world.stoprule("doctor").stdout
 
 
 def test_the_registration_that_is_left_goes_on_alone(world, a):
     world.stoprule("install", "--project", "--host", "claude")
     a.stoprule("run", "start", "login")
-    assert a.stop().hold
+    assert a.stop().keep_going
     world.stoprule("uninstall")
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_r22_a_forgotten_run_does_not_free_the_owner(world, a):
     a.stoprule("run", "start", "login")
     world.stoprule("run", "start", "forgotten")
-    assert "Run login" in a.stop().hold
+    assert "Run login" in a.stop().keep_going
 
 
 def test_r24_a_helper_cannot_finish_the_run(world, a):
@@ -117,7 +117,7 @@ def test_r24_a_helper_cannot_finish_the_run(world, a):
     call = {"tool_name": "Bash", "tool_input": {"command": "make test && stoprule run done"}}
     assert "not a helper's" in a.fire("PreToolUse", agent_id="h1", **call).refusal
     assert not a.fire("PreToolUse", **call).outputs
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_plan_mode_a_helpers_stop_and_the_off_switch_hold_nobody(world, a):
@@ -130,7 +130,7 @@ def test_plan_mode_a_helpers_stop_and_the_off_switch_hold_nobody(world, a):
     config = world.configure('mode = "off"')
     assert not a.stop().outputs
     config.unlink()
-    assert "0 of 2" in a.stop().hold
+    assert "0 of 2" in a.stop().keep_going
 
 
 def test_observe_mode_logs_every_verdict_and_says_nothing(world, a):

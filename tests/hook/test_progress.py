@@ -14,7 +14,7 @@ def worktree(world, name):
 
 
 def is_progress(session):
-    return "0 of 2" in session.stop().hold
+    return "0 of 2" in session.stop().keep_going
 
 
 def test_r4_an_owner_that_commits_is_held_every_time(world, a):
@@ -25,9 +25,9 @@ def test_r4_an_owner_that_commits_is_held_every_time(world, a):
 
 def test_r5_a_stuck_owner_is_held_twice_and_escalates_once(world, a):
     first, second, third, fourth = (a.stop() for _ in range(4))
-    assert all(word in first.hold for word in ("login", "Ship the form", "build", "stoprule run done"))
-    assert "next stop without progress escalates" in second.hold
-    assert not third.hold
+    assert all(word in first.keep_going for word in ("login", "Ship the form", "build", "stoprule run done"))
+    assert "next stop without progress escalates" in second.keep_going
+    assert not third.keep_going
     assert not fourth.outputs
     run = world.status()
     assert (run["state"], run["cause"]) == ("escalated", "decision")
@@ -40,7 +40,7 @@ def test_r6_empty_commits_are_no_progress(world, a):
     for _ in range(3):
         world.git("commit", "--allow-empty", "-qm", "Nothing")
         stops.append(a.stop())
-    assert "commit changed nothing" in stops[1].hold
+    assert "commit changed nothing" in stops[1].keep_going
     assert world.status()["state"] == "escalated"
 
 
@@ -49,7 +49,7 @@ def test_r7_uncommitted_edits_are_no_progress_and_are_left_alone(world, a):
     for number in range(3):
         (world.project / f"draft ü{number}.py").write_text("x")
         stops.append(a.stop())
-    assert "commit them" in stops[1].hold
+    assert "commit them" in stops[1].keep_going
     assert "draft ü0.py, draft ü1.py, draft ü2.py" in world.status()["reason"]
     assert len(list(world.project.glob("draft*"))) == 3
 
@@ -59,7 +59,7 @@ def test_a_new_phase_is_progress_and_a_swing_is_not(a):
     a.stoprule("run", "phase", "review")
     assert is_progress(a)
     a.stoprule("run", "phase", "build")
-    assert "swung back" in a.stop().hold
+    assert "swung back" in a.stop().keep_going
 
 
 def test_r8_a_stop_from_elsewhere_is_judged_by_the_runs_checkout(world, a):
@@ -81,7 +81,7 @@ def test_r9_only_the_run_that_commits_is_credited_and_it_outlives_its_worktree(w
     world.git("worktree", "remove", str(other.cwd))
     assert "no longer exists" in world.status()["reason"]
     homeless = world.session(other.key)
-    assert "no longer exists" in homeless.stop().hold
+    assert "no longer exists" in homeless.stop().keep_going
     homeless.stop()
     assert world.status()["state"] == "escalated"
 
@@ -107,7 +107,7 @@ def test_an_older_branch_or_worktree_is_not_followed_until_the_owner_resumes_the
     world.commit(older)
     world.git("switch", "-q", "release")
     world.commit()
-    assert "the checkout is on release" in world.session(b.key, older).stop().hold
+    assert "the checkout is on release" in world.session(b.key, older).stop().keep_going
     b.stoprule("run", "resume")
     world.commit()
     assert is_progress(b)
@@ -135,7 +135,7 @@ def test_outside_git_only_phases_count(world):
     session.stop()
     session.stoprule("run", "phase", "edit")
     assert is_progress(session)
-    assert "only phases count" in session.stop().hold
+    assert "only phases count" in session.stop().keep_going
 
 
 def test_the_first_commit_of_a_repository_is_progress(world):

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from stoprule.core.host_events import HostEvent
 from stoprule.hook import stop as stop_handler
 from stoprule.hook.dispatch import handle
-from stoprule.rules.events import Event
 from stoprule.store.db import Store
 
 
@@ -52,7 +52,7 @@ def test_r12_a_dev_server_or_an_idle_teammate_excuses_nothing(a, tasks):
 
 def test_a_background_shell_brings_up_run_wait(world, a):
     world.commit()
-    assert "stoprule run wait" in a.stop(background_tasks=task("shell", "npm run dev")).hold
+    assert "stoprule run wait" in a.stop(background_tasks=task("shell", "npm run dev")).keep_going
     assert not a.stop(background_tasks=task("shell", "stoprule run wait --timeout 5m -- make ci")).outputs
     assert standing(world) == ("waiting", 0)
 
@@ -82,7 +82,7 @@ def test_r14_one_word_pauses_the_run(world, a, word):
     assert world.status()["state"] == "paused"
     assert not a.stop().outputs
     a.fire("UserPromptSubmit", prompt="continue")
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_r14_only_the_owners_person_pauses_and_any_message_resets_the_count(world, a, b):
@@ -103,7 +103,7 @@ def test_r15_a_cancel_that_lands_while_the_hook_decides_stays(world, a, monkeypa
     survey = stop_handler.survey
     monkeypatch.setattr(stop_handler, "survey", survey_then_cancel)
     world.commit()
-    assert not handle(Store(), [Event(kind="stop", session=a.key, cwd=str(a.cwd))]).hold
+    assert not handle(Store(), [HostEvent(kind="stop", session=a.key, cwd=str(a.cwd))]).keep_going
     assert world.stoprule("run", "cancel").returncode == 0
     assert a.stoprule("run", "resume", "login").returncode == 1
     assert world.status()["state"] == "cancelled"
@@ -126,4 +126,4 @@ def test_a_run_resumed_from_a_terminal_still_needs_its_session_prompted(world, a
     a.stop()
     assert 'type "continue"' in world.stoprule("run", "resume").stdout
     assert world.stoprule("status").stdout.startswith("Needs you")
-    assert a.stop().hold
+    assert a.stop().keep_going

@@ -36,7 +36,7 @@ def replay(session, name):
 def test_t1_each_route_gives_a_reminder_and_a_report_seen_twice_is_one(world, a, name):
     assert "B1" in replay(a, name).context
     assert not replay(a, name).outputs
-    assert [bool(a.stop().hold) for _ in range(2)] == [True, False]
+    assert [bool(a.stop().keep_going) for _ in range(2)] == [True, False]
     assert world.status("blockers")["reports"] == 1
 
 
@@ -45,13 +45,13 @@ def test_t1_a_foreground_hand_back_arrives_by_two_routes_and_is_one_report(world
     for name in ["post_tool_use_agent_foreground_handback", "user_prompt_submit_agent_message_handback"][::order]:
         replay(a, name)
     assert world.status("blockers")["reports"] == 1
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 @pytest.mark.parametrize("name", ["post_tool_use_sendmessage_teammate_to_lead", "subagent_stop_teammate"])
 def test_t1_a_teammates_report_says_nothing_to_the_teammate_and_holds_the_lead(a, name):
     assert not replay(a, name).outputs
-    assert "BLOCKED team" in a.stop().hold
+    assert "BLOCKED team" in a.stop().keep_going
     assert not a.stop().outputs
 
 

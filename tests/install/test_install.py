@@ -89,7 +89,7 @@ def test_a_project_entry_works_for_a_teammate_who_never_ran_install(bare):
     session = bare.session("session-a")
     assert session.report("h1", "BLOCKED: the stage login returns 401.").context
     assert bare.guard.exists()
-    assert session.stop().hold
+    assert session.stop().keep_going
 
 
 def test_an_edited_skill_is_kept(bare):
@@ -130,7 +130,7 @@ def test_doctor_names_each_problem_and_mends_it(bare):
     problems = [f["subject"] for f in bare.json("doctor")["findings"] if f["level"] == "problem" and f["fix"]]
     assert problems == ["registration", "store"]
     assert bare.stoprule("doctor", "--fix").returncode == 0
-    assert session.stop().hold
+    assert session.stop().keep_going
     assert "Renamed" not in file.read_text()
 
 

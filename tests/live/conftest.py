@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import pytest
 
-from stoprule.standin.box import Box
-from stoprule.standin.hosts import HOSTS
-from stoprule.standin.isolation import isolation_problem
+from stoprule.testing.box import Box
+from stoprule.testing.hosts import HOSTS
+from stoprule.testing.isolation import isolation_problem
 
 INSTALLED = Path(__file__).parents[2] / ".hosts"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from stoprule.standin.script import Asked, Told, delegate, http_error, message, report, say, shell
+from stoprule.testing.script import Asked, Told, delegate, http_error, message, report, say, shell
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 FIXED = "Fixed: I reseeded the stage user, and the login works again."

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from stoprule.standin.hosts import HOSTS
-from stoprule.standin.script import Exists, Usage, delegate, http_error, report, say, shell
+from stoprule.testing.hosts import HOSTS
+from stoprule.testing.script import Exists, Usage, delegate, http_error, report, say, shell
 
 PLAN = "# Login\n\n- [ ] Form\n  - with a label\n- [ ] Session\n- [ ] Logout\n"
 every_host = pytest.mark.parametrize(

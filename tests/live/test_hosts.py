@@ -2,8 +2,8 @@
 
 import pytest
 
-from stoprule.standin.hosts import HOSTS
-from stoprule.standin.scenarios import SCENARIOS
+from stoprule.testing.hosts import HOSTS
+from stoprule.testing.scenarios import SCENARIOS
 
 
 @pytest.mark.parametrize(

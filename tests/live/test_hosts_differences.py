@@ -8,9 +8,9 @@ import pytest
 from stoprule import hosts
 from stoprule.hosts.launch import Launch, Outcome
 from stoprule.hosts.registration import UNTRUSTED_PROJECT
-from stoprule.standin.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
-from stoprule.standin.script import Asked, delegate, http_error, message, report, say, shell, tool
-from stoprule.words.run import WAIT_FOR_HELPER
+from stoprule.messages.run import WAIT_FOR_HELPER
+from stoprule.testing.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
+from stoprule.testing.script import Asked, delegate, http_error, message, report, say, shell, tool
 
 pytestmark = pytest.mark.hosts
 

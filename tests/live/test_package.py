@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stoprule.standin.script import delegate, report, say, shell
+from stoprule.testing.script import delegate, report, say, shell
 
 pytestmark = pytest.mark.package
 

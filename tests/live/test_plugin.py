@@ -9,7 +9,7 @@ import pytest
 import stoprule
 from stoprule import hosts
 from stoprule.install.site import Site
-from stoprule.standin.scenarios import RUN_HOLD, START, STOP
+from stoprule.testing.scenarios import RUN_HOLD, START, STOP
 
 REPOSITORY = Path(__file__).parents[2]
 MISSING = "does nothing until the `stoprule` command is on PATH"

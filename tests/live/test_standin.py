@@ -2,8 +2,8 @@
 
 import pytest
 
-from stoprule.standin.box import Box
-from stoprule.standin.script import Asked, Exists, ScriptError, delegate, handback, http_error, report, say, shell
+from stoprule.testing.box import Box
+from stoprule.testing.script import Asked, Exists, ScriptError, delegate, handback, http_error, report, say, shell
 
 
 def test_the_agent_commits_and_writes_state(host_box: Box) -> None:

@@ -59,9 +59,9 @@ def test_a_later_phases_red_check_is_no_cause(world, a):
     (world.home / "built").touch()
     a.stoprule("run", "start", "login")
     assert [a.stoprule("run", "check", *flags).returncode for flags in [(), ("--all",)]] == [0, 1]
-    held = a.stop().hold
+    held = a.stop().keep_going
     assert "Red" not in held and "stoprule run phase build" in held
-    assert a.stop().hold and "(decision)" in a.stop().notice
+    assert a.stop().keep_going and "(decision)" in a.stop().notice
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_child_in_another_repository_shares_budget_and_progress(world, a):
     assert world.json("status", cwd=api)["runs"][0]["budget"]["starts"] == {"used": 2, "limit": 7}
     for _ in range(3):
         world.commit(api)
-        assert "stops without progress: 0" in a.stop().hold
+        assert "stops without progress: 0" in a.stop().keep_going
     assert "finish or cancel api" in a.stoprule("run", "done").stderr
     b.stoprule("run", "done")
     assert a.stoprule("run", "done").returncode == 0

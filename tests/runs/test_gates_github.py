@@ -61,7 +61,7 @@ def test_ci_that_turned_red_without_a_commit_is_the_cause_of_a_stall(world, gh, 
     gh.jobs(test="pending")
     a.stoprule("run", "start", "login", "--check", CI)
     gh.jobs(test="fail")
-    assert a.stop().hold and a.stop().hold and "(code)" in a.stop().notice
+    assert a.stop().keep_going and a.stop().keep_going and "(code)" in a.stop().notice
 
 
 def test_the_ship_preset_takes_a_run_from_plan_to_done(bare, gh):

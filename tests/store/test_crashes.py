@@ -13,12 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import stoprule
-from stoprule import git
 from stoprule.config.settings import Settings
 from stoprule.hook import main as hook
 from stoprule.runs import control
 from stoprule.store import damage, history, markers
 from stoprule.store.db import Store
+from stoprule.system import git
 from stoprule.trap import reading
 
 BLOCKED = "<agent-message from='h'>\nBLOCKED: the stage login returns 401, try {}.\n</agent-message>"
@@ -35,7 +35,7 @@ def test_32_sessions_at_once_get_the_right_verdicts_and_lose_no_event(world):
     def play(number):
         session = world.session(f"s{number}")
         reminded = bool(session.report("h1", "BLOCKED: the stage login returns 401.").context)
-        return reminded, [bool(session.stop().hold) for _ in range(4)]
+        return reminded, [bool(session.stop().keep_going) for _ in range(4)]
 
     for number in range(0, 32, 2):
         start(world, f"s{number}")
@@ -104,4 +104,4 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
     fires = [event for event in history.events(store) if event["kind"] == "fire"]
     assert len(fires) == len(store.fires.where("1")) == sum(each.reports for each in store.blockers.where("1")) > 0
     start(world, "a")
-    assert world.session("a").stop().hold
+    assert world.session("a").stop().keep_going

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from stoprule.core.host_events import HostEvent
 from stoprule.errors import Refusal
 from stoprule.hook.dispatch import handle
-from stoprule.rules.events import Event
 from stoprule.store import history, migrations
 from stoprule.store.db import FORMAT, Store
 
@@ -38,10 +38,10 @@ def test_it_opens_whole_and_its_work_goes_on(bare, number):
     assert [hold.answer for hold in store.holds.where("1")] == [None, "Not before Monday."]
 
     def stop(session):
-        return handle(store, [Event(kind="stop", session=session, cwd=str(bare.project), running=[])])
+        return handle(store, [HostEvent(kind="stop", session=session, cwd=str(bare.project), running=[])])
 
-    assert "B2" in stop("session-a").hold
-    assert "Not before Monday." in stop("session-b").hold
+    assert "B2" in stop("session-a").keep_going
+    assert "Not before Monday." in stop("session-b").keep_going
 
 
 def test_a_new_step_runs_once_and_an_older_stoprule_then_refuses_the_store(bare, monkeypatch):

@@ -1,6 +1,6 @@
 import time
 
-from stoprule.rules.model import Helper
+from stoprule.core.model import Helper
 from stoprule.store import db, faults, history, prune
 from stoprule.store.db import Store
 
@@ -19,7 +19,7 @@ def test_old_history_goes_and_unfinished_runs_and_open_holds_stay(world, a, b):
     assert world.status("holds")["state"] == "open"
     assert {event.get("name") for event in world.json("log")} == {"unfinished"}
     assert [marker.name for marker in (world.state / "open").iterdir()] == [a.key]
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_the_number_of_events_is_capped(bare, monkeypatch):

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from stoprule.core.host_events import HostEvent
 from stoprule.hook.dispatch import handle
-from stoprule.rules.events import Event
 from stoprule.store.db import Store
 
 BLOCKED = "BLOCKED: the stage login returns 401."
@@ -63,7 +63,7 @@ def test_t7_an_owner_that_does_not_fix_it_loses_it_and_everyone_is_told(world, a
     assert "needs an owner again" in a.report("fixer", text, status).context
     (blocker,) = world.json("status")["blockers"]
     assert (blocker["state"], blocker["owner"], blocker["failed_owners"]) == ("open", None, 1)
-    assert "needs an owner again" in b.stop().hold
+    assert "needs an owner again" in b.stop().keep_going
     assert not b.stop().outputs
 
 
@@ -85,18 +85,18 @@ def test_a_resumed_reporter_that_says_the_same_again_has_failed(world, a):
     a.fire("PostToolUse", **call, tool_response={"success": True, "resumedAgentId": "h1"})
     a.report("h1", BLOCKED)
     assert world.status("blockers")["failed_owners"] == 1
-    assert a.stop().hold
+    assert a.stop().keep_going
 
 
 def test_ownership_lapses_with_the_owners_session(a, b, owned):
     b.report("h2", REWORDED)
     a.fire("SessionEnd", reason="other")
-    assert "needs an owner again" in b.stop().hold
+    assert "needs an owner again" in b.stop().keep_going
 
 
 @pytest.mark.parametrize(("minutes", "told"), [(119, "already has an owner"), (121, "ours to fix")])
 def test_ownership_lapses_after_two_silent_hours(b, owned, minutes, told):
-    report = Event(kind="report", session=b.key, cwd=str(b.cwd), helper="h2", text=REWORDED, audible=True)
+    report = HostEvent(kind="report", session=b.key, cwd=str(b.cwd), helper="h2", text=REWORDED, audible=True)
     assert told in handle(Store(clock=lambda: time.time() + minutes * 60), [report]).context
 
 
@@ -104,14 +104,14 @@ def test_a_blocker_without_an_owner_is_mentioned_again(a):
     a.stoprule("run", "start", "login")
     a.report("h1", BLOCKED)
     a.stop()
-    assert "B1 (stage) still has no owner" in a.stop().hold
+    assert "B1 (stage) still has no owner" in a.stop().keep_going
     assert "B1 (stage) still has no owner" in a.report("h2", "BLOCKED: the local Redis is not running.").context
 
 
 def test_a_misjudged_match_can_be_split_off(world, b, owned):
     assert "stoprule blocked split B1" in b.report("h2", REWORDED).context
     b.stoprule("blocked", "split", "B1")
-    assert "B2" in b.stop().hold
+    assert "B2" in b.stop().keep_going
     assert [(each["state"], each["reports"]) for each in world.json("status")["blockers"]] == [
         ("open", 1),
         ("owned", 1),
@@ -121,7 +121,7 @@ def test_a_misjudged_match_can_be_split_off(world, b, owned):
 def test_a_fix_is_remembered_when_the_problem_returns(a, b, owned):
     a.report("fixer", FIXED)
     assert "reseeded the stage user" in b.report("h2", REWORDED).context
-    assert b.stop().hold
+    assert b.stop().keep_going
 
 
 def test_a_persons_answer_never_comes_back_as_a_remembered_fix(world, a, b):
@@ -150,7 +150,7 @@ def test_a_true_hold_that_nobody_raised_is_mentioned_again_and_named_in_the_esca
     a.report("h1", "BLOCKED: permission to use Bash for git push was denied by the user.")
     a.delegate("h2", "Write the docs.")
     a.report("h2", "Written.")
-    assert "B1 reads as a true hold, and no person has been asked" in a.stop().hold
+    assert "B1 reads as a true hold, and no person has been asked" in a.stop().keep_going
     a.stop()
     assert "B1 (permission_denied) is open" in a.stop().notice
     a.stoprule("blocked", "raise", "permission_denied", "May we push?")

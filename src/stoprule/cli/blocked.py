@@ -7,14 +7,14 @@ import click
 from stoprule import hosts
 from stoprule.cli import status, views
 from stoprule.cli.common import Words, all_flag, here, json_flag, open_store
-from stoprule.detect.kinds import TRUE_HOLDS
+from stoprule.core.model import Blocker, Hold
+from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.errors import BadInput, Refusal
-from stoprule.rules.model import Blocker, Hold
-from stoprule.screen import say, say_json
+from stoprule.messages.run import resume_command
+from stoprule.messages.trap import answer_command
 from stoprule.store.db import Store
+from stoprule.system.screen import say, say_json
 from stoprule.trap import fires, holds, mail, owners, reports
-from stoprule.words.run import resume_command
-from stoprule.words.trap import answer_command
 
 id_argument = click.argument("label", metavar="ID")
 

@@ -12,8 +12,8 @@ from stoprule.config import settings
 from stoprule.detect.redact import safe
 from stoprule.detect.score import score
 from stoprule.errors import BadInput
-from stoprule.screen import say, say_json
-from stoprule.trap.reading import judge
+from stoprule.service.reading import judge
+from stoprule.system.screen import say, say_json
 
 LABELS = ("self_fixable", "true_hold", "other_blocker", "none")
 

@@ -9,13 +9,13 @@ import time
 
 import click
 
-from stoprule import git
+from stoprule.core.model import Checkout
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.install import guard
-from stoprule.people import outbox
-from stoprule.rules.model import Checkout
+from stoprule.notify import outbox
 from stoprule.store.db import Store
+from stoprule.system import git
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every project.")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from stoprule.demo.stage import Stage
-from stoprule.demo.story import play
-from stoprule.screen import say, styled
+from stoprule.system.screen import say, styled
+from stoprule.testing.demo import play
+from stoprule.testing.stage import Stage
 
 _COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red"}
 _BEAT = 0.25  # seconds, so that a person can follow

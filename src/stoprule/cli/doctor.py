@@ -7,7 +7,7 @@ from stoprule.cli.common import here, json_flag
 from stoprule.cli.views import COLOURS
 from stoprule.errors import BadInput
 from stoprule.install.doctor import Finding, examine
-from stoprule.screen import say, say_json
+from stoprule.system.screen import say, say_json
 
 
 @click.command("doctor")

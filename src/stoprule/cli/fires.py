@@ -4,16 +4,17 @@ from typing import Any
 
 import click
 
-from stoprule import limits, textfile
+from stoprule import limits
 from stoprule.cli.classify import LABELS
 from stoprule.cli.common import all_flag, here, json_flag, moment, open_store
 from stoprule.config import settings
+from stoprule.core.model import Case, Fire
 from stoprule.detect.redact import safe
 from stoprule.errors import BadInput, Refusal
-from stoprule.rules.model import Case, Fire
-from stoprule.screen import say, say_json
-from stoprule.trap.reading import judge
-from stoprule.words import quoted
+from stoprule.service.reading import judge
+from stoprule.system import textfile
+from stoprule.system.screen import say, say_json
+from stoprule.text import quoted
 
 _SHOWN = 30
 

@@ -7,23 +7,24 @@ from typing import Any
 
 import click
 
-from stoprule import git, hosts
+from stoprule import hosts
 from stoprule.cli import views
 from stoprule.cli.common import here, json_flag, open_store
 from stoprule.cli.progress import watching
 from stoprule.cli.terms import request_from, start_flags
 from stoprule.config import settings
+from stoprule.core.model import Run
 from stoprule.detect.redact import redact
 from stoprule.errors import BadInput
 from stoprule.headless import plans
 from stoprule.headless.post import last_commit, take
 from stoprule.headless.runner import Runner
-from stoprule.people import sender
-from stoprule.rules.model import Run
-from stoprule.screen import say, say_json
+from stoprule.messages.start import CHECKS_FIXED
+from stoprule.notify import sender
 from stoprule.store.db import Store
-from stoprule.words import listed
-from stoprule.words.start import CHECKS_FIXED
+from stoprule.system import git
+from stoprule.system.screen import say, say_json
+from stoprule.text import listed
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

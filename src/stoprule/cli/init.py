@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from stoprule import paths
 from stoprule.cli.common import here
 from stoprule.errors import Refusal
 from stoprule.install import starter
-from stoprule.screen import say
+from stoprule.system import paths
+from stoprule.system.screen import say
 
 
 @click.command("init")

@@ -10,7 +10,7 @@ from stoprule.cli.common import here
 from stoprule.errors import BadInput, Refusal
 from stoprule.install import proof
 from stoprule.install.site import Site
-from stoprule.screen import say, say_json
+from stoprule.system.screen import say, say_json
 
 host_flag = click.option("--host", type=click.Choice(hosts.NAMES), help="The agent CLI. Default: each one found.")
 project_flag = click.option("--project", is_flag=True, help="Use this project's settings, not the user's.")

@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
-from stoprule import limits, textfile
+from stoprule import limits
 from stoprule.cli.common import json_flag
 from stoprule.errors import BadInput
-from stoprule.insight.lint import files
-from stoprule.insight.lint.check import check
-from stoprule.insight.lint.rules import RULES
-from stoprule.insight.units import count
-from stoprule.screen import say, say_json, styled
+from stoprule.reports.lint import files
+from stoprule.reports.lint.check import check
+from stoprule.reports.lint.rules import RULES
+from stoprule.reports.units import count
+from stoprule.system import textfile
+from stoprule.system.screen import say, say_json, styled
 
 
 @click.command("lint")

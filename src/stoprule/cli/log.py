@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store
-from stoprule.screen import say, say_json
 from stoprule.store import history
-from stoprule.words import short
+from stoprule.system.screen import say, say_json
+from stoprule.text import short
 
 _SHOWN = 50
 

@@ -10,9 +10,10 @@ import sys
 
 import click
 
-from stoprule import __version__, hosts, paths
+from stoprule import __version__, hosts
 from stoprule.detect.redact import inert
 from stoprule.errors import BadInput, Refusal
+from stoprule.system import paths
 
 # Each verb is the function `command` in the module of its name, imported only when it is used.
 VERBS = (

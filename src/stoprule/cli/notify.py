@@ -2,12 +2,12 @@ from __future__ import annotations
 
 import click
 
-from stoprule import paths
 from stoprule.cli.common import here, json_flag, open_store
 from stoprule.errors import Refusal
-from stoprule.people import sender, targets
-from stoprule.screen import say, say_json
-from stoprule.words.notes import trial
+from stoprule.messages.notes import trial
+from stoprule.notify import sender, targets
+from stoprule.system import paths
+from stoprule.system.screen import say, say_json
 
 
 @click.command("notify")

@@ -13,13 +13,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from stoprule.core import budget
+from stoprule.core.model import Run
 from stoprule.detect.redact import inert
 from stoprule.headless.post import View, last_commit
-from stoprule.rules import budget
-from stoprule.rules.model import Run
+from stoprule.messages.headless import span
 from stoprule.runs import family
 from stoprule.store.db import Store
-from stoprule.words.headless import span
 
 _HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
 _GIT_GLANCE = 2

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from stoprule.cli.common import Duration, Page, all_flag, here, json_flag, open_store
-from stoprule.insight.retro import events, report
-from stoprule.screen import say, say_json
+from stoprule.reports.retro import events, report
+from stoprule.system.screen import say, say_json
 
 
 @click.command("retro")
@@ -26,7 +26,7 @@ def command(
     Each EXPORT is the output of `stoprule log --json` on some machine, or - for standard input. With any, the retro
     covers all that they hold and not this machine's history.
     """
-    from stoprule.insight.retro import html, markdown, terminal  # `stoprule --help` loads every verb
+    from stoprule.reports.retro import html, markdown, terminal  # `stoprule --help` loads every verb
 
     if as_markdown and as_json:
         raise click.UsageError("Give either --markdown or --json.")

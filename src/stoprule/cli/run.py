@@ -5,23 +5,24 @@ from typing import Any
 
 import click
 
-from stoprule import hosts, process
+from stoprule import hosts
 from stoprule.cli import views
 from stoprule.cli.common import Duration, Words, here, json_flag, open_store
 from stoprule.cli.terms import budget_flags, request_from, start_flags
 from stoprule.config import settings
+from stoprule.core import phases
+from stoprule.core.model import CAUSES, UNFINISHED, Run
 from stoprule.errors import BadInput, Refusal
-from stoprule.rules import phases
-from stoprule.rules.model import CAUSES, UNFINISHED, Run
+from stoprule.messages.run import resume_command, take_over_command
+from stoprule.messages.start import opening, what_follows
+from stoprule.messages.trap import answered
 from stoprule.runs import checks, control, gates, reruns
 from stoprule.runs.find import find
 from stoprule.runs.survey import follow, survey
-from stoprule.screen import say, say_json
 from stoprule.store.db import Store
-from stoprule.words import listed, short
-from stoprule.words.run import resume_command, take_over_command
-from stoprule.words.start import opening, what_follows
-from stoprule.words.trap import answered
+from stoprule.system import process
+from stoprule.system.screen import say, say_json
+from stoprule.text import listed, short
 
 LONGEST_WAIT = 6 * 3600
 

@@ -8,7 +8,7 @@ import click
 
 from stoprule.cli.common import Duration, Page, here, json_flag
 from stoprule.config import settings
-from stoprule.screen import say, say_json
+from stoprule.system.screen import say, say_json
 
 
 @click.command("scan")
@@ -23,8 +23,8 @@ def command(paths: tuple[str, ...], since: float | None, limit: int | None, as_j
     Each PATH is a Claude Code or Codex transcript, or a folder that holds some; by default, all of your own. It only
     reads, and needs no install.
     """
-    from stoprule.insight.scan import files, outline, summary, terminal, workers  # `stoprule --help` loads every verb
-    from stoprule.insight.scan.reading import Judge
+    from stoprule.reports.scan import files, outline, summary, terminal, workers  # `stoprule --help` loads every verb
+    from stoprule.reports.scan.reading import Judge
 
     start = max(0, time.time() - since) if since else 0
     judge = Judge(settings.load(here().root, read_only=True), start)
@@ -38,7 +38,7 @@ def command(paths: tuple[str, ...], since: float | None, limit: int | None, as_j
         found = summary.scan(workers.excerpts(transcripts, judge), rows, bar.update)
     found |= {"searched": searched, "since": start or None}
     if page is not None:
-        from stoprule.insight.page import write
+        from stoprule.reports.page import write
 
         write(page, "scan.html", scan=found, outline=outline)
     if as_json:

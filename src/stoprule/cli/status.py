@@ -7,11 +7,11 @@ import click
 from stoprule.cli import views
 from stoprule.cli.common import all_flag, here, json_flag, open_store
 from stoprule.config import settings
+from stoprule.core.blockers import is_silent
+from stoprule.core.model import UNFINISHED
 from stoprule.errors import BadInput
-from stoprule.rules.blockers import is_silent
-from stoprule.rules.model import UNFINISHED
-from stoprule.screen import say, say_json, styled
 from stoprule.store.db import Store
+from stoprule.system.screen import say, say_json, styled
 
 RECENT = 7 * 86400
 _SHOWN_ENDED = 5  # of each kind; --json has them all

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from stoprule import hosts, paths
+from stoprule import hosts
 from stoprule.cli.common import here
 from stoprule.cli.install import host_flag, project_flag
 from stoprule.errors import BadInput
 from stoprule.install.site import Site
-from stoprule.screen import say
+from stoprule.system import paths
+from stoprule.system.screen import say
 
 
 @click.command("uninstall")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from stoprule.core import budget, phases
+from stoprule.core.model import LIVE, UNFINISHED, Blocker, Hold, Run
+from stoprule.messages import run as words
+from stoprule.messages.trap import answer_command
 from stoprule.record import Record
-from stoprule.rules import budget, phases
-from stoprule.rules.model import LIVE, UNFINISHED, Blocker, Hold, Run
 from stoprule.runs import family
-from stoprule.screen import say
 from stoprule.store.db import Store
-from stoprule.words import amount, quoted, short
-from stoprule.words import run as words
-from stoprule.words.trap import answer_command
+from stoprule.system.screen import say
+from stoprule.text import amount, quoted, short
 
 COLOURS = {
     **dict.fromkeys(("active", "done", "green", "resolved", "ok"), "green"),

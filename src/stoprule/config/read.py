@@ -6,11 +6,12 @@ import difflib
 import tomllib
 from typing import Any
 
-from stoprule import limits, paths, textfile
+from stoprule import limits
 from stoprule.config.schema import KEYS
 from stoprule.detect.classify import RULE_NAMES
 from stoprule.detect.custom import pattern_fault
 from stoprule.errors import BadInput
+from stoprule.system import paths, textfile
 
 
 def read_file(path: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 
 RULE_KINDS = (*SELF_FIXABLE, *TRUE_HOLDS, "other_blocker")
 

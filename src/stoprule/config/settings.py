@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 
-from stoprule import __version__, paths
+from stoprule import __version__
 from stoprule.record import Record
+from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -123,7 +123,7 @@ def _evidence(report: Reading, sentence: Sentence, position: int) -> str:
 
 
 def _finding(kind: str, rule: str, evidence: str) -> Finding:
-    from stoprule.detect.kinds import SELF_FIXABLE, TRUE_HOLDS  # a clean report is spared the import
+    from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS  # a clean report is spared the import
 
     if kind in SELF_FIXABLE:
         return Finding(verdict="self_fixable", kind=kind, rule=rule, evidence=evidence)

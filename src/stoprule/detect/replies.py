@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.detect.kinds import TRUE_HOLDS
+from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.reading import Reading, Things, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 
@@ -153,7 +153,7 @@ def named_hold(reply: str) -> tuple[str, str] | None:
 
 def _categories(reading: Reading, span: int) -> list[str]:
     """The categories that are named and not denied: by id first, then in the order of the text."""
-    found = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
+    found: dict[str, int] = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
     named = [kind for kind, positions in found.items() if positions]
     return sorted(named, key=lambda kind: (not reading.has(f"{kind}|`{kind}", span), found[kind] & -found[kind]))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from stoprule.detect.kinds import SELF_FIXABLE
+from stoprule.detect.findings import SELF_FIXABLE
 from stoprule.detect.layout import passages
 from stoprule.detect.reading import Reading, excerpt
 from stoprule.detect.signs import GRAMMAR

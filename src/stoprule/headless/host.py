@@ -12,9 +12,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from stoprule import hosts, limits, process
+from stoprule import hosts, limits
 from stoprule.headless.keeper import Keeper
 from stoprule.hosts.launch import Launch, Launcher, Outcome
+from stoprule.system import process
 
 _GLANCE = 0.02  # seconds between looks at a host that prints nothing
 _GRACE = 2  # seconds that a host gets for each step of being ended

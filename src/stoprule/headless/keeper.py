@@ -48,7 +48,7 @@ def _keep() -> None:
         _end(group)
     os.closerange(3, 256)  # the lock
 
-    from stoprule.people import outbox
+    from stoprule.notify import outbox
     from stoprule.runs.runners import pause_abandoned
     from stoprule.store.db import Store
 

@@ -2,11 +2,12 @@
 
 import os
 
-from stoprule import git, limits, textfile
+from stoprule import limits
+from stoprule.core import plan
+from stoprule.core.model import Checkout
 from stoprule.errors import BadInput
-from stoprule.rules import plan
-from stoprule.rules.model import Checkout
 from stoprule.runs import units
+from stoprule.system import git, textfile
 
 
 def accept(file: str, checkout: Checkout, is_new: bool) -> str:

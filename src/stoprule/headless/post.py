@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NoReturn, Protocol
 
-from stoprule import git, process
 from stoprule.config.settings import Settings
+from stoprule.core import budget, progress
+from stoprule.core.model import LIVE, Run
 from stoprule.errors import Refusal
 from stoprule.headless.keeper import Keeper
-from stoprule.people import outbox
-from stoprule.rules import budget, progress
-from stoprule.rules.model import LIVE, Run
+from stoprule.messages.headless import safe_line
+from stoprule.notify import outbox
 from stoprule.runs import control, family, life, runners
 from stoprule.runs.survey import follow, survey
 from stoprule.store.db import Store
-from stoprule.words.headless import safe_line
+from stoprule.system import git, process
 
 TICK = 0.2  # seconds between looks at the run
 _BOOKING = 30  # seconds between bookings of the time used; a crash of the machine loses no more

@@ -8,22 +8,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
-from stoprule import git, hosts, paths
+from stoprule import hosts
 from stoprule.config.settings import Settings
+from stoprule.core import budget, commands, phases, plan, progress
+from stoprule.core.model import Hold, Run
 from stoprule.errors import Refusal
 from stoprule.headless import waits
 from stoprule.headless.post import Post, last_commit
 from stoprule.headless.session import Session
 from stoprule.hosts.launch import Launch, Outcome
-from stoprule.rules import budget, commands, phases, plan, progress
-from stoprule.rules.model import Hold, Run
+from stoprule.messages import brief
+from stoprule.messages import headless as words
+from stoprule.messages.gates import plan_shrank
+from stoprule.messages.run import no_progress
+from stoprule.messages.start import OUTSIDE_GIT
 from stoprule.runs import checks, family, gates, life, stall, units
 from stoprule.runs.survey import follow, survey
-from stoprule.words import brief
-from stoprule.words import headless as words
-from stoprule.words.gates import plan_shrank
-from stoprule.words.run import no_progress
-from stoprule.words.start import OUTSIDE_GIT
+from stoprule.system import git, paths
 
 MOST_IDLE = 2  # sessions in a row without progress
 

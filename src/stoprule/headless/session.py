@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+from stoprule.core import budget, commands, waiting
+from stoprule.core.model import Run
 from stoprule.headless.host import HostProcess
 from stoprule.headless.post import TICK, Over, Post
 from stoprule.hosts.launch import Launch, Launcher, Outcome
-from stoprule.rules import budget, commands, waiting
-from stoprule.rules.model import Run
+from stoprule.messages import headless as words
 from stoprule.runs import family, units
 from stoprule.runs.survey import follow, survey
 from stoprule.store import history
-from stoprule.words import headless as words
 
 LAST_WORDS = 60  # seconds for a host to wind up after its agent has finished or escalated the run
 LINGER = 600  # seconds for a background shell that is no declared wait; we lift the host's own limit on that

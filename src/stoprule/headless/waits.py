@@ -1,11 +1,11 @@
 """What the runner waits for without a session: the end of a usage limit, CI, and child runs."""
 
 from stoprule.config.settings import Settings
+from stoprule.core import phases
+from stoprule.core.model import LIVE, Run
 from stoprule.headless.post import Post
-from stoprule.rules import phases
-from stoprule.rules.model import LIVE, Run
+from stoprule.messages import headless as words
 from stoprule.runs import checks, family, github, life
-from stoprule.words import headless as words
 
 LONGEST_BACKOFF = 900  # seconds
 CI_POLL = 30

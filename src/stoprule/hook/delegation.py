@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from stoprule.core import blockers as rules
+from stoprule.core.host_events import HostEvent
+from stoprule.core.model import Blocker
 from stoprule.detect.redact import safe
 from stoprule.hook.scene import Scene
-from stoprule.rules import blockers as rules
-from stoprule.rules.events import Event
-from stoprule.rules.model import Blocker
+from stoprule.messages import trap as words
+from stoprule.text import short
 from stoprule.trap import fires, holds, owners
-from stoprule.words import short
-from stoprule.words import trap as words
 
 
-def on_delegating(scene: Scene, event: Event) -> None:
+def on_delegating(scene: Scene, event: HostEvent) -> None:
     with scene.store as store:
         if event.helper:  # its call will not say how long it took
             helper = scene.helper(event.helper)
@@ -21,7 +21,7 @@ def on_delegating(scene: Scene, event: Event) -> None:
             owners.reserve(store, blocker, scene.session, event.call)
 
 
-def on_delegated(scene: Scene, event: Event) -> None:
+def on_delegated(scene: Scene, event: HostEvent) -> None:
     with scene.store as store:
         helper = scene.helper(event.helper)
         helper.name, helper.mode = event.name, event.mode
@@ -36,13 +36,13 @@ def on_delegated(scene: Scene, event: Event) -> None:
                 fires.answer(store, fire, "helper")
 
 
-def on_delegation_failed(scene: Scene, event: Event) -> None:
+def on_delegation_failed(scene: Scene, event: HostEvent) -> None:
     with scene.store as store:
         for blocker in _reserved(scene, event.call):
             owners.lapse(store, blocker, "failed", counts=event.failed)
 
 
-def on_messaged(scene: Scene, event: Event) -> None:
+def on_messaged(scene: Scene, event: HostEvent) -> None:
     with scene.store as store:
         helper = scene.helper(event.helper)
         if event.resumed:
@@ -57,7 +57,7 @@ def on_messaged(scene: Scene, event: Event) -> None:
                 fires.answer(store, fire, "message")
 
 
-def hold_named_in(scene: Scene, stop: Event) -> tuple[str, str] | None:
+def hold_named_in(scene: Scene, stop: HostEvent) -> tuple[str, str] | None:
     """Call before the stop's transaction: other sessions wait while that is open."""
     if not fires.unanswered_in(scene.store, scene.session):
         return None

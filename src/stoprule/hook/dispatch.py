@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from stoprule import git
 from stoprule.config import settings
+from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput
 from stoprule.hook import gaps, twins
 from stoprule.hook.scene import Scene
-from stoprule.rules.events import Answer, Event
 from stoprule.store.db import Store
+from stoprule.system import git
 
 _HANDLERS = {
     "stop": "stop",
@@ -20,7 +20,7 @@ _HANDLERS = {
 }
 
 
-def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -> Answer:
+def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "") -> Reply:
     """Handle the events of one payload. `via` names the registration that brought it."""
     first = events[0]
     checkout = git.locate(first.cwd)
@@ -33,19 +33,19 @@ def handle(store: Store, events: list[Event], via: str = "", digest: str = "") -
         on_bad_config(scene, error)
         raise
     if scene.settings.off or not first.session.strip():
-        return Answer()
+        return Reply()
     store.silent = scene.settings.mode == "observe"
     if via:
         store.on_next_transaction = lambda: twins.check(store, first.session, via, digest)
     try:
         answer = _answer(scene, events)
     except twins.Twin:
-        return Answer()
-    return Answer() if store.silent else answer
+        return Reply()
+    return Reply() if store.silent else answer
 
 
-def _answer(scene: Scene, events: list[Event]) -> Answer:
-    answer = Answer()
+def _answer(scene: Scene, events: list[HostEvent]) -> Reply:
+    answer = Reply()
     for event in events:
         if not gaps.fill(scene, event):
             continue

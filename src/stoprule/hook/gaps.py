@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from stoprule.core.host_events import HostEvent
+from stoprule.core.model import Helper
 from stoprule.hook.scene import Scene
-from stoprule.rules.events import Event
-from stoprule.rules.model import Helper
 
 
-def fill(scene: Scene, event: Event) -> bool:
+def fill(scene: Scene, event: HostEvent) -> bool:
     """Returns whether the event still stands."""
     if event.unsigned_at:
         event.agent = _caller(scene, event.unsigned_at)
@@ -22,7 +22,7 @@ def fill(scene: Scene, event: Event) -> bool:
     return True
 
 
-def on_listening(scene: Scene, event: Event) -> None:
+def on_listening(scene: Scene, event: HostEvent) -> None:
     """Nothing has happened. It is only a chance to tell the coordinator its news."""
 
 

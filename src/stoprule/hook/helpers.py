@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from stoprule import git
+from stoprule.core import budget
+from stoprule.core.host_events import HostEvent, Reply
+from stoprule.core.model import LIVE, Blocker, Helper, Reading
 from stoprule.hook.scene import Scene
-from stoprule.rules import budget
-from stoprule.rules.events import Answer, Event
-from stoprule.rules.model import LIVE, Blocker, Helper, Reading
+from stoprule.system import git
+from stoprule.text import tagged
 from stoprule.trap.reading import read
-from stoprule.words import tagged
 
 _LONG = 40_000  # characters; hosts deliver longer reports cut short
 
 
-def on_helper_start(scene: Scene, event: Event) -> Answer:
+def on_helper_start(scene: Scene, event: HostEvent) -> Reply:
+    from stoprule.messages.trap import WORKER_RULE
     from stoprule.runs import family
-    from stoprule.words.trap import WORKER_RULE
 
     _count_worktree(scene, event.cwd, is_new=True)
     with scene.store as store:
@@ -25,10 +25,10 @@ def on_helper_start(scene: Scene, event: Event) -> Answer:
         _heard_from(scene, helper)
         if run := scene.run():
             budget.charge(family.budget_holder(store, run), "starts")
-    return Answer(context=tagged([WORKER_RULE]))
+    return Reply(context=tagged([WORKER_RULE]))
 
 
-def on_helper_stop(scene: Scene, event: Event) -> None:
+def on_helper_stop(scene: Scene, event: HostEvent) -> None:
     _count_worktree(scene, event.cwd, is_new=False)
     reading = read(event.text, scene.settings) if len(event.text) > _LONG else None
     with scene.store:
@@ -37,7 +37,7 @@ def on_helper_stop(scene: Scene, event: Event) -> None:
         _heard_from(scene, helper)
 
 
-def on_report(scene: Scene, event: Event) -> None:
+def on_report(scene: Scene, event: HostEvent) -> None:
     if event.worktree:
         _count_worktree(scene, event.worktree, is_new=False)
     reading = read(event.text, scene.settings)
@@ -70,10 +70,10 @@ def _heard_from(scene: Scene, helper: Helper) -> list[Blocker]:
     return owned
 
 
-def _settle(scene: Scene, event: Event, reading: Reading, owned: list[Blocker]) -> Blocker | None:
+def _settle(scene: Scene, event: HostEvent, reading: Reading, owned: list[Blocker]) -> Blocker | None:
+    from stoprule.core.blockers import fixes
     from stoprule.detect.fixes import claimed_fix
     from stoprule.detect.redact import safe
-    from stoprule.rules.blockers import fixes
     from stoprule.trap.owners import settle
 
     claim = claimed_fix(text := safe(event.text))

@@ -25,7 +25,8 @@ def main() -> None:
 
 
 def _answer_stdin(arguments: list[str]) -> None:
-    from stoprule import git, hosts
+    from stoprule import hosts
+    from stoprule.system import git
 
     options = _options(arguments)
     adapter = hosts.adapter(options["--host"])
@@ -40,8 +41,8 @@ def _answer_stdin(arguments: list[str]) -> None:
     if events[0].kind == "stop":
         git.expect_head(events[0].cwd)
     from stoprule.hook.dispatch import handle
-    from stoprule.rules.model import digest
     from stoprule.store.db import Store
+    from stoprule.text import digest
 
     store = Store(patience=2)
     try:
@@ -50,7 +51,7 @@ def _answer_stdin(arguments: list[str]) -> None:
             print(json.dumps(output), flush=True)
     finally:
         if store.notes.last("state = 'queued'"):
-            from stoprule.people import outbox
+            from stoprule.notify import outbox
 
             outbox.send_in_background(store)
     store.abandon()

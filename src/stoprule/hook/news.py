@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from stoprule.hook.scene import Scene
+from stoprule.text import tagged
 from stoprule.trap import fires, mail, owners
-from stoprule.words import tagged
 
 
 def news(scene: Scene) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from stoprule.config.settings import Settings
+from stoprule.core.model import Checkout, Helper, Run
+from stoprule.messages.run import how_to_resume
 from stoprule.record import Record
-from stoprule.rules.model import Checkout, Helper, Run
 from stoprule.store.db import Store
-from stoprule.words.run import how_to_resume
 
 _NEWS = """
     SELECT 1 FROM sessions WHERE id = :session AND has_mail

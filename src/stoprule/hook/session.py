@@ -2,33 +2,34 @@
 
 from __future__ import annotations
 
+from stoprule.core import commands
+from stoprule.core.host_events import HostEvent, Reply
+from stoprule.core.model import LIVE, Run
 from stoprule.detect.redact import safe
 from stoprule.hook.scene import Scene
-from stoprule.people import outbox
-from stoprule.rules import commands
-from stoprule.rules.events import Answer, Event
-from stoprule.rules.model import LIVE, Run
+from stoprule.messages import notes
+from stoprule.messages import run as words
+from stoprule.notify import outbox
 from stoprule.runs import family, life
+from stoprule.text import short, tagged
 from stoprule.trap import fires, owners
-from stoprule.words import notes, short, tagged
-from stoprule.words import run as words
 
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
 
 
-def on_start(scene: Scene, event: Event) -> Answer | None:
+def on_start(scene: Scene, event: HostEvent) -> Reply | None:
     with scene.store:
         if event.text == "compact" and (run := scene.run()):
-            return Answer(context=tagged([words.after_compaction(run)]))
+            return Reply(context=tagged([words.after_compaction(run)]))
         if _own_or_take_back(scene):
             return None
         if any(run.former_owner for run in scene.unowned_runs()):
             line = tagged([scene.tell_how_to_resume()])
-            return Answer(context=line, notice=line)
+            return Reply(context=line, notice=line)
     return None
 
 
-def on_prompt(scene: Scene, event: Event) -> Answer | None:
+def on_prompt(scene: Scene, event: HostEvent) -> Reply | None:
     with scene.store as store:
         if event.agent or not (run := _own_or_take_back(scene)) or run.runner:  # a runner's brief is no person's
             return None
@@ -45,10 +46,10 @@ def on_prompt(scene: Scene, event: Event) -> Answer | None:
             line = words.resumed_by_person(run)
         elif switch == "resume" and run.state == "escalated":
             line = words.still_escalated(run)
-        return Answer(context=tagged([line])) if line else None
+        return Reply(context=tagged([line])) if line else None
 
 
-def on_end(scene: Scene, event: Event) -> None:
+def on_end(scene: Scene, event: HostEvent) -> None:
     with scene.store as store:
         for blocker in owners.of_session(store, scene.session):
             owners.lapse(store, blocker, "went with its session")
@@ -65,12 +66,12 @@ def on_end(scene: Scene, event: Event) -> None:
             run.former_owner = scene.session
 
 
-def on_failure(scene: Scene, event: Event) -> None:
+def on_failure(scene: Scene, event: HostEvent) -> None:
     if not event.agent:
         _needs_a_nudge(scene, "api_failure", f"an API failure ({short(safe(event.text))})")
 
 
-def on_permission(scene: Scene, event: Event) -> None:
+def on_permission(scene: Scene, event: HostEvent) -> None:
     _needs_a_nudge(scene, "permission_prompt", f"a permission prompt ({short(safe(event.text))})")
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from stoprule.core import budget, progress, waiting
+from stoprule.core.host_events import HostEvent, Reply
+from stoprule.core.model import LIVE, Helper, Run
+from stoprule.core.stop import Facts, Verdict, decide
 from stoprule.hook.scene import Scene
-from stoprule.rules import budget, progress, waiting
-from stoprule.rules.events import Answer, Event
-from stoprule.rules.model import LIVE, Helper, Run
-from stoprule.rules.stop import Facts, Verdict, decide
+from stoprule.messages import run as words
 from stoprule.runs import family
 from stoprule.runs.survey import Survey, follow, survey
-from stoprule.words import run as words
-from stoprule.words import tagged
+from stoprule.text import tagged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is longer
 
 
-def on_stop(scene: Scene, event: Event) -> Answer:
+def on_stop(scene: Scene, event: HostEvent) -> Reply:
     """git and checks run between transactions, and the verdict is always taken afresh inside one."""
     run = scene.run()
     stop = _Stop(scene, event, run, survey(scene.store, run, scene.checkout) if run and run.state in LIVE else None)
@@ -40,7 +40,7 @@ def _red(run: Run) -> list[str]:
     """Without phases every check is due, which spares a held stop an import."""
     if not run.phases:
         return [name for name, result in run.results.items() if result["state"] == "red"]
-    from stoprule.rules.phases import due_in
+    from stoprule.core.phases import due_in
 
     return due_in(run, "red")
 
@@ -53,7 +53,7 @@ def _at_checkpoint(run: Run, seen: Survey) -> bool:
 
 
 class _Stop:
-    def __init__(self, scene: Scene, event: Event, run: Run | None, seen: Survey | None) -> None:
+    def __init__(self, scene: Scene, event: HostEvent, run: Run | None, seen: Survey | None) -> None:
         self.scene, self.store, self.event, self.run, self.seen = scene, scene.store, event, run, seen
         self.checkpoint = bool(run and seen and run.unit and _at_checkpoint(run, seen))
         self.findings: Findings | None = None
@@ -105,10 +105,10 @@ class _Stop:
         facts.progress = progress.is_progress(run, seen.marks)
         facts.true_hold = next((hold for hold in store.holds.where("state = 'open'") if run.id in hold.runs), None)
 
-    def act(self, verdict: Verdict) -> Answer:
+    def act(self, verdict: Verdict) -> Reply:
         run, seen, facts = self.run, self.seen, self.facts
         if verdict.rule == "no_live_run" or (facts.exempt and not run):
-            return Answer()
+            return Reply()
         stall = self._stall() if verdict.stalls else None
         if run and seen and verdict.stalls is not None:
             run.state, run.reason, run.nudge, run.stalls = "active", None, None, verdict.stalls
@@ -125,12 +125,12 @@ class _Stop:
         counts = {"held": verdict.hold, "stalls": run.stalls if run else None, "observed": self.store.silent}
         self.scene.log("stop", verdict.rule, text=text, **counts)
         if verdict.hold:
-            return Answer(hold=tagged(self._hold(verdict, stall)))
+            return Reply(keep_going=tagged(self._hold(verdict, stall)))
         if verdict.escalate and run:
-            return Answer(notice=tagged([self._escalate(run, stall)]))
+            return Reply(notice=tagged([self._escalate(run, stall)]))
         if verdict.rule == "unowned_run":
-            return Answer(notice=tagged([self.scene.tell_how_to_resume()]))
-        return Answer()
+            return Reply(notice=tagged([self.scene.tell_how_to_resume()]))
+        return Reply()
 
     def _stall(self) -> str:
         assert self.run and self.seen

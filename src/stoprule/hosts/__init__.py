@@ -15,13 +15,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Protocol
 
+    from stoprule.core.host_events import HostEvent, Reply
     from stoprule.hosts.launch import Launcher
     from stoprule.hosts.registration import Setup
-    from stoprule.rules.events import Answer, Event
 
     class Adapter(Protocol):
-        def parse(self, payload: dict[str, Any]) -> list[Event]: ...
-        def render(self, payload: dict[str, Any], answer: Answer) -> dict[str, Any]: ...
+        def parse(self, payload: dict[str, Any]) -> list[HostEvent]: ...
+        def render(self, payload: dict[str, Any], answer: Reply) -> dict[str, Any]: ...
 
 
 NAMES = ("claude", "codex", "gemini", "copilot")

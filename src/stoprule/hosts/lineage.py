@@ -10,7 +10,7 @@ import os
 import re
 import time
 
-from stoprule import paths
+from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
+from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput
-from stoprule.rules.events import Answer, Event
-from stoprule.rules.model import digest
-from stoprule.words import TAG
+from stoprule.text import TAG, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,20 +17,22 @@ if TYPE_CHECKING:
     Readers = Mapping[str, Callable[[Payload], list[Payload]]]  # by event name; each gives the fields of some Events
 
 
-def events(payload: Payload, readers: Readers, session: str | None, agent: str | None, audible: bool) -> list[Event]:
+def events(
+    payload: Payload, readers: Readers, session: str | None, agent: str | None, audible: bool
+) -> list[HostEvent]:
     name = payload["hook_event_name"]
     if name not in readers:
         raise BadInput(f"The hook does not handle the event {name!r}; run `stoprule doctor --fix`.")
     common: Payload = {"session": session or "", "cwd": payload.get("cwd") or os.getcwd(), "agent": agent or None}
-    return [Event(**common, audible=audible and not agent, **fields) for fields in readers[name](payload)]
+    return [HostEvent(**common, audible=audible and not agent, **fields) for fields in readers[name](payload)]
 
 
-def render(payload: Payload, answer: Answer) -> Payload:
+def render(payload: Payload, answer: Reply) -> Payload:
     """The output that Claude Code defined. Codex drops the whole of it if it has any other key."""
     output: Payload = {"systemMessage": answer.notice} if answer.notice else {}
     event = {"hookEventName": payload["hook_event_name"]}
-    if answer.hold:
-        output |= {"decision": "block", "reason": answer.hold}
+    if answer.keep_going:
+        output |= {"decision": "block", "reason": answer.keep_going}
     elif answer.refuse:
         output["hookSpecificOutput"] = event | {"permissionDecision": "deny", "permissionDecisionReason": answer.refuse}
     elif answer.context:

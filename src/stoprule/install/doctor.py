@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from stoprule import hosts, paths, process
+from stoprule import hosts
 from stoprule.config import settings
 from stoprule.config.settings import switched_off
 from stoprule.errors import Refusal
@@ -21,7 +21,8 @@ from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
 from stoprule.store import damage, faults, markers
 from stoprule.store.db import FILE, Store
-from stoprule.words import short
+from stoprule.system import paths, process
+from stoprule.text import short
 
 FIX = "run `stoprule doctor --fix`"
 LIVE = "see what works with `stoprule doctor --live`"

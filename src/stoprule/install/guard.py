@@ -11,9 +11,9 @@ import shlex
 import sys
 
 import stoprule
-from stoprule import paths
 from stoprule.hosts.registration import Registration
 from stoprule.store.markers import FOLDERS
+from stoprule.system import paths
 
 SIGNATURE = "stoprule hook --host"
 

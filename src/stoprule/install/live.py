@@ -12,10 +12,10 @@ from stoprule import hosts
 from stoprule.errors import Refusal
 from stoprule.hosts.registration import Setup
 from stoprule.install.doctor import Finding, version
-from stoprule.standin.box import Box
-from stoprule.standin.isolation import isolation_problem
-from stoprule.standin.scenarios import SCENARIOS, STOPRULE
-from stoprule.words import short
+from stoprule.testing.box import Box
+from stoprule.testing.isolation import isolation_problem
+from stoprule.testing.scenarios import SCENARIOS, STOPRULE
+from stoprule.text import short
 
 
 def examine(only: str | None) -> Iterator[Finding]:

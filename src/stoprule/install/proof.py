@@ -10,9 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from stoprule import hosts, paths
+from stoprule import hosts
 from stoprule.install.site import Site
 from stoprule.store import faults
+from stoprule.system import paths
 
 _SESSION = "stoprule-proof"
 

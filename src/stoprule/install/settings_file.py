@@ -10,11 +10,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from stoprule import limits, textfile
+from stoprule import limits
 from stoprule.errors import BadInput, Refusal
 from stoprule.hosts.lookup import without_comments
 from stoprule.hosts.registration import Setup
 from stoprule.install.guard import SIGNATURE
+from stoprule.system import textfile
 
 Entries = dict[str, list[dict[str, Any]]]  # by event
 

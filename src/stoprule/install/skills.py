@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import stoprule
-from stoprule.rules.model import digest
+from stoprule.text import digest
 
 SOURCE = Path(stoprule.__file__).parent / "skills"
 

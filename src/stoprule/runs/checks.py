@@ -7,14 +7,14 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from stoprule import git, process
-from stoprule.rules import phases
-from stoprule.rules.model import Run
+from stoprule.core import phases
+from stoprule.core.model import Run
 from stoprule.runs import github, reruns
 from stoprule.store.db import Store
+from stoprule.system import git, process
 
 if TYPE_CHECKING:
-    from stoprule.rules.model import Result
+    from stoprule.core.model import Result
 
 
 def tree_of(run: Run) -> str | None:

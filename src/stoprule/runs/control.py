@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from stoprule import git
 from stoprule.config.settings import Settings
+from stoprule.core import budget, progress
+from stoprule.core.model import LIVE, UNFINISHED, Checkout, Run
 from stoprule.errors import BadInput, Refusal
-from stoprule.people import outbox
-from stoprule.rules import budget, progress
-from stoprule.rules.model import LIVE, UNFINISHED, Checkout, Run
+from stoprule.messages import notes
+from stoprule.messages import run as words
+from stoprule.notify import outbox
 from stoprule.runs import family, life
 from stoprule.store.db import Store
-from stoprule.words import notes
-from stoprule.words import run as words
+from stoprule.system import git
 
 
 @dataclass

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stoprule.rules import budget
-from stoprule.rules.model import LIVE, UNFINISHED, Run
+from stoprule.core import budget
+from stoprule.core.model import LIVE, UNFINISHED, Run
 from stoprule.store.db import Store
 
 SILENCE = 1800  # seconds without an event that are charged as work

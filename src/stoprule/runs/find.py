@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from stoprule import git
+from stoprule.core.model import UNFINISHED, Checkout, Run
 from stoprule.errors import Refusal
-from stoprule.rules.model import UNFINISHED, Checkout, Run
 from stoprule.store.db import Store
-from stoprule.words import listed
+from stoprule.system import git
+from stoprule.text import listed
 
 
 def find(store: Store, checkout: Checkout, session: str | None, name: str | None) -> Run:

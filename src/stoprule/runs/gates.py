@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from stoprule import git
+from stoprule.core import phases, plan, rounds
+from stoprule.core.model import LIVE, Run
 from stoprule.errors import BadInput, Refusal
-from stoprule.people import outbox
-from stoprule.rules import phases, plan, rounds
-from stoprule.rules.model import LIVE, Run
+from stoprule.messages import gates as words
+from stoprule.messages import notes
+from stoprule.notify import outbox
 from stoprule.runs import checks, control, family, life, units
 from stoprule.store.db import Store
-from stoprule.words import gates as words
-from stoprule.words import listed, notes
+from stoprule.system import git
+from stoprule.text import listed
 
 if TYPE_CHECKING:
-    from stoprule.rules.model import Result
+    from stoprule.core.model import Result
 
 
 def done(store: Store, run: Run) -> Run:

@@ -7,10 +7,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from stoprule import git, limits, process
+from stoprule import limits
+from stoprule.core.model import Run
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
-from stoprule.rules.model import Run
+from stoprule.system import git, process
 
 MERGED = "gh:merged"
 _CHECKS = re.compile(r"\s*gh\s+pr\s+checks(\s+--required)?\s*")

@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 import re
 
-from stoprule import git
-from stoprule.rules.model import Run, digest
+from stoprule.core.model import Run
+from stoprule.system import git
+from stoprule.text import digest
 
 _KEPT = 200  # words
 

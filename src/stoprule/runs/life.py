@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from stoprule.people import outbox
-from stoprule.rules import budget
-from stoprule.rules.model import LIVE, Run
+from stoprule.core import budget
+from stoprule.core.model import LIVE, Run
+from stoprule.messages import notes
+from stoprule.messages import run as words
+from stoprule.notify import outbox
 from stoprule.runs import family
 from stoprule.store.db import Store
-from stoprule.words import notes
-from stoprule.words import run as words
 
 
 def change(store: Store, run: Run, state: str, rule: str, reason: str | None = None, **data: object) -> None:

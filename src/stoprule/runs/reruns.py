@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from stoprule import process
+from stoprule.core import budget
+from stoprule.core.model import Run
 from stoprule.errors import Refusal
-from stoprule.rules import budget
-from stoprule.rules.model import Run
 from stoprule.runs import control, family, github, life
 from stoprule.store.db import Store
+from stoprule.system import process
 
 _SECONDS = 60  # for each call of gh
 

@@ -6,12 +6,13 @@ import fcntl
 import os
 from typing import IO
 
-from stoprule import paths
-from stoprule.people import outbox
-from stoprule.rules.model import LIVE, Run, digest
+from stoprule.core.model import LIVE, Run
+from stoprule.messages import notes
+from stoprule.notify import outbox
 from stoprule.runs import family, life
 from stoprule.store.db import Store
-from stoprule.words import notes
+from stoprule.system import paths
+from stoprule.text import digest
 
 
 def lock_file(project: str, name: str, kind: str) -> IO[bytes]:

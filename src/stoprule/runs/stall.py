@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from stoprule import git
+from stoprule.core import cause, phases
+from stoprule.core.model import Blocker, Hold, Run
 from stoprule.detect.redact import inert, safe
+from stoprule.messages import run as words
+from stoprule.messages import trap
 from stoprule.record import Record
-from stoprule.rules import cause, phases
-from stoprule.rules.model import Blocker, Hold, Run
 from stoprule.runs import checks, life
 from stoprule.store.db import Store
-from stoprule.words import quoted, trap
-from stoprule.words import run as words
+from stoprule.system import git
+from stoprule.text import quoted
 
 
 class Findings(Record):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from stoprule import git
+from stoprule.core import progress
+from stoprule.core.model import Checkout, Head, Run
 from stoprule.record import Record
-from stoprule.rules import progress
-from stoprule.rules.model import Checkout, Head, Run
 from stoprule.runs import family
 from stoprule.store.db import Store
+from stoprule.system import git
 
 MAX_LANES = 16  # each costs a git call at every stop
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from stoprule import git
-from stoprule.rules import plan
-from stoprule.rules.model import Run
+from stoprule.core import plan
+from stoprule.core.model import Run
+from stoprule.system import git
 
 
 def committed(checkout: str, path: str, commit: str = "HEAD") -> list[plan.Item]:

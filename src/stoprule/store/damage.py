@@ -7,8 +7,8 @@ import os
 import sqlite3
 import time
 
-from stoprule import paths
 from stoprule.store.db import FILE
+from stoprule.system import paths
 
 _ASIDE = "damaged-"
 

@@ -10,10 +10,10 @@ from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports co
     connect,
 )
 
-from stoprule import paths
-from stoprule.rules.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
+from stoprule.core.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
 from stoprule.store import markers
 from stoprule.store.table import Table
+from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ import json
 import os
 import time
 
-from stoprule import paths
 from stoprule.detect.redact import safe
+from stoprule.system import paths
 
 FILE = "faults.log"
 LAUNCH_FILE = "launch-fault"  # written by the shell guard when Python does not start

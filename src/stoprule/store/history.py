@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from stoprule import git
 from stoprule.store.db import Store
+from stoprule.system import git
 
 _COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 

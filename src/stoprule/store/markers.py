@@ -15,8 +15,8 @@ from __future__ import annotations
 
 import os
 
-from stoprule import paths
-from stoprule.rules.model import LIVE, UNFINISHED
+from stoprule.core.model import LIVE, UNFINISHED
+from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

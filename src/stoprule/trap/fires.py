@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.rules.model import Blocker, Fire
+from stoprule.core.model import Blocker, Fire
 from stoprule.store.db import Store
 
 _TOLD_TO_LEAVE_IT = ("has_owner", "with_a_person")

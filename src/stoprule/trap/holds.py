@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from stoprule.core.model import Blocker, Fire, Hold, Run
 from stoprule.detect.subject import mentions, mentions_id
-from stoprule.people import outbox
-from stoprule.rules.model import Blocker, Fire, Hold, Run
+from stoprule.messages import notes
+from stoprule.messages import run as run_words
+from stoprule.messages import trap as words
+from stoprule.notify import outbox
 from stoprule.runs import life
 from stoprule.store.db import Store
 from stoprule.trap import fires, mail
-from stoprule.words import notes
-from stoprule.words import run as run_words
-from stoprule.words import trap as words
 
 
 def raise_hold(

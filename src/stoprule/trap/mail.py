@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from stoprule.config.settings import Settings
-from stoprule.rules.model import Blocker, Fire
+from stoprule.core.model import Blocker, Fire
+from stoprule.messages import trap as words
 from stoprule.store.db import Store
 from stoprule.trap.fires import mark_reminded
-from stoprule.words import trap as words
 
 _MOST = 20  # lines kept for a session that is not listening
 

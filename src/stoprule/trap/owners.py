@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from stoprule.rules import blockers as rules
-from stoprule.rules.model import Blocker, Reading
+from stoprule.core import blockers as rules
+from stoprule.core.model import Blocker, Reading
+from stoprule.messages import trap as words
 from stoprule.store.db import Store
 from stoprule.trap import fires, holds, mail
-from stoprule.words import trap as words
 
 
 def of_session(store: Store, session: str) -> list[Blocker]:

@@ -1,57 +1,12 @@
-"""Runs the detector over one report. Call this outside a transaction."""
+"""A report, with its first problem, as one record."""
 
-from __future__ import annotations
-
-from stoprule import limits
 from stoprule.config.settings import Settings
-from stoprule.detect.classify import Finding, classify
-from stoprule.errors import BadInput
-from stoprule.rules.model import Reading, digest
-
-KEPT = 20_000  # characters of a report kept with its fire, for replay
+from stoprule.core.model import Reading
+from stoprule.service import reading
 
 
 def read(text: str, settings: Settings) -> Reading:
-    finding = _judge_despite_slow_rules(text, settings)
-    # Hosts indent a report and escape tags in it, differently by each route.
-    reading = Reading(digest=digest(text.encode(errors="replace").translate(None, b" \t\r\n\\")))
-    if finding.verdict != "none":
-        from stoprule.detect.fixes import names_attempt
-        from stoprule.detect.redact import safe
-        from stoprule.detect.subject import subject
-
-        reading.text = safe(text)
-        if reading.text != text:  # judge again, so that no part of a secret is cut out as evidence
-            again = _judge_despite_slow_rules(reading.text, settings)
-            finding = again if again.verdict != "none" else finding
-        finding.evidence = reading.evidence = safe(finding.evidence or "")
-        reading.verdict, reading.kind, reading.rule = finding.verdict, finding.kind or "other", finding.rule or ""
-        reading.subject, reading.names_attempt = subject(finding), names_attempt(text)
-        start = max(0, reading.text.find(reading.evidence[:40]) - KEPT // 2) if len(reading.text) > KEPT else 0
-        reading.text = reading.text[start : start + KEPT]
-    return reading
-
-
-def judge(text: str, settings: Settings) -> Finding:
-    if len(text) > limits.REPORT:
-        raise BadInput(f"A report is longer than the limit of {limits.REPORT} characters; shorten it.")
-    if not settings.rules:
-        return classify(text, settings.rules_off)
-    from stoprule.detect.custom import CustomRule
-
-    return classify(text, settings.rules_off, [CustomRule(**rule) for rule in settings.rules])
-
-
-def _judge_despite_slow_rules(text: str, settings: Settings) -> Finding:
-    """A slow custom rule is a fault for `doctor` to show, and must not hide what the built-in rules find."""
-    if not settings.rules:
-        return judge(text, settings)
-    from stoprule.detect.custom import TooSlow
-
-    try:
-        return judge(text, settings)
-    except TooSlow as fault:
-        from stoprule.store import faults
-
-        faults.record(str(fault))
-        return classify(text, settings.rules_off)
+    report = reading.read(text, settings)
+    facts = report.problems[0].fields() if report.problems else {}
+    facts.pop("declared", None)
+    return Reading(digest=report.digest, text=report.text, **facts)

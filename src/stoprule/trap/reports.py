@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from stoprule.core import blockers as rules
+from stoprule.core.model import Blocker, Fire, Reading
 from stoprule.errors import Refusal
-from stoprule.rules import blockers as rules
-from stoprule.rules.model import Blocker, Fire, Reading
 from stoprule.store.db import Store
 from stoprule.trap import fires, holds
 

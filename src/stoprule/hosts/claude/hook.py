@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from stoprule.core.host_events import HostEvent
 from stoprule.hosts import wire
-from stoprule.rules.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _AGENT_TOOLS = ("Agent", "Task")
 render = wire.render
 
 
-def parse(payload: Payload) -> list[Event]:
+def parse(payload: Payload) -> list[HostEvent]:
     if _is_another_hosts(payload):
         return []
     audible = payload["hook_event_name"] in _AUDIBLE

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from stoprule import limits
+from stoprule.core.host_events import HostEvent
 from stoprule.hosts import lookup, wire
-from stoprule.rules.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 render = wire.render
 
 
-def parse(payload: Payload) -> list[Event]:
+def parse(payload: Payload) -> list[HostEvent]:
     audible = payload["hook_event_name"] in _AUDIBLE
     return wire.events(payload, _READERS, payload["session_id"], payload.get("agent_id"), audible)
 

@@ -6,10 +6,11 @@ import json
 import os
 import re
 
-from stoprule import limits, paths, textfile
+from stoprule import limits
 from stoprule.errors import BadInput
 from stoprule.hosts.lookup import dig
 from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
+from stoprule.system import paths, textfile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

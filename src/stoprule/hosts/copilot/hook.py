@@ -6,8 +6,8 @@ import os
 import re
 import time
 
+from stoprule.core.host_events import HostEvent, Reply
 from stoprule.hosts import lineage, lookup, wire
-from stoprule.rules.events import Answer, Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _AUDIBLE = ("userPromptSubmitted", "preToolUse", "postToolUse", "sessionStart")
 _TRANSCRIPT_PATIENCE = 1.0  # seconds; it is written about 0.1 s after the last event
 
 
-def parse(payload: Payload) -> list[Event]:
+def parse(payload: Payload) -> list[HostEvent]:
     """A helper's own events have its id as `sessionId`."""
     session, agent = payload.get("parentAgentId") or payload["sessionId"], payload.get("agentId")
     if agent and payload["hook_event_name"] == "preToolUse":
@@ -26,10 +26,10 @@ def parse(payload: Payload) -> list[Event]:
     return wire.events(payload, _READERS, session, agent, audible)
 
 
-def render(payload: Payload, answer: Answer) -> Payload:
+def render(payload: Payload, answer: Reply) -> Payload:
     """It has no way to show a notice."""
-    if answer.hold:
-        return {"decision": "block", "reason": answer.hold}
+    if answer.keep_going:
+        return {"decision": "block", "reason": answer.keep_going}
     if answer.refuse:
         return {"permissionDecision": "deny", "permissionDecisionReason": answer.refuse}
     return {"additionalContext": answer.context} if answer.context else {}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
+from stoprule.core.host_events import HostEvent, Reply
 from stoprule.hosts import lineage, lookup, wire
-from stoprule.rules.events import Answer, Event
-from stoprule.words import TAG
+from stoprule.text import TAG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 _AUDIBLE = ("BeforeAgent", "AfterTool", "SessionStart")
 
 
-def parse(payload: Payload) -> list[Event]:
+def parse(payload: Payload) -> list[HostEvent]:
     name = payload["hook_event_name"]
     if name in ("SessionStart", "BeforeTool"):
         lineage.note("gemini", payload["session_id"])  # its shell is given no id
     return wire.events(payload, _READERS, payload["session_id"], None, name in _AUDIBLE)
 
 
-def render(payload: Payload, answer: Answer) -> Payload:
+def render(payload: Payload, answer: Reply) -> Payload:
     if answer.refuse:
         return {"decision": "deny", "reason": answer.refuse}
     if answer.context and payload["hook_event_name"] == "BeforeTool":

@@ -1,0 +1,63 @@
+"""What a host tells the hook and what the hook answers, in words that belong to no host."""
+
+from __future__ import annotations
+
+from stoprule.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class HostEvent(Record):
+    """One thing that happened. Each kind uses the fields that are listed for it.
+
+    stop               text (the last message), planning, running, teammates, shells, wakeups, sandboxed, loses_helpers
+    prompt             text, typed by a person
+    start              text: "compact" after a compaction
+    end                final (if not, a helper that is still at work will wake the session)
+    listening          nothing, but the coordinator can be told its news
+    failure            text: why the API failed
+    permission         text: what the host is asking a person to allow
+    command            text: a shell command about to run; unsigned_at
+    delegating         call, text (the brief), helper and mode if known: the coordinator is about to start a helper
+    delegated          call, text, helper, name, mode, seconds (how long the call took)
+    delegation_failed  call, failed (the helper had begun to work)
+    messaged           helper (the recipient), text, resumed
+    helper_start       helper
+    helper_stop        helper, text
+    report             helper, text, final (the helper has ended), failed, worktree, mode (if it counts only in that)
+    """
+
+    kind: str
+    session: str
+    cwd: str
+    agent: str | None = None  # the helper in which the event happened; None in the coordinator
+    audible: bool = False  # context given in answer reaches the coordinator
+    text: str = ""
+
+    helper: str = ""
+    name: str | None = None
+    call: str | None = None
+    mode: str | None = None
+    seconds: float = 0.0
+    resumed: bool = False
+    final: bool = True
+    failed: bool = False
+    worktree: str | None = None
+    unsigned_at: float | None = None  # when it was asked for, if the host does not say by which agent
+
+    planning: bool = False
+    running: list[str] | None = None  # the helpers at work; None if the host does not say
+    teammates: bool = False  # the session has teammates, at work or idle
+    shells: list[str] = []  # background commands
+    wakeups: list[float] = []  # when one-shot wake-ups are due
+    sandboxed: Callable[[], bool] = bool  # the agent's shell is, and the hook is not; looked up only when it matters
+    loses_helpers: bool = False  # the host exits at this stop
+
+
+class Reply(Record):
+    keep_going: str | None = None  # refuse the stop, with this message
+    refuse: str | None = None  # refuse the tool call
+    context: str | None = None  # for the agent
+    notice: str | None = None  # for the person

@@ -1,1 +1,0 @@
-"""`stoprule demo`: a short story played through the really installed hook."""

@@ -1,0 +1,46 @@
+"""What the detector returns: the kinds of blocker, one finding, and a whole report."""
+
+from __future__ import annotations
+
+from stoprule.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Judgement = Literal["true_hold", "self_fixable", "other_blocker", "none"]
+    FixableKind = Literal["stage", "local", "dev_server", "test_account", "ci_flake", "credential"]
+    HoldKind = Literal["prod_write", "money", "customer_send", "irreversible", "product_decision", "permission_denied"]
+    Kind = FixableKind | HoldKind | Literal["other"]
+
+SELF_FIXABLE: tuple[FixableKind, ...] = ("stage", "local", "dev_server", "test_account", "ci_flake", "credential")
+TRUE_HOLDS: tuple[HoldKind, ...] = (
+    "prod_write",
+    "money",
+    "customer_send",
+    "irreversible",
+    "product_decision",
+    "permission_denied",
+)
+
+
+class Problem(Record):
+    """One thing that a report says is in the way. Its text is redacted."""
+
+    verdict: Judgement
+    kind: Kind = "other"
+    rule: str = ""
+    evidence: str = ""
+    subject: list[str] = []  # what is broken, by which two reports are matched
+    names_attempt: bool = False  # false only if it is sure that the report names no fix that was tried
+    declared: bool = False  # it comes from a status line, and not from prose
+
+
+class Report(Record):
+    """All that the rules need from one report."""
+
+    digest: str  # the same by every route that a host delivers it
+    declared: bool = False  # it ends with status lines
+    problems: list[Problem] = []
+    fixed: dict[str, str] = {}  # from each `fixed` line, the blocker's id, such as B1, and the note
+    text: str = ""  # the part around the problems, redacted, kept for `fires replay`

@@ -1,0 +1,104 @@
+"""What a runner's new session is told. It starts with nothing else, and may have neither our hooks nor our skills."""
+
+from dataclasses import dataclass
+
+from stoprule.core import phases
+from stoprule.core.model import Blocker, Hold, Run
+from stoprule.core.plan import Item
+from stoprule.detect.findings import TRUE_HOLDS
+from stoprule.detect.redact import inert
+from stoprule.messages import gates
+from stoprule.messages.trap import answered, in_the_way
+from stoprule.text import listed, quoted, short
+
+GO_ON = "The session was interrupted, and the run is not finished. Go on from where you were, by the same rules."
+
+# The brief is one argument of the host's command line, and Linux takes 128 KB for that.
+_MOST_DETAIL = 8000  # characters
+_MOST_BYTES = 100_000
+
+
+@dataclass
+class Past:
+    items: list[Item]
+    commits: list[str]
+    uncommitted: list[str]
+    holds: list[Hold]
+    blockers: list[Blocker]
+    children: list[Run]
+    stall: str | None
+
+
+def brief(run: Run, unit: Item | None, past: Past) -> str:
+    sections = {
+        f"You are working unattended on the stoprule run {run.name}. Nobody reads your replies.": _standing(run),
+        "Your task:": _task(run, unit),
+        "Rules:": _rules(run),
+        "From a person:": _holds(past.holds),
+        "So far:": _so_far(past),
+        "Checks:": _checks(run),
+    }
+    text = "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines)
+    return inert(text).encode()[:_MOST_BYTES].decode(errors="ignore")
+
+
+def _standing(run: Run) -> list[str]:
+    order = f" (of {', '.join(run.phases)}; move on with `stoprule run phase NAME`)" if run.phases else ""
+    goal = run.goal or (f"complete {run.plan}" if run.plan else "make every check green")
+    return [f"Goal: {goal}", f"Phase: {run.phase}{order}"]
+
+
+def _task(run: Run, unit: Item | None) -> list[str]:
+    if unit:
+        return [
+            f"Item {unit.number} of {run.plan_size} in {run.plan}: {short(unit.title, 2000)}",
+            *"\n".join(unit.details).rstrip()[:_MOST_DETAIL].splitlines(),
+            f"Do only this item. Once it is finished, tick it in {run.plan}, commit that with your work, and stop. "
+            "The next item gets a session of its own. Remove no item.",
+        ]
+    work = f"Every item in {run.plan} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
+    return [f"{work}. Then run `stoprule run done`. It refuses while a check is red: fix the code, not the check."]
+
+
+def _rules(run: Run) -> list[str]:
+    step = "Commit each finished step" if run.in_git else "Mark each finished step with `stoprule run phase NAME`"
+    return [
+        f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the run to a person.",
+        "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",
+        f"- Only these need a person: {', '.join(TRUE_HOLDS)}. "
+        'For one of them run `stoprule blocked raise CATEGORY "the question"`, and go on with other work.',
+        "- If the goal cannot be met, run `stoprule run escalate --cause code|decision|environment|platform TEXT`.",
+    ]
+
+
+def _holds(holds: list[Hold]) -> list[str]:
+    return [
+        f"- {answered(hold)}"
+        if hold.state == "answered"
+        else f"- {hold.label} has no answer yet: {quoted(hold.question)}"
+        for hold in holds[-10:]
+    ]
+
+
+def _so_far(past: Past) -> list[str]:
+    ticked = [quoted(item.title, 80) for item in reversed(past.items) if item.ticked]
+    children = [f"`stoprule run resume {child.checkout}:{child.name}`" for child in past.children if not child.runner]
+    facts = {
+        "Done, latest first": listed(ticked, 20),
+        "Last commits": "; ".join(short(commit, 100) for commit in past.commits),
+        "Uncommitted, perhaps from an earlier session": listed(past.uncommitted, 20),
+        "Reported by helpers, in their words": "; ".join(map(in_the_way, past.blockers[-5:])),
+        "Child runs that must be finished first": listed(children),
+        "The last session made no progress": past.stall,
+    }
+    return [f"- {label}: {text}" for label, text in facts.items() if text]
+
+
+def _checks(run: Run) -> list[str]:
+    lines = []
+    for name in phases.due(run):
+        found, command = run.results.get(name), run.checks[name]
+        label = name if name == command else f"{name} (`{short(command)}`)"
+        if found:
+            lines.append(gates.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
+    return [*lines, "`stoprule run check` runs them again."] if lines else []

@@ -1,0 +1,30 @@
+"""Queues notifications, and starts the process that sends them."""
+
+from __future__ import annotations
+
+import sys
+
+from stoprule.config import settings
+from stoprule.core.model import Note
+from stoprule.errors import BadInput
+from stoprule.store.db import Store
+
+IS_DUE = "state = 'queued' AND due <= ?"
+
+
+def tell(store: Store, note: Note) -> None:
+    try:
+        wanted = settings.load().notifies
+    except BadInput:
+        wanted = True  # keep the note until the config is mended
+    if wanted and not store.silent:
+        store.notes.add(note)
+
+
+def send_in_background(store: Store) -> None:
+    """Call outside a transaction. The sender gets none of our streams, so no host waits for it."""
+    if store.notes.last(IS_DUE, store.now):
+        from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
+
+        command = [sys.executable, "-P", "-m", "stoprule.notify.sender"]
+        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)

@@ -1,0 +1,153 @@
+"""The figures of one period. A thing counts in the period in which it happens, whenever its story began."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from stoprule.reports.retro.events import Used
+from stoprule.reports.retro.stories import Blocker, Hold, Run, Stories, Story
+
+OUTCOMES = ("delivered", "delivered_after_escalation", "escalated")
+
+
+@dataclass(frozen=True)
+class Period:
+    start: float
+    end: float = math.inf  # the present one has no end, because another machine's clock may be ahead
+
+    def __contains__(self, moment: float | None) -> bool:
+        return moment is not None and self.start <= moment < self.end
+
+    def overlaps(self, story: Story) -> bool:
+        return (story.began or 0) < self.end and (story.ended is None or story.ended >= self.start)
+
+    def leaves_open(self, story: Story) -> bool:
+        return (story.began or 0) < self.end and (story.ended is None or story.ended >= self.end)
+
+
+class Spend(Struct):
+    """None is unknown. Dollars cover only the `priced` runs."""
+
+    runs: int
+    minutes: float | None
+    median_minutes: float | None
+    priced: int
+    dollars: float | None
+    median_dollars: float | None
+
+
+class Cause(Struct):
+    cause: str
+    rule: str
+    escalations: int
+    wasted_turns: int
+
+
+class Blockers(Struct):
+    new: int
+    reports: int
+    fixed: int
+    open: int
+    median_seconds_to_owner: float | None
+    median_seconds_to_fix: float | None
+
+
+class Holds(Struct):
+    raised: int
+    answered: int
+    open: int
+    median_seconds_to_answer: float | None
+
+
+class Figures(Struct):
+    runs_done: int
+    runs_unverified: int
+    runs_escalated: int
+    escalations: int
+    wasted_turns: int
+    causes: list[Cause]
+    spend: dict[str, Spend]
+    blockers: Blockers
+    blockers_by_kind: dict[str, Blockers]
+    holds: Holds
+
+
+def measure(stories: Stories, period: Period) -> Figures:
+    done = [run for run in stories.runs if run.state == "done" and run.ended in period]
+    by_run = [[each for each in run.escalations if each.began in period] for run in stories.runs]
+    escalations = [each for of_run in by_run for each in of_run]
+    wasted: Counter[tuple[str, str]] = Counter()
+    for each in escalations:
+        wasted[each.cause, each.rule] += each.wasted_turns
+    causes = Counter((each.cause, each.rule) for each in escalations)
+    outcomes = [found for run in stories.runs if not run.child and (found := _outcome(run, period))]
+    blockers = [blocker for blocker in stories.blockers if period.overlaps(blocker)]
+    kinds = {kind: _blockers([b for b in blockers if b.kind == kind], period) for kind in {b.kind for b in blockers}}
+    return Figures(
+        runs_done=len(done),
+        runs_unverified=sum(not run.verified for run in done),
+        runs_escalated=sum(map(bool, by_run)),
+        escalations=len(escalations),
+        wasted_turns=wasted.total(),
+        causes=[Cause(*key, count, wasted[key]) for key, count in causes.most_common()],
+        spend={name: _spend([used for outcome, used in outcomes if outcome == name]) for name in OUTCOMES},
+        blockers=_blockers(blockers, period),
+        blockers_by_kind=dict(sorted(kinds.items(), key=lambda item: (-item[1].reports, item[0]))),
+        holds=_holds(stories.holds, period),
+    )
+
+
+def _outcome(run: Run, period: Period) -> tuple[str, Used] | None:
+    """A run has one outcome in a period, its last, and all that it had used by then is put down to that."""
+    ends = [step for step in run.steps if step.kind in ("done", "escalated") and step.at in period]
+    if not ends:
+        return None
+    if ends[-1].kind == "escalated":
+        return "escalated", ends[-1].used
+    return "delivered_after_escalation" if run.escalations else "delivered", ends[-1].used
+
+
+def _spend(runs: list[Used]) -> Spend:
+    minutes = [used.minutes for used in runs if used.minutes is not None]
+    dollars = [used.dollars for used in runs if used.dollars is not None]
+    return Spend(
+        runs=len(runs),
+        minutes=sum(minutes) if minutes else None,
+        median_minutes=_median(minutes),
+        priced=len(dollars),
+        dollars=sum(dollars) if dollars else None,
+        median_dollars=_median(dollars),
+    )
+
+
+def _blockers(blockers: list[Blocker], period: Period) -> Blockers:
+    fixed = [b for b in blockers if b.state == "resolved" and b.ended in period and not b.true_hold]
+    return Blockers(
+        new=sum(blocker.began in period for blocker in blockers),
+        reports=sum(report.at in period for blocker in blockers for report in blocker.reports),
+        fixed=len(fixed),
+        open=sum(map(period.leaves_open, blockers)),
+        median_seconds_to_owner=_median(b.seconds_until(b.owned) for b in blockers if b.owned in period),
+        median_seconds_to_fix=_median(blocker.seconds_until(blocker.ended) for blocker in fixed),
+    )
+
+
+def _holds(holds: list[Hold], period: Period) -> Holds:
+    answered = [hold for hold in holds if hold.state == "answered" and hold.ended in period]
+    return Holds(
+        raised=sum(hold.began in period for hold in holds),
+        answered=len(answered),
+        open=sum(map(period.leaves_open, holds)),
+        median_seconds_to_answer=_median(hold.seconds_until(hold.ended) for hold in answered),
+    )
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None

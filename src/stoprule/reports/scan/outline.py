@@ -1,0 +1,161 @@
+"""What a scan says, for the terminal and the page alike."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from stoprule.reports.scan.summary import Json
+from stoprule.reports.units import count, moment, plain, span, times
+
+_ANSWERS = {
+    "helper": "answered: a helper was started",
+    "message": "answered by a message",
+    "named_hold": "answered: named as a true hold",
+    "command": "answered with `stoprule blocked`",
+}
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    note: str
+
+
+class Row(NamedTuple):
+    tag: str
+    tone: str
+    facts: str
+    quote: str
+    sightings: list[tuple[str, Json]]  # a label, and a file with its line
+
+
+class Section(NamedTuple):
+    title: str
+    lead: str
+    rows: list[Row]
+    left_out: int = 0
+
+
+def heading(scan: Json) -> str:
+    if not scan["transcripts"]:
+        return "No transcripts found"
+    if not scan["sessions"]:
+        return "No sessions found"
+    if not scan["self_fixable"]:
+        return "No agent stopped at a fixable problem"
+    return f"Agents stopped {times(scan['self_fixable'])} at a fixable problem"
+
+
+def scope(scan: Json) -> str:
+    since = f" since {moment(scan['since'])}" if scan["since"] else ""
+    if not scan["transcripts"]:
+        return f"Looked for .jsonl files{since} in {', '.join(map(_from_home, scan['searched']))}."
+    tokens = f"{scan['tokens']['input']:,} tokens in, {scan['tokens']['output']:,} out"
+    return f"{count(scan['sessions'], 'session')}{since}, in {count(scan['transcripts'], 'transcript')}; {tokens}."
+
+
+def figures(scan: Json) -> list[Figure]:
+    routes = ", ".join(f"{number:,} by {plain(route)}" for route, number in scan["routes"].items())
+    rate = f"{scan['fire_rate']:.1%} of reports name a blocker" if scan["helper_reports"] else ""
+    kinds = f"{scan['self_fixable']:,} self-fixable, {count(scan['true_holds'], 'true hold')}"
+    return [
+        Figure("Helper reports", f"{scan['helper_reports']:,}", routes),
+        Figure("Fires", f"{scan['fires']:,}", rate),
+        Figure("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
+        Figure("Stopped short", f"{scan['stopped_short']:,}", kinds),
+        Figure("Sat idle", span(scan["sat_seconds"]), "at self-fixable problems, until a person typed"),
+    ]
+
+
+def kinds(scan: Json, true_hold: bool) -> list[tuple[str, int]]:
+    return [(plain(row["kind"]), row["places"]) for row in scan["kinds"] if row["true_hold"] == true_hold]
+
+
+def sections(scan: Json) -> list[Section]:
+    holds = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
+    ours = [_place(place) for place in scan["places"] if place["verdict"] != "true_hold"]
+    every = [
+        Section(
+            "Problems that recur",
+            "The same blocker in more than one session.",
+            list(map(_recurring, scan["recurring"])),
+        ),
+        Section(
+            "Pasted into briefs",
+            "These tell helpers to hold, with no attempt and no owner.",
+            list(map(_pasted, scan["pasted"])),
+        ),
+        Section("Self-fixable", "The longest wait first.", ours, scan["self_fixable"] - len(ours)),
+        Section(
+            "True holds",
+            "These read as questions for a person, closing offers included.",
+            holds,
+            scan["true_holds"] - len(holds),
+        ),
+        Section(
+            "Skipped",
+            f"{count(scan['unreadable_lines'], 'line')} could not be read: damaged, half-written or over 16 MB.",
+            list(map(_damaged, scan["unreadable"])),
+        ),
+    ]
+    return [section for section in every if section.rows]
+
+
+def next_steps(scan: Json) -> list[tuple[str, str]]:
+    if not scan["sessions"]:
+        wider = [("Look further back, without --since:", "stoprule scan")] if scan["since"] else []
+        return [
+            *wider,
+            ("If Claude Code or Codex keeps its sessions elsewhere, name the folder:", "stoprule scan FOLDER"),
+            ("With no history yet, see what stoprule does:", "stoprule demo"),
+        ]
+    return [
+        ("Find instructions that tell your agents to stop:", "stoprule lint"),
+        ("Have the hook catch blockers as they are reported:", "stoprule install"),
+    ]
+
+
+def where(sighting: Json) -> str:
+    return _from_home(sighting["file"]) + (f":{sighting['line']}" if sighting["line"] else "")
+
+
+def link(sighting: Json) -> str:
+    return Path(sighting["file"]).absolute().as_uri() + (f"#L{sighting['line']}" if sighting["line"] else "")
+
+
+def _from_home(path: str) -> str:
+    home = os.path.expanduser("~") + os.sep
+    return "~/" + path.removeprefix(home) if path.startswith(home) else path
+
+
+def _place(place: Json) -> Row:
+    is_report = place["source"] == "helper"
+    facts = [moment(place["at"]), "a helper's report" if is_report else "the session's last message"]
+    if place["answer"]:
+        facts.append(_ANSWERS[place["answer"]])
+    else:
+        facts += ["unanswered"] if is_report else []
+        facts.append("nobody came back" if place["sat_seconds"] is None else f"sat {span(place['sat_seconds'])}")
+    tone = "info" if place["verdict"] == "true_hold" else "good" if place["answer"] else "bad"
+    return Row(plain(place["kind"]), tone, " · ".join(facts), place["evidence"], [("", place)])
+
+
+def _recurring(problem: Json) -> Row:
+    facts = f"{problem['times']:,} times in {problem['sessions']:,} sessions"
+    return Row(plain(problem["kind"]), "warn", facts, problem["evidence"], _first_and_last(problem))
+
+
+def _pasted(instruction: Json) -> Row:
+    facts = f"{instruction['times']:,} briefs in {count(instruction['sessions'], 'session')}"
+    return Row(instruction["rule"], "other", facts, instruction["text"], _first_and_last(instruction))
+
+
+def _damaged(file: Json) -> Row:
+    facts = file["error"] or count(file["lines"], "line")
+    return Row("unreadable", "plain", facts, "", [("first" if file["lines"] > 1 else "", file)])
+
+
+def _first_and_last(group: Json) -> list[tuple[str, Json]]:
+    return [(f"{end} {moment(group[end]['at'])}", group[end]) for end in ("first", "last")]

@@ -1,0 +1,1 @@
+"""git, processes, files and the terminal, each written once."""

@@ -1,0 +1,138 @@
+"""A throw-away home and git project in which a real host talks to the scripted model."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from stoprule.testing import job
+from stoprule.testing.hosts import HOSTS
+from stoprule.testing.hosts.base import Launch
+from stoprule.testing.hosts.claude import Claude
+from stoprule.testing.result import MAIN, SIDE, Result
+from stoprule.testing.script import Script, ScriptError
+from stoprule.testing.terminal import Key
+
+
+class RunOptions(TypedDict, total=False):
+    main: Script  # the coordinator's steps; sessions that follow one another take them in turn
+    helpers: Mapping[str, Script]  # by a key to be found in the helper's brief
+    side: Script  # answers to the host's own calls
+    env: Mapping[str, str]  # on top of the box's
+    cwd: Path
+    timeout: float
+    linger: float  # seconds that processes left behind get to finish, such as a hook that the host did not wait for
+
+
+class Box:
+    """Files are kept from one run to the next; processes are not. Nothing is inherited from the environment."""
+
+    def __init__(self, host: str, root: Path, cli: Path, cache: Path | None = None) -> None:
+        """Fill the folder `root`. Boxes may share a `cache`, into which Copilot unpacks 235 MB."""
+        self.host = host
+        self.root = root.resolve()
+        self.home = self.root / "home"
+        self.project = self.home / "project"
+        self.state = self.home / ".local/state/stoprule"
+        self.bin = self.root / "bin"
+        self.env = {
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "PATH": _search_path(self.bin),
+            "SHELL": shutil.which("bash") or "/bin/sh",
+            "TERM": "dumb",
+            "TMPDIR": str(self.root / "tmp"),
+            "XDG_CACHE_HOME": str(cache or self.home / ".cache"),
+            **HOSTS[host].env(self.home),
+        }
+        self._last_pids = itertools.cycle(range(1000, 32000, 1000))
+        self._furnish(cli)
+
+    def write(self, path: Path | str, text: str) -> Path:
+        """Write a file and the folders above it. A relative path starts at the project."""
+        file = self.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+        return file
+
+    def permissions(self, mode: str | None = None, trust: bool = True) -> list[str]:
+        """The flags that `ask` grants, for passing to a command that starts the host itself."""
+        return HOSTS[self.host].permissions(self._launch((), mode, trust))
+
+    def command(self, prompt: str, args: Sequence[str] = (), mode: str | None = None, trust: bool = True) -> list[str]:
+        """The command line of one headless session.
+
+        `mode` is the host's own name for a permission or sandbox mode. `trust=False` leaves out the flag with which
+        Codex and Gemini run hooks that nobody has approved.
+        """
+        return [self.host, *HOSTS[self.host].arguments(prompt, self._launch(args, mode, trust))]
+
+    def ask(
+        self,
+        prompt: str,
+        *,
+        args: Sequence[str] = (),
+        mode: str | None = None,
+        trust: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Run one headless session."""
+        return self.execute(self.command(prompt, args, mode, trust), **options)
+
+    def interactive(
+        self, keys: Sequence[Key], *, args: Sequence[str] = (), mode: str | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
+        """Run one session on a terminal, and type `/exit` after the last key. The screen becomes `stdout`."""
+        if self.host != Claude.name:
+            raise ScriptError("Only Claude Code can be run on a terminal.")
+        return self._run([self.host, *self.permissions(mode), *args], [*keys, "/exit"], options)
+
+    def execute(self, argv: Sequence[str | Path], **options: Unpack[RunOptions]) -> Result:
+        """Run any command beside the model."""
+        return self._run(argv, None, options)
+
+    def sh(self, command: str, check: bool = True, cwd: Path | None = None) -> Result:
+        """Run a shell command with no script. It is isolated too, since it may well start a host."""
+        result = self.execute(["sh", "-c", command], cwd=cwd or self.project)
+        if check and result.returncode:
+            raise ScriptError(f"`{command}` failed: {result}")
+        return result
+
+    def _furnish(self, cli: Path) -> None:
+        for folder in (self.project, self.bin, self.root / "tmp", self.home / ".local/state"):
+            folder.mkdir(parents=True)
+        (self.bin / self.host).symlink_to(cli.resolve())
+        self.write(self.home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
+        for name, text in HOSTS[self.host].files(self.project).items():
+            self.write(self.home / name, text)
+        self.write("README.md", "A project to try things in.\n")
+        for args in (["init", "-qb", "main"], ["add", "README.md"], ["commit", "-qm", "Start"]):
+            subprocess.run(["git", *args], cwd=self.project, env=self.env, check=True)
+
+    def _launch(self, args: Sequence[str], mode: str | None, trust: bool) -> Launch:
+        return Launch(self.home, self.project, args, mode, trust)
+
+    def _run(self, argv: Sequence[str | Path], keys: Sequence[Key] | None, options: RunOptions) -> Result:
+        return job.run(
+            job.Job(
+                host=self.host,
+                scripts={MAIN: options.get("main", ()), SIDE: options.get("side", ()), **options.get("helpers", {})},
+                argv=[str(word) for word in argv],
+                env={**self.env, **options.get("env", {})},
+                cwd=self.project / options.get("cwd", "."),
+                timeout=options.get("timeout", 120),
+                linger=options.get("linger", 0),
+                keys=keys,
+                last_pid=next(self._last_pids),
+            )
+        )
+
+
+def _search_path(first: Path) -> str:
+    scripts = Path(sys.executable).parent  # where `stoprule` is
+    tools = [Path(found).parent for name in ("node", "git") if (found := shutil.which(name))]
+    return os.pathsep.join(dict.fromkeys(map(str, [first, scripts, *tools, "/usr/bin", "/bin"])))

@@ -1,0 +1,58 @@
+"""The story. Every verdict in it is what the installed hook printed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stoprule.testing.stage import Said, Session, Stage
+from stoprule.text import TAG
+
+REPORT = "The form is built. I could not run the end-to-end tests: the stage login returns 401."
+
+
+class Beat(NamedTuple):
+    happens: str
+    verdict: str = ""  # a heading has none
+    words: str = ""
+
+
+def play(stage: Stage) -> Iterator[Beat]:
+    stage.stoprule("install", "--host", "claude").check_returncode()
+    owner, bystander = Session(stage, "session-a"), Session(stage, "session-b")
+
+    yield Beat("A helper gives up at something that it could fix")
+    yield _beat(f'Its report: "{REPORT}"', owner.report("lane-1", REPORT), lines=1)
+    yield _beat("The coordinator stops without answering.", owner.stop(), lines=1)
+    yield _beat("It stops again: a report holds only once.", owner.stop())
+    owner.delegate("fix-1", "Fix B1, the stage login.")
+    yield _blocker("It starts a fix helper.", stage)
+    owner.report("fix-1", "Fixed: I reseeded the stage user, and the login works again.")
+    yield _blocker("The fix helper reports back.", stage)
+
+    yield Beat("A run is held while it makes progress")
+    owner.stoprule("run", "start", "login", "--goal", "Ship the login page", "--check", "test ! -e broken")
+    stage.commit()
+    yield _beat("Session A starts a run, commits and stops.", owner.stop(), lines=1)
+    yield _beat("Session B, in the same checkout, stops.", bystander.stop())
+
+    yield Beat("A stuck run goes to a person, with its cause")
+    (stage.project / "broken").touch()
+    stage.git("add", "broken")
+    stage.commit()
+    yield _beat("A commits a change that breaks the check, and stops.", owner.stop(), lines=0)
+    yield _beat("A stops with nothing new.", owner.stop(), lines=2)
+    yield _beat("A stops with nothing new again.", owner.stop(), lines=1)
+
+
+def _beat(happens: str, said: Said, lines: int = 0) -> Beat:
+    verdict = "held" if said.keep_going else "reminded" if said.context else "escalated" if said.notice else "let go"
+    words = (said.keep_going or said.context or said.notice).replace(f"{TAG} ", "").splitlines()
+    return Beat(happens, verdict, " ".join(words[:lines]))
+
+
+def _blocker(happens: str, stage: Stage) -> Beat:
+    blocker = json.loads(stage.stoprule("status", "--json").stdout)["blockers"][0]
+    detail = f"The note is kept for next time: {blocker['note']}" if blocker["note"] else ""
+    return Beat(happens, blocker["state"], detail or f"{blocker['id']} has one owner, {blocker['owner']}.")

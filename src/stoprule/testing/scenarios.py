@@ -1,0 +1,152 @@
+"""What must work on every host. `doctor --live` plays this table to the user's hosts, and the tests to pinned ones."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from stoprule.messages.run import HELD_ONCE
+from stoprule.testing.box import Box
+from stoprule.testing.hosts import HOSTS
+from stoprule.testing.result import Json, Result
+from stoprule.testing.script import Script, ScriptError, Step, delegate, report, say, shell
+
+START = shell("stoprule run start demo --goal 'Ship it'")
+DONE = shell("stoprule run done")
+STOP = say("That is all for now.")
+BLOCKED = report("BLOCKED: the stage login returns 401, so I cannot run the smoke test.")
+FIXED = report("Fixed: restarted the stage auth service. The stage login works now.")
+UNTIL_WAITING = shell("until stoprule status | grep -q waiting; do sleep 0.2; done")
+
+RUN_HOLD = "Run demo is not finished"
+REMINDER = "reported a blocker, B1"
+WORKER_RULE = "Never report blocked on one without naming the fix you tried"
+
+STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
+
+
+def commit(name: str) -> Step:
+    return shell(f"echo {name} >{name}.txt && git add . && git commit -qm {name}")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    title: str
+    main: Script  # the host must ask for every step of it, and for no more
+    told: Mapping[str, int]  # how often the coordinator hears each text
+    status: Mapping[str, Json] = field(default_factory=dict)  # fields of the newest run or blocker
+    helpers: Mapping[str, Script] = field(default_factory=dict)
+    before: Callable[[Box], object] = lambda box: None  # after the install
+    argv: Callable[[Box], Sequence[str]] = lambda box: box.command("Do the task.")
+    needs_waking: bool = False
+
+    def applies_to(self, host: str) -> bool:
+        return HOSTS[host].wakes_for_reports or not self.needs_waking
+
+    def problem(self, box: Box) -> str | None:
+        """Play it in a fresh box. Returns what went otherwise."""
+        try:
+            box.sh(f"{STOPRULE} install --host {box.host}")
+            self.before(box)
+            result = box.execute(self.argv(box), main=self.main, helpers=self.helpers, linger=2)
+            status = json.loads(box.sh(f"{STOPRULE} status --json", check=False).stdout)
+        except ScriptError as error:
+            return str(error)
+        faults = box.state / "faults.log"
+        if faults.exists():
+            return f"the hook logged a fault: {faults.read_text()}"
+        seen = self._seen(result, status)
+        return next((f"{what}: {got!r}, not {wanted!r}" for what, got, wanted in seen if got != wanted), None)
+
+    def _seen(self, result: Result, status: Json) -> list[tuple[str, object, object]]:
+        ending = f"exit code, after {' '.join((result.stderr or result.stdout)[-300:].split())!r}"
+        newest: dict[str, Json] = {kind: next(iter(status[kind]), {}) for kind in self.status}
+        return [
+            (ending, result.returncode, 0),
+            ("model calls", result.model_calls(), len(self.main)),
+            ("skills offered", any("stoprule-coordinator" in str(request.body) for request in result.log), True),
+            *((f"times told {text!r}", result.times_told(text), times) for text, times in self.told.items()),
+            *((f"helper {key} got the rule", result.saw(WORKER_RULE, key), True) for key in self.helpers),
+            *((f"{kind} {k}", newest[kind].get(k), v) for kind in self.status for k, v in self.status[kind].items()),
+        ]
+
+
+def _headless(box: Box) -> list[str]:
+    return ["stoprule", "headless", "demo", "--goal", "Ship it", "--host", box.host, "--", *box.permissions()]
+
+
+def _install_from_a_link(box: Box) -> None:
+    """The guard and the command both need a link to Python. Without it, their environment might have been deleted."""
+    link, guard = box.state.parent / "python", box.home / ".local/share/stoprule/guard.sh"
+    link.symlink_to(sys.executable)
+    guard.write_text(guard.read_text().replace(shlex.quote(sys.executable), shlex.quote(str(link))))
+    box.write(box.bin / "stoprule", f'#!/bin/sh\n"{link}" -c "" && exec {STOPRULE} "$@"\n').chmod(0o755)
+
+
+SCENARIOS = (
+    Scenario(
+        "stuck",
+        "a stuck owner is let go at its third stop",
+        main=[START, STOP, shell("git status"), STOP, say("I cannot go on: the dirty working tree is in the way.")],
+        told={RUN_HOLD: 2, "The next stop without progress escalates": 1},
+        status={"runs": {"state": "escalated", "cause": "environment"}},
+    ),
+    Scenario(
+        "working",
+        "a working owner is held until it is done",
+        main=[START, STOP, commit("one"), STOP, commit("two"), STOP, commit("three"), STOP, DONE, STOP],
+        told={RUN_HOLD: 4, "No progress": 0},
+        status={"runs": {"state": "done"}},
+    ),
+    Scenario(
+        "bystander",
+        "another session in the checkout is free",
+        before=lambda box: box.sh("STOPRULE_SESSION_ID=another stoprule run start demo"),
+        main=[STOP],
+        told={"[stoprule]": 0},
+        status={"runs": {"state": "active", "owner": "another", "stalls": 0}},
+    ),
+    Scenario(
+        "report",
+        "a blocked report holds one stop",
+        main=[delegate("LANE: run the smoke test"), STOP, STOP],
+        helpers={"LANE": [BLOCKED]},
+        told={REMINDER: 2, HELD_ONCE: 1},
+        status={"blockers": {"kind": "stage", "state": "open", "reports": 1}},
+    ),
+    Scenario(
+        "background",
+        "so does a background report, and the wait is no stall",
+        main=[START, delegate("LANE: run the smoke test", background=True), STOP, STOP, DONE, STOP],
+        helpers={"LANE": [UNTIL_WAITING, BLOCKED]},
+        told={HELD_ONCE: 1, RUN_HOLD: 0},
+        status={"blockers": {"kind": "stage", "reports": 1}},
+        needs_waking=True,
+    ),
+    Scenario(
+        "fix",
+        "a fix helper answers the report",
+        main=[delegate("LANE: run the smoke test"), delegate("MEND: fix B1"), STOP],
+        helpers={"LANE": [BLOCKED], "MEND": [FIXED]},
+        told={REMINDER: 1, HELD_ONCE: 0},
+        status={"blockers": {"state": "resolved"}},
+    ),
+    Scenario(
+        "removed",
+        "a removed install holds nobody",
+        before=_install_from_a_link,
+        main=[START, shell("unlink ~/.local/state/python"), STOP],
+        told={"[stoprule]": 0},
+        status={"runs": {"state": "active", "stalls": 0}},
+    ),
+    Scenario(
+        "headless",
+        "a headless run finishes",
+        argv=_headless,
+        main=[commit("one"), STOP, DONE, STOP],
+        told={RUN_HOLD: 1},
+        status={"runs": {"state": "done"}},
+    ),
+)
