@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from stoprule.core import plan
@@ -30,3 +33,8 @@ def test_plans_as_people_write_them(text, expected):
 def test_what_is_nested_in_an_item_is_its_detail():
     first, second = plan.items("- [ ] a\n  why\n\n  - [ ] how\n## Next\nprose\n- [ ] b")
     assert (first.details, second.details, second.number) == (["  why", "", "  - [ ] how"], [], 2)
+
+
+def test_a_plans_records_load_without_the_markdown_parser():
+    code = "import sys, stoprule.core.plan; sys.exit('markdown_it' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from stoprule.core import plan
 from stoprule.core.model import Run
@@ -10,6 +11,10 @@ from stoprule.system import git
 
 
 def committed(checkout: str, path: str, commit: str = "HEAD") -> list[plan.Item]:
+    if sys.flags.no_site:  # the hook starts without its packages, and reading a plan takes markdown-it
+        import site
+
+        site.main()
     content = os.fsencode(git.output(checkout, "cat-file", "blob", f"{commit}:{path}"))
     return plan.items(content.decode(errors="replace"))
 
