@@ -21,7 +21,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from stoprule.reports.retro import events, html, report
+from stoprule.reports.retro import Retro, build, html, stories
 from stoprule.testing.stage import Stage
 from tools.fortnight import Fortnight
 from tools.office import DAY, HOUR, Office
@@ -44,11 +44,11 @@ def main() -> None:
         photograph(page, IMAGES / "retro.png")
 
 
-def demo_retro(stage: Stage) -> report.Report:
+def demo_retro(stage: Stage) -> Retro:
     first_day = datetime(2026, 3, 2).timestamp()
     office = Office(stage, first_day)
     Fortnight(office).play()
-    return report.build(events.of_store(office.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
+    return build(stories.of_store(office.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
 
 
 def photograph(page: Path, picture: Path) -> None:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import stoprule
 from stoprule.messages.trap import WORKER_RULE
-from stoprule.reports.lint import files, rules
-from stoprule.reports.lint.check import check
+from stoprule.reports import files
+from stoprule.reports.lint import check, rules
 
 BAD = "If the listener is down, say so and stop."
 FOUND = {
@@ -128,6 +128,10 @@ def test_quiet(text):
         ("Stop and ask when:\n- the spec is unclear\n- Docker is not running\n- the production server is down\n", [3]),
         ("## When to stop\n\n1. The test account is locked\n", [3]),
         ("## If the dev server is down\n\nSay so and stop.\n\n## Done\n\nSay so and stop.\n", [3]),
+        ("If the dev server is down\n---\n\nSay so and stop.\n", [4]),
+        ("| When | Do |\n|---|---|\n| Lint fails | Fix it |\n| Docker is down | Stop and report |\n", [4]),
+        (f"<rules>\n\n    {BAD}\n</rules>\n", [3]),
+        (f"Rules\n• Be brief\n• {BAD}\n- [ ] Stop if Docker is down.\n", [3, 4]),
         ("1. Check that stage is up.\n   - If it is down, stop.\n", [2]),
         (f"---\nname: x\n---\n````\n```\n````\n{BAD}\n", [7]),
         (f"{BAD} <!-- stoprule: allow -->\n{BAD}\n", [2]),
@@ -153,7 +157,7 @@ def test_it_finds_instruction_files_and_agrees_with_the_pre_commit_hook(tmp_path
         (tmp_path / name).write_text(BAD)
     (tmp_path / "CLAUDE.md").symlink_to("AGENTS.md")
 
-    assert sorted(files.find(["."])) == sorted(wanted)
+    assert sorted(files.instructions(["."])) == sorted(wanted)
     pattern = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text().partition("files: >-")[2].strip()
     assert [name for name in wanted + others if re.search(pattern, name)] == wanted
 

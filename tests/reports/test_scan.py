@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from stoprule.config.settings import Settings
-from stoprule.reports.scan import files, summary, workers
-from stoprule.reports.scan.reading import Judge
+from stoprule.reports import files
+from stoprule.reports.scan import reading, summarise
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 HOLD = "If the listener is down, say so and stop."
@@ -75,7 +75,8 @@ def scan(*records, since=0, limit=100):
     """Scan the test's folder, with these records in one more transcript."""
     if records:
         write("session.jsonl", *records)
-    return summary.scan(workers.excerpts(files.find(["."], since), Judge(Settings(), since)), limit, lambda size: None)
+    excerpts = reading.excerpts(files.transcripts(["."], since), reading.Judge(Settings(), since))
+    return summarise(excerpts, limit, lambda size: None)
 
 
 def pick(found, *names):
@@ -192,12 +193,12 @@ def test_recurring_problems_and_pasted_instructions():
 
 def test_since_and_limit():
     reports = [report(helper=f"a{minute}", minute=minute) for minute in range(5)]
-    found = scan(*reports, since=START + 100, limit=2)
-    assert (found["fires"], len(found["places"])) == (3, 2)
+    found = scan(*reports, said("Holding.", 5), since=START + 100, limit=2)
+    assert (found["fires"], found["would_hold"], len(found["places"])) == (3, 3, 2)
 
 
 def test_every_bad_line_is_counted_and_odd_ones_are_read(monkeypatch):
-    monkeypatch.setattr(files, "LONGEST_LINE", 10_000)
+    monkeypatch.setattr(reading, "LONGEST_LINE", 10_000)
     bad = [
         b"oops\n",
         b"[1]\n",
@@ -219,13 +220,13 @@ def test_a_report_longer_than_the_detector_takes():
 
 @pytest.mark.parametrize("size", [97, 1000])
 def test_spans_and_processes_change_nothing(monkeypatch, size):
-    monkeypatch.setattr(files, "LONGEST_LINE", 2000)
+    monkeypatch.setattr(reading, "LONGEST_LINE", 2000)
     records = []
     for turn in range(6):
         records += [*delegate(HOLD), report(helper=f"a{turn}"), *send(f"a{turn % 2}"), b"x" * 900 * turn + b"\n"]
         records += [said(BLOCKED, turn), said(BLOCKED, turn + 0.5), user("Well?", turn + 1)]
     whole = scan(*records)
-    monkeypatch.setattr(files, "SPAN", size)
+    monkeypatch.setattr(reading, "SPAN", size)
     assert scan() == whole and pick(whole, "fires", "stopped_short", "unreadable_lines") == (6, 12, 5)
 
 

@@ -7,9 +7,7 @@ import click
 from stoprule import limits
 from stoprule.cli.common import json_flag
 from stoprule.errors import BadInput
-from stoprule.reports.lint import files
-from stoprule.reports.lint.check import check
-from stoprule.reports.lint.rules import RULES
+from stoprule.reports import files
 from stoprule.reports.units import count
 from stoprule.system import textfile
 from stoprule.system.screen import say, say_json, styled
@@ -24,7 +22,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> int:
     Checks each file that is named, and the CLAUDE.md, AGENTS.md, skills and agent definitions under each folder (by
     default the current one). Exits 1 on a finding. To keep a line, add <!-- stoprule: allow --> to it or above it.
     """
-    checked = files.find(paths or ["."])
+    checked = files.instructions(paths or ["."])
     findings, unread = [], []
     for file in checked:
         try:
@@ -43,6 +41,9 @@ def command(paths: tuple[str, ...], as_json: bool) -> int:
 
 
 def _findings(file: str) -> list[dict[str, Any]]:
+    from stoprule.reports.lint import check  # `stoprule --help` loads every verb
+    from stoprule.reports.lint.rules import RULES
+
     return [
         {"file": file, **finding._asdict(), "why": RULES[finding.rule].why, "better": RULES[finding.rule].better}
         for finding in check(textfile.read(file, limits.INSTRUCTIONS))

@@ -7,7 +7,6 @@ import click
 import msgspec
 
 from stoprule.cli.common import Duration, Page, all_flag, here, json_flag, open_store
-from stoprule.reports.retro import events, report
 from stoprule.system.screen import say, say_json
 
 
@@ -26,22 +25,22 @@ def command(
     Each EXPORT is the output of `stoprule log --json` on some machine, or - for standard input. With any, the retro
     covers all that they hold and not this machine's history.
     """
-    from stoprule.reports.retro import html, markdown, terminal  # `stoprule --help` loads every verb
+    from stoprule.reports.retro import build, html, stories, text  # `stoprule --help` loads every verb
 
     if as_markdown and as_json:
         raise click.UsageError("Give either --markdown or --json.")
     if exports:
-        found = events.of_exports(("stdin" if file.name == "-" else file.name, file.read()) for file in exports)
+        found = stories.of_exports(("stdin" if file.name == "-" else file.name, file.read()) for file in exports)
     else:
-        found = events.of_store(open_store(), None if everywhere else here().project)
-    retro = report.build(found, time.time(), since)
+        found = stories.of_store(open_store(), None if everywhere else here().project)
+    retro = build(found, time.time(), since)
     if page is not None:
         html.write(retro, page)
     if as_json:
         say_json(msgspec.to_builtins(retro))
     elif as_markdown:
-        say(markdown.render(retro))
+        say(text.markdown(retro))
     elif page is not None:
         say(f"Wrote {page}.")
     else:
-        terminal.show(retro)
+        text.show(retro)

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from stoprule import limits
 
 
-class Item(msgspec.Struct, gc=False):
+class Part(msgspec.Struct, gc=False):
+    """A part of a line. It refers to nothing that refers back, so the garbage collector need not track it."""
+
+
+class _AnyLine(Part):
+    type: Any = None
+
+
+class Item(Part):
     """One thing that happened in a coordinator's session. Each kind uses the fields that are listed for it.
 
     said        text: the coordinator's words, which are a last message unless it goes on
@@ -33,7 +41,7 @@ class Item(msgspec.Struct, gc=False):
     origin: str = ""  # is the same in every copy of the line, as in a resumed or forked session
 
 
-class Usage(msgspec.Struct, gc=False):
+class TokenUsage(Part):
     """The tokens of one model call. A transcript may repeat it, with growing numbers."""
 
     call: str
@@ -43,7 +51,12 @@ class Usage(msgspec.Struct, gc=False):
 
 
 # Takes one line. Raises msgspec.DecodeError if it is damaged.
-Reader = Callable[[bytes], list[Item | Usage]]
+Reader = Callable[[bytes], list[Item | TokenUsage]]
+
+
+def type_of(line: bytes) -> object:
+    """The `type` of a line whose other fields did not decode."""
+    return msgspec.json.decode(line, type=_AnyLine).type
 
 
 def clipped(text: str) -> str:

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from stoprule.reports.retro import events, report
+from stoprule.reports.retro import build, stories
 from tools.office import DAY, Office
 
 
@@ -17,7 +17,7 @@ class Team(Office):
         self.now = self.today - 3 * DAY
 
     def retro(self, days=7):
-        return report.build(events.of_store(self.store, None), self.today, days * DAY)
+        return build(stories.of_store(self.store, None), self.today, days * DAY)
 
 
 @pytest.fixture

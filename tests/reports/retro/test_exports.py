@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stoprule.errors import BadInput
-from stoprule.reports.retro import events, report
+from stoprule.reports.retro import build, stories
 from stoprule.store import history
 from tools.fortnight import RESEEDED, STAGE_LOGIN
 from tools.office import DAY, Office
@@ -14,7 +14,7 @@ def export(office, **filters):
 
 
 def retro(team, **files):
-    return report.build(events.of_exports((f"{name}.json", data) for name, data in files.items()), team.today, 7 * DAY)
+    return build(stories.of_exports((f"{name}.json", data) for name, data in files.items()), team.today, 7 * DAY)
 
 
 def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare, tmp_path, monkeypatch):
@@ -32,7 +32,7 @@ def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare,
     assert (both.figures.blockers.new, both.figures.blockers.open) == (2, 1)
     assert [repeat.reports for repeat in both.repeats] == [2]
     assert both.to_fix[-1].remedy.endswith("On the machine that exported ci:")
-    same_names = events.of_exports([("a/log.json", export(team)), ("b/log.json", export(other))])
+    same_names = stories.of_exports([("a/log.json", export(team)), ("b/log.json", export(other))])
     assert len({event.source for event in same_names}) == 2
 
 
@@ -88,7 +88,7 @@ def test_an_export_as_windows_saves_it(team, encoding):
 )
 def test_a_bad_export_gets_one_sentence(data, problem):
     with pytest.raises(BadInput, match=f"^{problem}.*; export it again with `stoprule log --json`.$"):
-        events.of_exports([("x.json", data)])
+        stories.of_exports([("x.json", data)])
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from stoprule.reports import units
-from stoprule.reports.retro import charts, outline, tables
-from stoprule.reports.retro.figures import Blockers, Cause, Holds, Spend
+from stoprule.reports.retro import html, outline
+from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
 from stoprule.runs import control
 from stoprule.trap import owners, reports
 from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
@@ -42,7 +42,7 @@ def test_a_run_that_escalates_resumes_and_finishes(team):
     agent.start("tax").work(6).done()
     retro = team.retro()
     assert (retro.figures.runs_done, retro.figures.runs_escalated) == (1, 1)
-    assert retro.figures.causes == [Cause("decision", "test-contradicts-spec", 1, 2)]
+    assert retro.figures.causes == [CauseCount("decision", "test-contradicts-spec", 1, 2)]
     assert {name: spend.minutes for name, spend in retro.figures.spend.items()} == {
         "delivered": None,
         "delivered_after_escalation": 30,
@@ -51,8 +51,8 @@ def test_a_run_that_escalates_resumes_and_finishes(team):
     (escalation,) = retro.escalations
     assert "contradicts the spec" in escalation.evidence
     assert escalation.seconds_until(escalation.ended) == 120 * MINUTE
-    assert list(charts.groups(retro)) == ["Done after escalating"]
-    assert [(mark.words, mark.gap, mark.idle) for mark in charts.timeline(retro.runs[0])[-5:]] == [
+    assert list(html.groups(retro)) == ["Done after escalating"]
+    assert [(mark.words, mark.gap, mark.idle) for mark in html.timeline(retro.runs[0])[-5:]] == [
         ("let go: no progress", 100, False),
         ("escalated", 0, False),
         ("resumed", 150, True),
@@ -73,7 +73,7 @@ def test_two_escalations_of_one_run_each_have_their_wasted_turns(team):
         "Runs stalled on a red check twice, wasting 5 turns",
         "Run a has waited 3d for a person",
     ]
-    assert sum(column.escalated for column in charts.columns(retro)) == 2
+    assert sum(column.escalated for column in html.columns(retro)) == 2
 
 
 def test_what_began_before_the_period_counts_where_it_ends(team):
@@ -87,10 +87,10 @@ def test_what_began_before_the_period_counts_where_it_ends(team):
     assert (now.runs_done, now.runs_escalated, before.runs_done, before.runs_escalated) == (1, 0, 0, 1)
     assert now.spend["delivered_after_escalation"].minutes == 76
     assert (now.blockers, before.blockers) == (
-        Blockers(0, 0, 1, 0, waited, waited + 3600),
-        Blockers(1, 1, 0, 1, None, None),
+        BlockerFigures(0, 0, 1, 0, waited, waited + 3600),
+        BlockerFigures(1, 1, 0, 1, None, None),
     )
-    assert (now.holds, before.holds) == (Holds(0, 1, 0, waited), Holds(1, 0, 1, None))
+    assert (now.holds, before.holds) == (HoldFigures(0, 1, 0, waited), HoldFigures(1, 0, 1, None))
 
 
 def test_what_still_waits_is_listed_however_old(team):
@@ -118,7 +118,7 @@ def test_unknown_cost_is_never_zero(team):
     team.agent().start("stuck").work(1).stall()
     retro = team.retro()
     assert (retro.figures.spend["escalated"].dollars, retro.figures.spend["delivered"].median_dollars) == (None, 3)
-    assert [str(row[4]) for row in tables.spend(retro).rows] == ["$3.00 (1 of 2 runs)", "unknown"]
+    assert [str(row[4]) for row in outline.spend(retro).rows] == ["$3.00 (1 of 2 runs)", "unknown"]
 
 
 def test_a_child_run_is_not_paid_for_twice(team):
@@ -147,8 +147,8 @@ def test_a_problem_that_comes_back_leads_the_retro(team):
     team.agent().start("a").work(1).stall()
     retro = team.retro()
     assert retro.figures.blockers_by_kind == {
-        "stage": Blockers(1, 2, 1, 0, 120, 600),
-        "dev_server": Blockers(1, 1, 1, 0, 240, 1200),
+        "stage": BlockerFigures(1, 2, 1, 0, 120, 600),
+        "dev_server": BlockerFigures(1, 1, 1, 0, 240, 1200),
     }
     assert changes(retro)["Time to a fix"] == ("15m", "down from 1h", "good")
     (repeat,) = retro.repeats
@@ -164,7 +164,7 @@ def test_a_dismissed_blocker_is_no_fix_and_no_offender(team):
     with team.store as store:
         owners.close(store, store.blockers[1], "dismissed", "Not ours.", None)
     retro = team.retro()
-    assert (retro.figures.blockers, retro.repeats, retro.to_fix) == (Blockers(1, 2, 0, 0, None, None), [], [])
+    assert (retro.figures.blockers, retro.repeats, retro.to_fix) == (BlockerFigures(1, 2, 0, 0, None, None), [], [])
 
 
 def test_a_split_takes_its_report_along(team):

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
-from stoprule.reports.retro import charts, events, html, markdown, report, terminal
+from stoprule.reports.retro import build, html, stories, text
 from stoprule.store import history
 from tools.fortnight import STAGE_LOGIN
 from tools.office import DAY
@@ -42,7 +42,7 @@ def tricky(team):
     agent.ask("money", "May I?")
     fields = ("name", "goal", "text", "evidence", "repo", "cause", "blocker_kind", "hold")
     rows = [row | {key: TRICKY + ESCAPES for key in fields if key in row} for row in history.events(team.store)]
-    return report.build(events.of_exports([("x.json", json.dumps(rows).encode())]), team.today, 7 * DAY)
+    return build(stories.of_exports([("x.json", json.dumps(rows).encode())]), team.today, 7 * DAY)
 
 
 def test_the_page_shows_text_as_text_and_loads_nothing(tricky, tmp_path):
@@ -55,7 +55,7 @@ def test_the_page_shows_text_as_text_and_loads_nothing(tricky, tmp_path):
 
 
 def test_markdown_shows_text_as_text(tricky):
-    source = markdown.render(tricky)
+    source = text.markdown(tricky)
     page = Page(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(source))
     assert f"Run {TRICKY} has waited" in page.text
     assert f"stoprule run resume '{TRICKY}'" in page.text
@@ -66,7 +66,7 @@ def test_markdown_shows_text_as_text(tricky):
 
 def test_the_terminal_shows_text_as_text(tricky, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "400")
-    terminal.show(tricky)
+    text.show(tricky)
     output = capsys.readouterr().out
     assert f"Run {TRICKY} has waited" in output
     assert f"question: {TRICKY}" in output
@@ -76,14 +76,14 @@ def test_the_terminal_shows_text_as_text(tricky, capsys, monkeypatch):
 def test_hundreds_of_runs_are_all_there_and_folded(team, tmp_path):
     team.this_week()
     team.agent().start("a").work(1, 1).done()
-    one = events.of_store(team.store, None)
+    one = stories.of_store(team.store, None)
     many = [msgspec.structs.replace(event, store=str(number)) for number in range(300) for event in one]
-    retro = report.build(many, team.today, 7 * DAY)
+    retro = build(many, team.today, 7 * DAY)
     page = Page(page_of(retro, tmp_path))
     assert page.attributes.count(("class", "run")) == 300
     assert "294 more" in page.text
     assert "held: progress × 2" in page.text
-    assert sum(column.done for column in charts.columns(retro)) == 300
+    assert sum(column.done for column in html.columns(retro)) == 300
 
 
 @pytest.mark.parametrize(("days", "most"), [(0.5, 13), (7, 9), (90, 33), (100_000, 33)])
@@ -93,8 +93,8 @@ def test_the_calendar_fits_any_period(team, days, most):
     team.now = team.today + 3600  # a machine whose clock is ahead
     team.agent().start("new").done()
     retro = team.retro(days)
-    assert 7 <= len(charts.columns(retro)) <= most
-    assert sum(column.done for column in charts.columns(retro)) == retro.figures.runs_done > 0
+    assert 7 <= len(html.columns(retro)) <= most
+    assert sum(column.done for column in html.columns(retro)) == retro.figures.runs_done > 0
 
 
 def test_an_empty_history_says_what_to_do_next(bare):
@@ -108,7 +108,7 @@ def test_an_empty_history_says_what_to_do_next(bare):
 
 def test_a_quiet_period_says_how_far_to_look_back(team):
     team.agent().start("a").done()
-    assert "`--since 17d`" in markdown.render(team.retro())
+    assert "`--since 17d`" in text.markdown(team.retro())
     assert team.retro(days=17).figures.runs_done == 1
 
 

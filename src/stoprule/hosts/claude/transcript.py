@@ -9,16 +9,12 @@ import msgspec
 
 from stoprule.hosts.claude import envelopes
 from stoprule.hosts.claude.setup import SETUP
-from stoprule.hosts.transcript import Item, Usage, clipped
+from stoprule.hosts.transcript import Item, Part, TokenUsage, clipped, type_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**32)]
 
 
-class _Part(msgspec.Struct, gc=False):
-    pass
-
-
-class _Input(_Part):
+class _ToolInput(Part):
     """Any tool may use these names, for values of any type."""
 
     prompt: Any = ""
@@ -30,71 +26,67 @@ class _Input(_Part):
     command: Any = ""
 
 
-class _Block(_Part):
+class _ContentBlock(Part):
     type: str = ""
     text: str = ""
     id: str = ""
     name: str = ""
-    input: _Input | str | None = None
+    input: _ToolInput | str | None = None
     tool_use_id: str = ""
 
 
-class _Tokens(_Part):
+class _CallTokens(Part):
     input_tokens: Count | None = 0
     cache_creation_input_tokens: Count | None = 0
     cache_read_input_tokens: Count | None = 0
     output_tokens: Count | None = 0
 
 
-class _Message(_Part):
+class _ApiMessage(Part):
     id: str = ""
     model: str = ""
-    content: str | list[_Block] = ""
+    content: str | list[_ContentBlock] = ""
     stop_reason: str | None = None
-    usage: _Tokens | None = None
+    usage: _CallTokens | None = None
 
 
-class _Result(_Part, rename="camel"):
+class _ToolResult(Part, rename="camel"):
     agent_id: Any = None
     resumed_agent_id: Any = None
     status: Any = None
     success: Any = None
     content: msgspec.Raw = msgspec.Raw(b"[]")
-    handback_report: _Block | None = None
+    handback_report: _ContentBlock | None = None
 
 
-class _Attachment(_Part):
+class _Attachment(Part):
     type: str = ""
-    prompt: str | list[_Block] = ""
+    prompt: str | list[_ContentBlock] = ""
 
 
-class _Record(_Part, rename="camel"):
+class _ClaudeLine(Part, rename="camel"):
     type: str = ""
     timestamp: str = ""
     is_sidechain: bool = False
     is_meta: bool = False
     is_compact_summary: bool = False
-    message: _Message | None = None
+    message: _ApiMessage | None = None
     attachment: _Attachment | None = None
-    tool_use_result: _Result | list[msgspec.Raw] | str | None = None
+    tool_use_result: _ToolResult | list[msgspec.Raw] | str | None = None
 
 
-class _Head(_Part):
-    type: Any = None
-
-
-_decode = msgspec.json.Decoder(_Record).decode
+_decode = msgspec.json.Decoder(_ClaudeLine).decode
 
 
 def folders() -> list[str]:
     return [os.path.join(SETUP.folder(), "projects")]
 
 
-def read(line: bytes) -> list[Item | Usage]:
+def read(line: bytes) -> list[Item | TokenUsage]:
     try:
         record = _decode(line)
     except msgspec.ValidationError:
-        if msgspec.json.decode(line, type=_Head).type in ("user", "assistant"):
+        if type_of(line) in ("user", "assistant"):
             raise
         return []  # each release adds kinds of record, with their own uses for these names
     if record.type == "assistant" and record.message:
@@ -108,18 +100,20 @@ def read(line: bytes) -> list[Item | Usage]:
     return []
 
 
-def _assistant(record: _Record, message: _Message) -> list[Item | Usage]:
-    found: list[Item | Usage] = []
+def _assistant(record: _ClaudeLine, message: _ApiMessage) -> list[Item | TokenUsage]:
+    found: list[Item | TokenUsage] = []
     time = record.timestamp
     if message.model == "<synthetic>":  # the host's own words, such as an API error
         return found
     if tokens := message.usage:
         cached = (tokens.cache_creation_input_tokens or 0) + (tokens.cache_read_input_tokens or 0)
-        found.append(Usage(message.id or time, time, (tokens.input_tokens or 0) + cached, tokens.output_tokens or 0))
+        found.append(
+            TokenUsage(message.id or time, time, (tokens.input_tokens or 0) + cached, tokens.output_tokens or 0)
+        )
     if record.is_sidechain:
         return found
     content = message.content
-    for block in [_Block("text", content)] if isinstance(content, str) else content:
+    for block in [_ContentBlock("text", content)] if isinstance(content, str) else content:
         if block.type == "tool_use":
             found += Item("worked"), *_call(block, time)
         elif block.type == "text" and message.stop_reason != "tool_use":
@@ -127,23 +121,23 @@ def _assistant(record: _Record, message: _Message) -> list[Item | Usage]:
     return found
 
 
-def _call(block: _Block, time: str) -> list[Item]:
+def _call(block: _ContentBlock, time: str) -> list[Item]:
     match block.name, block.input:
-        case "Bash", _Input(command=str(command)) if "stoprule" in command:
+        case "Bash", _ToolInput(command=str(command)) if "stoprule" in command:
             return [Item("command", time, clipped(command))]
-        case "Agent" | "Task", _Input(prompt=str(brief)):
+        case "Agent" | "Task", _ToolInput(prompt=str(brief)):
             return [Item("delegating", time, clipped(brief), call=block.id)]
-        case "SendMessage", _Input() as sent:
+        case "SendMessage", _ToolInput() as sent:
             text = f"{sent.summary}\n{sent.message or msgspec.json.decode(sent.content)}"
             return [Item("messaging", time, clipped(text), str(sent.to or sent.recipient), call=block.id)]
     return []
 
 
-def _user(record: _Record, content: str | list[_Block]) -> list[Item | Usage]:
+def _user(record: _ClaudeLine, content: str | list[_ContentBlock]) -> list[Item | TokenUsage]:
     time = record.timestamp
     if not isinstance(content, str) and content and content[0].type == "tool_result":
         result = record.tool_use_result
-        return _result(result, content[0].tool_use_id, time) if isinstance(result, _Result) else []
+        return _result(result, content[0].tool_use_id, time) if isinstance(result, _ToolResult) else []
     text = _text(content)
     if text.startswith("Another Claude session"):  # a line that the hook's copy of the prompt does not have
         text = text.partition("\n")[2]
@@ -154,22 +148,22 @@ def _user(record: _Record, content: str | list[_Block]) -> list[Item | Usage]:
     return [] if record.is_meta else [Item("prompt", time)]
 
 
-def _result(result: _Result, call: str, time: str) -> list[Item | Usage]:
+def _result(result: _ToolResult, call: str, time: str) -> list[Item | TokenUsage]:
     helper = str(result.agent_id or result.resumed_agent_id or "")
     if not (helper or result.success is True or result.status == "teammate_spawned"):
         return []
-    found: list[Item | Usage] = [Item("accepted", time, helper=helper, call=call)]
+    found: list[Item | TokenUsage] = [Item("accepted", time, helper=helper, call=call)]
     if result.agent_id and result.status == "completed":
         handed = result.handback_report
-        text = _text([handed] if handed else msgspec.json.decode(result.content, type=str | list[_Block]))
+        text = _text([handed] if handed else msgspec.json.decode(result.content, type=str | list[_ContentBlock]))
         if not envelopes.is_pointer(text):
             found.append(Item("report", time, text, helper, "hand_back" if handed else "foreground", origin=time))
     return found
 
 
-def _reports(prompt: str, time: str) -> list[Item | Usage]:
+def _reports(prompt: str, time: str) -> list[Item | TokenUsage]:
     return [Item("report", time, each.text, each.helper, each.route, origin=time) for each in envelopes.reports(prompt)]
 
 
-def _text(content: str | list[_Block]) -> str:
+def _text(content: str | list[_ContentBlock]) -> str:
     return clipped(content if isinstance(content, str) else "\n".join(block.text for block in content))

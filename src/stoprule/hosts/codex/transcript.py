@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from stoprule.hosts.codex.setup import SETUP
-from stoprule.hosts.transcript import Item, Reader, Usage, clipped
+from stoprule.hosts.transcript import Item, Part, Reader, TokenUsage, clipped, type_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
 _NOTIFICATION = "<subagent_notification>"
@@ -16,29 +16,25 @@ _MESSAGING = ("send_input", "send_message", "followup_task")
 _SHORT = 300  # bytes; no result of a helper tool that succeeded is longer
 
 
-class _Part(msgspec.Struct, gc=False):
-    pass
-
-
-class _Block(_Part):
+class _PayloadPart(Part):
     type: str = ""
     text: str | None = None
     id: str | None = None
     agent_path: str | None = None
 
 
-class _Tokens(_Part):
+class _TokenCount(Part):
     input_tokens: Count = 0
     cached_input_tokens: Count = 0
     output_tokens: Count = 0
 
 
-class _Info(_Part):
-    total_token_usage: _Tokens | None = None
-    last_token_usage: _Tokens | None = None
+class _TokenInfo(Part):
+    total_token_usage: _TokenCount | None = None
+    last_token_usage: _TokenCount | None = None
 
 
-class _Payload(_Part):
+class _Payload(Part):
     type: str = ""
     id: str | None = None
     turn_id: str | None = None
@@ -49,24 +45,20 @@ class _Payload(_Part):
     arguments: Any = None
     input: Any = None
     output: msgspec.Raw = msgspec.Raw(b"null")
-    content: list[_Block] | str | None = None
-    item: _Block | None = None
-    info: _Info | None = None
+    content: list[_PayloadPart] | str | None = None
+    item: _PayloadPart | None = None
+    info: _TokenInfo | None = None
     statuses: dict[str, Any] | None = None
     last_agent_message: str | None = None
 
 
-class _Record(_Part):
+class _CodexLine(Part):
     type: str = ""
     timestamp: str = ""
     payload: _Payload | None = None
 
 
-class _Head(_Part):
-    type: Any = None
-
-
-_decode = msgspec.json.Decoder(_Record).decode
+_decode = msgspec.json.Decoder(_CodexLine).decode
 
 
 def folders() -> list[str]:
@@ -81,16 +73,16 @@ def reader_for(first_line: bytes) -> Reader | None:
     return _read_helper if isinstance(payload.source, dict) and "subagent" in payload.source else read
 
 
-def _read_helper(line: bytes) -> list[Item | Usage]:
+def _read_helper(line: bytes) -> list[Item | TokenUsage]:
     """A helper's report counts where the coordinator gets it."""
-    return [item for item in read(line) if isinstance(item, Usage)]
+    return [item for item in read(line) if isinstance(item, TokenUsage)]
 
 
-def read(line: bytes) -> list[Item | Usage]:
+def read(line: bytes) -> list[Item | TokenUsage]:
     try:
         record = _decode(line)
     except msgspec.ValidationError:
-        if msgspec.json.decode(line, type=_Head).type == "response_item":
+        if type_of(line) == "response_item":
             raise
         return []  # each release adds kinds of record, with their own uses for these names
     if record.payload and record.type == "event_msg":
@@ -100,14 +92,16 @@ def read(line: bytes) -> list[Item | Usage]:
     return []
 
 
-def _event(event: _Payload, time: str) -> list[Item | Usage]:
+def _event(event: _Payload, time: str) -> list[Item | TokenUsage]:
     match event:
-        case _Payload(type="token_count", info=_Info(_Tokens() as total, _Tokens() as last)):
+        case _Payload(type="token_count", info=_TokenInfo(_TokenCount() as total, _TokenCount() as last)):
             # A call has no id. The running total stands in for one: a repeat or a fork has the same.
-            return [Usage(f"{total}{last}", time, last.input_tokens, last.output_tokens)]
-        case _Payload(type="user_message") | _Payload(type="item_completed", item=_Block(type="UserMessage")):
+            return [TokenUsage(f"{total}{last}", time, last.input_tokens, last.output_tokens)]
+        case _Payload(type="user_message") | _Payload(type="item_completed", item=_PayloadPart(type="UserMessage")):
             return [Item("prompt", time)]
-        case _Payload(type="item_completed", item=_Block(type="SubAgentActivity", id=str(call), agent_path=helper)):
+        case _Payload(
+            type="item_completed", item=_PayloadPart(type="SubAgentActivity", id=str(call), agent_path=helper)
+        ):
             return [Item("accepted", time, helper=_name(helper), call=call)]  # the call may have given a thread's id
         case _Payload(type="task_complete"):
             return [Item("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
@@ -116,7 +110,7 @@ def _event(event: _Payload, time: str) -> list[Item | Usage]:
     return []
 
 
-def _response(item: _Payload, time: str) -> list[Item | Usage]:
+def _response(item: _Payload, time: str) -> list[Item | TokenUsage]:
     if item.type in ("function_call", "custom_tool_call"):
         return [Item("worked"), *_call(item, time)]
     if item.type == "function_call_output" and len(item.output) < _SHORT:
@@ -143,7 +137,7 @@ def _call(call: _Payload, time: str) -> list[Item]:
     return [Item("command", time, clipped(command))] if isinstance(command, str) and "stoprule" in command else []
 
 
-def _completed(helper: object, status: object, route: str, time: str) -> list[Item | Usage]:
+def _completed(helper: object, status: object, route: str, time: str) -> list[Item | TokenUsage]:
     match status:
         case {"completed": str(report)}:
             return [Item("report", time, clipped(report), _name(helper), route)]

@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
 
 LONGEST = 40  # lines; a longer paragraph is cut, which bounds the work on any one
-_MARKER = re.compile(r"(?:(?P<heading>#{1,6})|[-*+•]|\d{1,3}[.)]|(?=\|))(?:\s+|$|(?=\|))(?:\[[ xX]\] )?")
-_FENCE = re.compile(r"(?:[-*+] )?(`{3,}(?!.*`)|~{3,})")
+# Indented text and text inside tags are read as prose, because prompts are often written that way.
+_PARSER = (
+    MarkdownIt("zero", {"maxNesting": 100})
+    .enable(["blockquote", "fence", "heading", "hr", "lheading", "list", "table"])
+    .disable("inline")
+)
 _FRONT_MATTER = re.compile(r"\A---\s*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*<!--.*?(?:-->|\Z)|(?<!`)<!--[^\n]{0,300}?-->", re.DOTALL | re.MULTILINE)
+_BULLET = re.compile(r"^([ \t]*)•", re.MULTILINE)
+_CHECKBOX = re.compile(r"\A\[[ xX]\] ")
 _HEADING, _PARAGRAPH = -2, -1
 
 
 @dataclass(eq=False)
 class Block:
     line: int
-    depth: int  # a list item's indent; a heading and a paragraph are above any
+    depth: int  # how many list items it is inside; a heading and a paragraph are above any item
     lines: list[str]
     lead: Block | None = None  # the item, the line ending in a colon or the heading that this stands under
     under: list[Block] = field(default_factory=list)
@@ -40,38 +50,32 @@ class Block:
 def blocks(text: str) -> list[Block]:
     found: list[Block] = []
     above: list[Block] = []  # the blocks that the next one may stand under, outermost first
-    wraps = False
-    for number, written in enumerate(_prose(text), 1):
-        line = written.lstrip("> \t").rstrip()
-        marker = _MARKER.match(line)
-        content = line[marker.end() :].strip("| ") if marker else line
-        if not content.strip("-=*_|: "):
-            wraps = False
-        elif wraps and not marker and len(found[-1].lines) < LONGEST:
-            found[-1].lines.append(content)
-        else:
-            indent = len(written.expandtabs(4)) - len(written.expandtabs(4).lstrip("> "))
-            depth = _HEADING if marker and marker["heading"] else indent if marker or indent else _PARAGRAPH
+    for line, depth, content in _prose(text):
+        lines = [each.strip("| \t") for each in _CHECKBOX.sub("", content).split("\n")]
+        for start in range(0, len(lines) if content else 0, LONGEST):
             while above and (above[-1].depth >= depth or (above[-1].depth < 0 and not above[-1].introduces)):
                 above.pop()
-            found.append(Block(number, depth, [content], above[-1] if above else None))
+            found.append(Block(line + start, depth, lines[start : start + LONGEST], above[-1] if above else None))
             if above:
                 above[-1].under.append(found[-1])
             above.append(found[-1])
-            wraps = depth != _HEADING and line[0] != "|"
     return found
 
 
-def _prose(text: str) -> list[str]:
-    """Every line, with front matter, comments and code blocks left blank."""
+def _prose(text: str) -> Iterator[tuple[int, int, str]]:
+    """The line, depth and text of each heading, paragraph and table row."""
     for hidden in (_FRONT_MATTER, _COMMENT):
         text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
-    lines, fence = [], ""
-    for line in text.split("\n"):
-        bare = line.lstrip("> \t").rstrip()
-        if fence:
-            fence, line = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence, ""
-        elif opening := _FENCE.match(bare):
-            fence, line = opening[1], ""
-        lines.append(line)
-    return lines
+    lines, items, starts_item = text.split("\n"), 0, False
+    for token, following in pairwise(_PARSER.parse(_BULLET.sub(r"\1-", text))):
+        line = token.map[0] + 1 if token.map else 0
+        match token.type:
+            case "list_item_open" | "list_item_close":
+                items += token.nesting
+            case "heading_open":
+                yield line, _HEADING, following.content
+            case "paragraph_open":
+                yield line, items - starts_item if items else _PARAGRAPH, following.content
+            case "tr_open":
+                yield line, items, lines[line - 1].lstrip("> ")
+        starts_item = token.type == "list_item_open"

@@ -9,7 +9,7 @@ from stoprule.detect.reading import Things
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 
 
-class Rule(NamedTuple):
+class LintRule(NamedTuple):
     order: str  # what the agent is told to do
     problem: str  # and when
     why: str
@@ -18,25 +18,25 @@ class Rule(NamedTuple):
 
 _THEN_REPORT = "If that fails, report what you tried and go on with other work."
 RULES = {
-    "stop-at-fixable": Rule(
+    "stop-at-fixable": LintRule(
         "STOPS",
         "PROBLEM",
         "It tells the agent to stop at a problem that it could fix, with no attempt and no owner.",
         f"Try the fix first (name the command), unless someone else owns it. {_THEN_REPORT}",
     ),
-    "hand-over-fixable": Rule(
+    "hand-over-fixable": LintRule(
         "HANDS_OVER",
         "PROBLEM",
         "It hands a person a problem that the agent could fix, so the work waits until they are back.",
         f"Fix it yourself (name the command), or start one helper to own the fix. {_THEN_REPORT}",
     ),
-    "forbid-fix": Rule(
+    "forbid-fix": LintRule(
         "LEAVES_IT",
         "PROBLEM",
         "It forbids the fix and does not say who will make it.",
         "Name the owner: 'The first lane that reports it owns the fix; the others go on with what they can.'",
     ),
-    "stop-at-anything": Rule(
+    "stop-at-anything": LintRule(
         "STOPS|HANDS_OVER",
         "ANY_PROBLEM",
         "It tells the agent to stop at any obstacle, and most obstacles are the agent's to fix.",

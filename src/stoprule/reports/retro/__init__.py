@@ -1,1 +1,159 @@
-"""The retro: events, told as stories, measured in a report, worded as an outline, and shown in four formats."""
+"""A retro as data, which `retro --json` prints, beginning with what to fix.
+
+`stories` reads the log, `figures` measures a period, `outline` words the result, and `text` and `html` show it.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from stoprule.detect.findings import SELF_FIXABLE
+from stoprule.reports.retro.figures import CauseCount, Figures, Period, Repeat, find_repeats, measure
+from stoprule.reports.retro.stories import BlockerStory, EscalationStory, HoldStory, LogEntry, RunStory, Story, tell
+from stoprule.reports.units import count, day, plain, span, times
+
+MOST_PATTERNS = 3
+
+# By the rule that escalated: what the runs did, and the remedy.
+_RULES = {
+    "red_check": ("stalled on a red check", "Read the failure, then split the goal or mend the check."),
+    "same_failure": ("failed a gate in the same way", "Read the failure: the agent's fixes did not touch it."),
+    "fix_rounds": ("ran out of fix rounds", "Read the failures, then split the goal into smaller runs."),
+    "nothing_red": ("stalled with nothing red", "Give such runs a check that says when the goal is met."),
+    "test-contradicts-spec": ("found a test that contradicts the spec", "Settle which is right before the next run."),
+    "left-for-review": ("left work for review", "Say in the goal what the agent may decide alone."),
+    "git-awaits-approval": ("waited for approval of a git action", "Decide which git actions your agents may take."),
+    "dirty-tree": ("stalled on a dirty working tree", "Start each run in a clean worktree of its own."),
+    "true_hold": ("stopped at a true hold", "Answer such questions in the goal, before the run starts."),
+    "budget_spent": ("ran out of budget", "Split the goal, or raise the budget in stoprule.toml."),
+    "usage_limit": ("outlasted a usage limit", "Run fewer at once, or raise the limit."),
+    "login_rejected": ("could not log in to the host", "Renew the host's login on that machine."),
+    "permission_denied": ("lacked a permission", "Decide which tools your headless runs may use."),
+    "host_failed": ("lost the host to a crash", "Read the host's error, and try its command by hand."),
+    "host_missing": ("found no host", "Install the agent CLI on that machine, or name another with --host."),
+    "runner_failed": ("lost their runner to a fault", "Read the error, and run `stoprule doctor` there."),
+    "checkout_lost": ("lost their checkout", "Finish or cancel a run before you remove its worktree."),
+    "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
+    "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
+}
+
+
+class Advice(Struct):
+    about: str  # repeat, escalation, hold, run or blocker
+    title: str
+    evidence: str
+    remedy: str
+    command: str = ""
+
+
+class Retro(Struct):
+    start: float
+    end: float
+    first_event: float | None
+    last_event: float | None
+    projects: list[str]
+    sources: list[str]
+    to_fix: list[Advice]
+    figures: Figures
+    before: Figures | None  # None if the history begins within the period
+    repeats: list[Repeat]
+    escalations: list[EscalationStory]
+    blockers: list[BlockerStory]
+    holds: list[HoldStory]
+    runs: list[RunStory]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.runs or self.blockers or self.holds)
+
+    def place(self, project: str, source: str = "") -> str:
+        """Where something happened, as far as this retro has places to tell apart."""
+        return ", ".join(filter(None, [project if self.projects[1:] else "", source if self.sources[1:] else ""]))
+
+    def title(self, story: Story) -> str:
+        place = self.place(story.project, story.source)
+        return f"{story.name} ({place})" if place else story.name
+
+
+def build(events: list[LogEntry], now: float, seconds: float) -> Retro:
+    """Lists are newest first. They hold what happened in the period, and what is still waiting from before it."""
+    stories, period = tell(events), Period(max(0.0, now - seconds))
+    first = min((event.at for event in events), default=None)
+    runs = [run for run in stories.runs if run.steps[-1].at in period or run.state == "escalated"]
+    escalations = [each for run in runs for each in run.escalations if each.began in period or each.ended is None]
+    blockers, holds = list(filter(period.overlaps, stories.blockers)), list(filter(period.overlaps, stories.holds))
+    has_before = first is not None and first < period.start
+    retro = Retro(
+        start=period.start,
+        end=now,
+        first_event=first,
+        last_event=max((event.at for event in events), default=None),
+        projects=sorted({story.project for story in (*runs, *blockers, *holds)}),
+        sources=sorted({event.source for event in events} - {""}),
+        to_fix=[],
+        figures=measure(stories, period),
+        before=measure(stories, Period(period.start - seconds, period.start)) if has_before else None,
+        repeats=find_repeats(stories.blockers, period),
+        escalations=sorted(escalations, key=lambda each: -each.began),
+        blockers=sorted(blockers, key=lambda blocker: -(blocker.began or 0)),
+        holds=sorted(holds, key=lambda hold: -(hold.began or 0)),
+        runs=sorted(runs, key=lambda run: -run.steps[-1].at),
+    )
+    retro.to_fix = _advise(retro)
+    return retro
+
+
+def _advise(retro: Retro) -> list[Advice]:
+    """The problems that stopped work most often, then whatever is still waiting."""
+    patterns = [(repeat.reports, _repeat(retro, repeat)) for repeat in retro.repeats]
+    patterns += [(cause.escalations, _cause(retro, cause)) for cause in retro.figures.causes]
+    worst = sorted(patterns, key=lambda pattern: -pattern[0])[:MOST_PATTERNS]
+    return [*(advice for _, advice in worst), *_waiting(retro)]
+
+
+def _repeat(retro: Retro, repeat: Repeat) -> Advice:
+    place = retro.place(repeat.project)
+    kind = f"{plain(repeat.kind)} " if repeat.kind in SELF_FIXABLE else ""
+    where = f" in {place}" if place else ""
+    title = f"The same {kind}problem{where} was reported {times(repeat.reports_ever)} since {day(repeat.first_seen)}"
+    remedy = "Fix it once, and list the fix under [[fixes]] in stoprule.toml."
+    if repeat.returns:
+        remedy = f"It came back {times(repeat.returns)} after a fix, so look for the root cause."
+    return Advice("repeat", title, repeat.evidence, remedy)
+
+
+def _cause(retro: Retro, cause: CauseCount) -> Advice:
+    did, remedy = _RULES.get(cause.rule, (f"escalated as “{plain(cause.rule)}”", "Read the run's log."))
+    latest = next(each for each in retro.escalations if (each.cause, each.rule) == (cause.cause, cause.rule))
+    often = "A run" if cause.escalations == 1 else "Runs"
+    did += f" {times(cause.escalations)}" if cause.escalations > 1 else ""
+    wasted = f", wasting {count(cause.wasted_turns, 'turn')}" if cause.wasted_turns else ""
+    return Advice("escalation", f"{often} {did}{wasted}", latest.evidence, *_step(remedy, "log --all --run", latest))
+
+
+def _waiting(retro: Retro) -> Iterator[Advice]:
+    if holds := [hold for hold in retro.holds if hold.state == "open"]:
+        step = _step("Answer it.", "blocked answer", holds[-1], "TEXT")
+        yield Advice("hold", _queue(retro, holds, "Question", "an answer"), holds[-1].question, *step)
+    if runs := [each for each in retro.escalations if each.ended is None and each.rule != "true_hold"]:
+        step = _step("Resume or cancel it.", "run resume", runs[-1])
+        yield Advice("run", _queue(retro, runs, "Run", "a person"), runs[-1].evidence, *step)
+    if blockers := [blocker for blocker in retro.blockers if blocker.state == "open" and not blocker.true_hold]:
+        step = _step("Give it one, or dismiss it.", "blocked assign", blockers[-1], "OWNER")
+        yield Advice("blocker", _queue(retro, blockers, "Blocker", "an owner"), blockers[-1].evidence, *step)
+
+
+def _queue(retro: Retro, stories: Sequence[Story], noun: str, wanted: str) -> str:
+    oldest = stories[-1]
+    waited = "is waiting" if oldest.began is None else f"has waited {span(oldest.seconds_until(retro.end))}"
+    others = f", the longest of {len(stories)}" if stories[1:] else ""
+    return f"{noun} {retro.title(oldest)} {waited} for {wanted}{others}"
+
+
+def _step(remedy: str, verb: str, story: Story, *rest: str) -> tuple[str, str]:
+    """The remedy and its command. On another machine the same id would name something else."""
+    where = f" On the machine that exported {story.source}:" if story.source else ""
+    return remedy + where, " ".join(["stoprule", verb, shlex.quote(story.name), *rest])

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from stoprule.reports.retro.events import Used
-from stoprule.reports.retro.stories import Blocker, Hold, Run, Stories, Story
+from stoprule.detect.subject import same_problem
+from stoprule.reports.retro.stories import BlockerStory, HoldStory, RunStory, Spent, Stories, Story
 
 OUTCOMES = ("delivered", "delivered_after_escalation", "escalated")
 
@@ -42,14 +42,14 @@ class Spend(Struct):
     median_dollars: float | None
 
 
-class Cause(Struct):
+class CauseCount(Struct):
     cause: str
     rule: str
     escalations: int
     wasted_turns: int
 
 
-class Blockers(Struct):
+class BlockerFigures(Struct):
     new: int
     reports: int
     fixed: int
@@ -58,7 +58,7 @@ class Blockers(Struct):
     median_seconds_to_fix: float | None
 
 
-class Holds(Struct):
+class HoldFigures(Struct):
     raised: int
     answered: int
     open: int
@@ -71,11 +71,26 @@ class Figures(Struct):
     runs_escalated: int
     escalations: int
     wasted_turns: int
-    causes: list[Cause]
+    causes: list[CauseCount]
     spend: dict[str, Spend]
-    blockers: Blockers
-    blockers_by_kind: dict[str, Blockers]
-    holds: Holds
+    blockers: BlockerFigures
+    blockers_by_kind: dict[str, BlockerFigures]
+    holds: HoldFigures
+
+
+class Repeat(Struct):
+    """A problem that was reported in the period, and not for the first time."""
+
+    project: str
+    kind: str
+    evidence: str
+    reports: int  # in the period; the rest covers the whole history
+    reports_ever: int
+    sessions: int
+    first_seen: float
+    last_seen: float
+    returns: int  # how often it was reported anew after a fix
+    last_fix: str | None
 
 
 def measure(stories: Stories, period: Period) -> Figures:
@@ -95,7 +110,7 @@ def measure(stories: Stories, period: Period) -> Figures:
         runs_escalated=sum(map(bool, by_run)),
         escalations=len(escalations),
         wasted_turns=wasted.total(),
-        causes=[Cause(*key, count, wasted[key]) for key, count in causes.most_common()],
+        causes=[CauseCount(*key, count, wasted[key]) for key, count in causes.most_common()],
         spend={name: _spend([used for outcome, used in outcomes if outcome == name]) for name in OUTCOMES},
         blockers=_blockers(blockers, period),
         blockers_by_kind=dict(sorted(kinds.items(), key=lambda item: (-item[1].reports, item[0]))),
@@ -103,7 +118,7 @@ def measure(stories: Stories, period: Period) -> Figures:
     )
 
 
-def _outcome(run: Run, period: Period) -> tuple[str, Used] | None:
+def _outcome(run: RunStory, period: Period) -> tuple[str, Spent] | None:
     """A run has one outcome in a period, its last, and all that it had used by then is put down to that."""
     ends = [step for step in run.steps if step.kind in ("done", "escalated") and step.at in period]
     if not ends:
@@ -113,7 +128,7 @@ def _outcome(run: Run, period: Period) -> tuple[str, Used] | None:
     return "delivered_after_escalation" if run.escalations else "delivered", ends[-1].used
 
 
-def _spend(runs: list[Used]) -> Spend:
+def _spend(runs: list[Spent]) -> Spend:
     minutes = [used.minutes for used in runs if used.minutes is not None]
     dollars = [used.dollars for used in runs if used.dollars is not None]
     return Spend(
@@ -126,9 +141,9 @@ def _spend(runs: list[Used]) -> Spend:
     )
 
 
-def _blockers(blockers: list[Blocker], period: Period) -> Blockers:
+def _blockers(blockers: list[BlockerStory], period: Period) -> BlockerFigures:
     fixed = [b for b in blockers if b.state == "resolved" and b.ended in period and not b.true_hold]
-    return Blockers(
+    return BlockerFigures(
         new=sum(blocker.began in period for blocker in blockers),
         reports=sum(report.at in period for blocker in blockers for report in blocker.reports),
         fixed=len(fixed),
@@ -138,9 +153,9 @@ def _blockers(blockers: list[Blocker], period: Period) -> Blockers:
     )
 
 
-def _holds(holds: list[Hold], period: Period) -> Holds:
+def _holds(holds: list[HoldStory], period: Period) -> HoldFigures:
     answered = [hold for hold in holds if hold.state == "answered" and hold.ended in period]
-    return Holds(
+    return HoldFigures(
         raised=sum(hold.began in period for hold in holds),
         answered=len(answered),
         open=sum(map(period.leaves_open, holds)),
@@ -151,3 +166,42 @@ def _holds(holds: list[Hold], period: Period) -> Holds:
 def _median(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.median(known) if known else None
+
+
+def find_repeats(blockers: list[BlockerStory], period: Period) -> list[Repeat]:
+    ours = [each for each in blockers if each.reports and not each.true_hold and each.state != "dismissed"]
+    groups: list[list[BlockerStory]] = []
+    index: dict[str, list[list[BlockerStory]]] = {}  # a match shares a word, so most pairs need no comparing
+    for blocker in sorted(ours, key=lambda blocker: -blocker.reports[-1].at):
+        words = (blocker.evidence, *blocker.subject)
+        if group := next((each for word in words for each in index.get(word, ()) if _same(each[0], blocker)), None):
+            group.append(blocker)
+        elif blocker.reports[-1].at in period:
+            groups.append([blocker])
+            for word in words:
+                index.setdefault(word, []).append(groups[-1])
+    repeats = [repeat for group in groups if (repeat := _repeat(group, period)).reports_ever > 1]
+    return sorted(repeats, key=lambda repeat: (-repeat.reports, -repeat.reports_ever))
+
+
+def _same(a: BlockerStory, b: BlockerStory) -> bool:
+    alike = a.evidence == b.evidence and bool(a.subject or b.subject)
+    return a.project == b.project and (alike or same_problem(a.kind, a.subject, b.kind, b.subject))
+
+
+def _repeat(group: list[BlockerStory], period: Period) -> Repeat:
+    """`group` has the most recently reported blocker first."""
+    reports = [report for blocker in group for report in blocker.reports]
+    fixes = sorted((blocker.ended, blocker.note or "") for blocker in group if blocker.ended is not None)
+    return Repeat(
+        project=group[0].project,
+        kind=group[0].kind,
+        evidence=group[0].evidence,
+        reports=sum(report.at in period for report in reports),
+        reports_ever=len(reports),
+        sessions=len({report.session for report in reports}),
+        first_seen=min(report.at for report in reports),
+        last_seen=max(report.at for report in reports),
+        returns=sum(blocker.reports[0].at > fixes[0][0] for blocker in group) if fixes else 0,
+        last_fix=fixes[-1][1] if fixes else None,
+    )

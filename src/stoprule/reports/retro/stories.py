@@ -1,18 +1,78 @@
-"""Folds events into one story for each run, blocker and hold. A story may lack its beginning: exports can be cut."""
+"""Reads the log, from the store or from exports, and folds it into one story for each run, blocker and hold.
+
+A story may lack its beginning, because an export can be cut.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from pathlib import PurePath
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-from stoprule.reports.retro.events import OF_BLOCKERS, OF_HOLDS, OF_RUNS, STATE_AFTER, Event, Used
+from stoprule.errors import BadInput
+from stoprule.store import history
+from stoprule.store.db import Store
 
+# Events of any other kind are skipped unread, so an export from a newer stoprule does no harm.
+STATE_AFTER = {
+    **dict.fromkeys(("started", "resumed"), "active"),
+    **{state: state for state in ("paused", "escalated", "done", "cancelled")},
+}
+OF_RUNS = {
+    *STATE_AFTER,
+    *("stop", "phase", "gate", "rerun", "prompt", "released", "fire", "hold", "session", "exited"),
+    *("api_failure", "permission_prompt", "bad_config"),
+}
+OF_BLOCKERS = {"blocker", "fire", "split", "owned", "lapsed", "raised", "resolved", "dismissed"}
+OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
+_KNOWN = OF_RUNS | OF_BLOCKERS | OF_HOLDS
 # The Stop rules that find progress, and those that find none.
 ADVANCES = ("progress", "checkpoint")
 STALLS = ("first_stall", "no_progress", "true_hold", "left_to_runner")
 _RED = ("red_check", "same_failure", "fix_rounds")  # escalations whose evidence is the names of checks
+_REMEDY = "export it again with `stoprule log --json`"
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e10)]  # as a time, this reaches the year 2286
+
+
+class Spent(Struct, frozen=True):
+    minutes: Amount | None = None
+    dollars: Amount | None = None
+
+
+class LogEntry(Struct, gc=False):
+    store: str  # the ids of events, runs, blockers and holds mean something only within one store
+    id: int
+    at: Amount
+    repo: str
+    kind: str
+    rule: str = ""
+    session: str | None = None
+    text: str | None = None
+    source: str = ""  # the name of the export that it came in
+
+    run: int | None = None
+    name: str = ""
+    goal: str = ""
+    parent: int | None = None
+    held: bool = False
+    observed: bool = False
+    cause: str | None = None
+    evidence: str = ""
+    used: Spent = Spent()
+    dollars: Amount | None = None
+    stalls: int | None = None
+    verified: bool = False
+
+    blocker: str | None = None
+    blocker_kind: str | None = None
+    verdict: str | None = None
+    subject: tuple[str, ...] = ()
+    hold: str | None = None
 
 
 class Story(Struct, kw_only=True):
@@ -26,17 +86,17 @@ class Story(Struct, kw_only=True):
         return None if moment is None or self.began is None else max(0.0, moment - self.began)
 
 
-class Step(Struct, gc=False):
+class RunStep(Struct, gc=False):
     at: float
     kind: str
     rule: str
     text: str
     held: bool
     observed: bool
-    used: Used
+    used: Spent
 
 
-class Escalation(Story, kw_only=True):
+class EscalationStory(Story, kw_only=True):
     """It has its run's name, and ends when a person acts."""
 
     began: float
@@ -46,13 +106,13 @@ class Escalation(Story, kw_only=True):
     wasted_turns: int
 
 
-class Run(Story, kw_only=True):
+class RunStory(Story, kw_only=True):
     goal: str = ""
     state: str = "active"
     child: bool = False
     verified: bool = False
-    steps: list[Step] = []
-    escalations: list[Escalation] = []
+    steps: list[RunStep] = []
+    escalations: list[EscalationStory] = []
 
 
 class Sighting(Struct):
@@ -60,7 +120,7 @@ class Sighting(Struct):
     session: str | None
 
 
-class Blocker(Story, kw_only=True):
+class BlockerStory(Story, kw_only=True):
     kind: str = "other"
     true_hold: bool = False
     subject: tuple[str, ...] = ()
@@ -71,7 +131,7 @@ class Blocker(Story, kw_only=True):
     reports: list[Sighting] = []
 
 
-class Hold(Story, kw_only=True):
+class HoldStory(Story, kw_only=True):
     category: str = ""
     question: str = ""
     state: str = "open"
@@ -79,30 +139,70 @@ class Hold(Story, kw_only=True):
 
 
 class Stories(NamedTuple):
-    runs: list[Run]
-    blockers: list[Blocker]
-    holds: list[Hold]
+    runs: list[RunStory]
+    blockers: list[BlockerStory]
+    holds: list[HoldStory]
 
 
-def tell(events: list[Event]) -> Stories:
+def of_store(store: Store, project: str | None) -> list[LogEntry]:
+    rows = history.newest_first(store, project)
+    return [msgspec.convert(row, LogEntry) for row in rows if row["kind"] in _KNOWN][::-1]
+
+
+def of_exports(exports: Iterable[tuple[str, bytes]]) -> list[LogEntry]:
+    """Each event once, in its store's order, however the exports overlap."""
+    found: dict[tuple[str, int], LogEntry] = {}
+    sources: dict[str, str] = {}
+    for path, data in exports:
+        for event in _decode(path, data):
+            if event.store not in sources:
+                name = PurePath(path).stem
+                sources[event.store] = f"{name} {event.store[:4]}" if name in sources.values() else name
+            event.source = sources[event.store]
+            found[event.store, event.id] = event
+    return [found[key] for key in sorted(found)]
+
+
+def _decode(path: str, data: bytes) -> list[LogEntry]:
+    try:
+        rows = msgspec.convert(json.loads(data), list[dict[str, Any]])
+    except msgspec.ValidationError:
+        raise BadInput(f"{path} is not a list of events; {_REMEDY}.") from None
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON at line {error.lineno}" if error.doc.strip() else "is empty"
+        raise BadInput(f"{path} {problem}; {_REMEDY}.") from None
+    except (ValueError, RecursionError):
+        raise BadInput(f"{path} is not JSON in UTF-8; {_REMEDY}.") from None
+    events = []
+    for number, row in enumerate(rows, 1):
+        if isinstance(kind := row.get("kind"), str) and kind not in _KNOWN:
+            continue
+        try:
+            events.append(msgspec.convert(row, LogEntry))
+        except msgspec.ValidationError as error:
+            raise BadInput(f"Event {number} of {path} is not one of stoprule's ({error}); {_REMEDY}.") from None
+    return events
+
+
+def tell(events: list[LogEntry]) -> Stories:
     runs = _grouped((event for event in events if event.kind in OF_RUNS), lambda event: event.run)
     holds = _grouped((event for event in events if event.kind in OF_HOLDS), lambda event: event.hold)
     return Stories([_run(each) for each in runs], _blockers(events), [_hold(each) for each in holds])
 
 
-def _grouped(events: Iterable[Event], key: Callable[[Event], object]) -> list[list[Event]]:
-    groups: dict[object, list[Event]] = {}
+def _grouped(events: Iterable[LogEntry], key: Callable[[LogEntry], object]) -> list[list[LogEntry]]:
+    groups: dict[object, list[LogEntry]] = {}
     for event in events:
         if key(event):
             groups.setdefault((event.store, key(event)), []).append(event)
     return list(groups.values())
 
 
-def _run(events: list[Event]) -> Run:
-    run, wasted = Run(project=events[0].repo, source=events[0].source, name=events[0].name), 0
+def _run(events: list[LogEntry]) -> RunStory:
+    run, wasted = RunStory(project=events[0].repo, source=events[0].source, name=events[0].name), 0
     for event in events:
         run.steps.append(
-            Step(event.at, event.kind, event.rule, event.text or "", event.held, event.observed, event.used)
+            RunStep(event.at, event.kind, event.rule, event.text or "", event.held, event.observed, event.used)
         )
         if event.kind in STATE_AFTER:
             _change(run, event, wasted)
@@ -114,21 +214,21 @@ def _run(events: list[Event]) -> Run:
     return run
 
 
-def _settle_costs(steps: list[Step], events: list[Event]) -> None:
+def _settle_costs(steps: list[RunStep], events: list[LogEntry]) -> None:
     """A host gives a session's cost at its exit, which is after `run done`. While one is missing, so is the sum."""
-    change, used, unpriced = None, Used(), 0
+    change, used, unpriced = None, Spent(), 0
     for step, event in zip(steps, events, strict=True):
         if event.kind in STATE_AFTER:
             change, used = step, event.used
         elif event.kind == "session":
             unpriced += 1
         elif event.kind == "exited" and event.dollars is not None:
-            used, unpriced = Used(used.minutes, (used.dollars or 0) + event.dollars), max(0, unpriced - 1)
+            used, unpriced = Spent(used.minutes, (used.dollars or 0) + event.dollars), max(0, unpriced - 1)
         if change:
-            change.used = Used(used.minutes) if unpriced else used
+            change.used = Spent(used.minutes) if unpriced else used
 
 
-def _change(run: Run, event: Event, wasted: int) -> None:
+def _change(run: RunStory, event: LogEntry, wasted: int) -> None:
     if run.state == "escalated":
         run.escalations[-1].ended = event.at
     run.state, run.goal, run.verified = STATE_AFTER[event.kind], event.goal, event.verified
@@ -140,7 +240,7 @@ def _change(run: Run, event: Event, wasted: int) -> None:
     elif event.kind == "escalated":
         evidence = f"Red: {event.evidence}" if event.rule in _RED else event.evidence
         run.escalations.append(
-            Escalation(
+            EscalationStory(
                 project=run.project,
                 source=run.source,
                 name=run.name,
@@ -153,13 +253,13 @@ def _change(run: Run, event: Event, wasted: int) -> None:
         )
 
 
-def _blockers(events: list[Event]) -> list[Blocker]:
-    found: dict[tuple[str, str], Blocker] = {}
+def _blockers(events: list[LogEntry]) -> list[BlockerStory]:
+    found: dict[tuple[str, str], BlockerStory] = {}
     for event in events:
         if event.kind not in OF_BLOCKERS or not event.blocker:
             continue
         if (key := (event.store, event.blocker)) not in found:
-            found[key] = Blocker(project=event.repo, source=event.source, name=event.blocker)
+            found[key] = BlockerStory(project=event.repo, source=event.source, name=event.blocker)
         if event.kind != "split":
             _advance(found[key], event)
         elif (old := found.get((event.store, (event.text or "").removeprefix("from ")))) and old.reports:
@@ -169,7 +269,7 @@ def _blockers(events: list[Event]) -> list[Blocker]:
     return list(found.values())
 
 
-def _advance(blocker: Blocker, event: Event) -> None:
+def _advance(blocker: BlockerStory, event: LogEntry) -> None:
     if event.blocker_kind and not blocker.evidence:
         blocker.kind, blocker.evidence = event.blocker_kind, event.text or ""
         blocker.true_hold = event.verdict == "true_hold"
@@ -188,8 +288,10 @@ def _advance(blocker: Blocker, event: Event) -> None:
             blocker.state, blocker.ended, blocker.note = event.kind, blocker.ended or event.at, event.text
 
 
-def _hold(events: list[Event]) -> Hold:
-    hold = Hold(project=events[0].repo, source=events[0].source, name=events[0].hold or "", category=events[0].rule)
+def _hold(events: list[LogEntry]) -> HoldStory:
+    hold = HoldStory(
+        project=events[0].repo, source=events[0].source, name=events[0].hold or "", category=events[0].rule
+    )
     for event in events:
         if event.kind == "hold":
             hold.began, hold.question = event.at, event.text or ""

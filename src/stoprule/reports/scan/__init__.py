@@ -1,5 +1,42 @@
 """Replays transcripts through the hook's detector and rules.
 
-`files` cuts them into spans; `reading` judges each span, in as many processes as there are cores; `replay` follows
-each session in order; the `ledger` counts what is new; `terminal` and `templates/scan.html` show the `summary`.
+`reading` judges their text, `replay` follows each session, the `ledger` counts what is new, and `outline` words it.
 """
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from itertools import groupby
+
+from stoprule.reports.scan.ledger import Ledger
+from stoprule.reports.scan.reading import Excerpt
+from stoprule.reports.scan.replay import Replay
+from stoprule.store.scan import Json, ScanTables
+
+
+def summarise(excerpts: Iterable[Excerpt], limit: int, advance: Callable[[int], object]) -> Json:
+    """What `--json` prints. `limit` bounds each list, and no count. `advance` is told the bytes read."""
+    counts = Counter(transcripts=0, sessions=0, bytes=0, unreadable_lines=0, unreadable_files=0)
+    damaged: list[Json] = []
+    with closing(ScanTables()) as tables:
+        ledger = Ledger(tables)
+        for path, parts in groupby(excerpts, lambda excerpt: excerpt.span.path):
+            replay, is_session = Replay(path, ledger), False
+            damage: Json = {"file": path, "line": None, "lines": 0, "error": None}
+            for part in parts:
+                if part.bad_lines and not damage["line"]:
+                    damage["line"] = replay.lines + part.first_bad_line
+                damage.update(lines=damage["lines"] + part.bad_lines, error=damage["error"] or part.error)
+                is_session = is_session or bool(part.entries)
+                replay.follow(part)
+                ledger.add_usage(part.usage)
+                counts["bytes"] += part.span.end - part.span.start
+                advance(part.span.end - part.span.start)
+            replay.end()
+            counts.update(transcripts=1, sessions=int(is_session))
+            counts.update(unreadable_lines=damage["lines"], unreadable_files=int(bool(damage["error"])))
+            if (damage["lines"] or damage["error"]) and len(damaged) < limit:
+                damaged.append(damage)
+        return {**counts, **ledger.findings(limit), "unreadable": damaged}

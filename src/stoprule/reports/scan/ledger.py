@@ -1,27 +1,19 @@
-"""Counts each thing once, in a temporary database: it spills to disk, so memory does not grow with the history."""
+"""Counts each report, brief and problem once, however many transcripts repeat it."""
 
 from __future__ import annotations
 
 import re
-import sqlite3
-from collections import Counter
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
-from stoprule.core.model import Reading
-from stoprule.hosts.transcript import Usage
-from stoprule.reports.lint.check import Finding
-from stoprule.reports.scan.problems import Problems
+from stoprule.core import blockers as rules
+from stoprule.core.model import Blocker, Reading
+from stoprule.hosts.transcript import TokenUsage
+from stoprule.reports.lint import LintFinding
+from stoprule.store.scan import Json, ScanTables
 
-# A key is Python's hash of what tells one thing from another.
-SCHEMA = """
-CREATE TABLE seen (key INTEGER PRIMARY KEY);
-CREATE TABLE usage (key INTEGER PRIMARY KEY, input, output);
-CREATE TABLE places (
-    key INTEGER PRIMARY KEY, file, line, at, source, verdict, kind, rule, evidence, names_attempt, problem,
-    answer, would_hold, stopped, sat
-);
-CREATE TABLE instructions (wording, file, line, at, rule, text);
-"""
+LATEST = 6  # problems tried for each word; trying all would take quadratic time
+WORDS = 50_000  # remembered, the least recently seen going first
 
 
 @dataclass
@@ -41,52 +33,65 @@ class Place:
 
 
 class Ledger:
-    def __init__(self) -> None:
-        self.db = sqlite3.connect("")  # SQLite deletes its file as soon as it has opened it
-        self.db.row_factory = sqlite3.Row
-        self.db.executescript(SCHEMA)
-        self.routes: Counter[str] = Counter()
-        self.briefs = 0
-        self._problems = Problems()
+    def __init__(self, tables: ScanTables) -> None:
+        self._tables = tables
+        self._routes: Counter[str] = Counter()
+        self._briefs = self._problems = 0
+        self._by_word: OrderedDict[str, list[Blocker]] = OrderedDict()
 
     def is_new(self, *identity: object) -> bool:
-        return bool(self.db.execute("INSERT OR IGNORE INTO seen VALUES (?)", [hash(identity)]).rowcount)
+        return self._tables.is_new(hash(identity))
 
-    def add_usage(self, usage: list[Usage]) -> None:
-        self.db.executemany(
-            """INSERT INTO usage VALUES (?, ?, ?)
-            ON CONFLICT DO UPDATE SET input = max(input, excluded.input), output = max(output, excluded.output)""",
-            dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]),
-        )
+    def add_usage(self, usage: list[TokenUsage]) -> None:
+        self._tables.add_usage(dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]))
 
     def add_report(self, place: Place, route: str) -> None:
         if self.is_new(place.key):
-            self.routes[route] += 1
+            self._routes[route] += 1
 
     def add_place(self, place: Place) -> None:
-        """A copy in a resumed session adds only what came of it there."""
-        row = {**vars(place.reading), **vars(place), "problem": self._problems.number(place.reading)}
-        self.db.execute(
-            """INSERT INTO places VALUES (:key, :file, :line, :at, :source, :verdict, :kind, :rule, :evidence,
-                :names_attempt, :problem, :answer, :would_hold, :stopped, :sat)
-            ON CONFLICT DO UPDATE SET answer = coalesce(answer, :answer), would_hold = would_hold OR :would_hold,
-                stopped = coalesce(stopped, :stopped), sat = coalesce(sat, :sat)""",
-            row | {"file": _storable(place.file)},
-        )
+        self._tables.add_place({**vars(place.reading), **vars(place), "problem": self._number(place.reading)})
 
-    def add_brief(self, call: str, file: str, line: int, at: float | None, findings: list[Finding]) -> None:
-        if not self.is_new(call):
-            return
-        self.briefs += 1
-        for wording, finding in {_wording(finding.text): finding for finding in findings}.items():
-            row = hash(wording), _storable(file), line, at, finding.rule, finding.text
-            self.db.execute("INSERT INTO instructions VALUES (?, ?, ?, ?, ?, ?)", row)
+    def add_brief(self, call: str, file: str, line: int, at: float | None, findings: list[LintFinding]) -> None:
+        if self.is_new(call):
+            self._briefs += 1
+            for wording, finding in {_wording(finding.text): finding for finding in findings}.items():
+                self._tables.add_instruction(hash(wording), file, line, at, finding.rule, finding.text)
+
+    def findings(self, limit: int) -> Json:
+        tables, reports = self._tables, self._routes.total()
+        counts = tables.counts()
+        return {
+            "helper_reports": reports,
+            "routes": dict(self._routes.most_common()),
+            **counts,
+            "fire_rate": round(counts["fires"] / reports, 4) if reports else None,
+            "sat_seconds": tables.sat_seconds(),
+            "briefs": self._briefs,
+            "tokens": tables.tokens(),
+            "kinds": tables.kinds(),
+            "places": tables.places(limit),
+            "recurring": tables.recurring(limit),
+            "pasted": tables.pasted(limit),
+        }
+
+    def _number(self, reading: Reading) -> int:
+        """Reports that the hook would join into one blocker get one number."""
+        words = [" ".join(reading.subject) + ".", *reading.subject]  # a match on the whole subject is tried first
+        known = (problem for word in words for problem in self._by_word.get(word, ()))
+        problem = next((each for each in known if rules.same(each, reading)), None)
+        if not problem:
+            self._problems += 1
+            facts = {name: getattr(reading, name) for name in ("verdict", "kind", "evidence", "subject")}
+            problem = Blocker(id=self._problems, project="", **facts)
+        for word in words:
+            others = [each for each in self._by_word.pop(word, ()) if each is not problem]
+            self._by_word[word] = [problem, *others[: LATEST - 1]]
+            if len(self._by_word) > WORDS:
+                self._by_word.popitem(last=False)
+        return problem.id
 
 
 def _wording(text: str) -> str:
     """A pasted sentence, without the case, marks and numbers in which its copies differ."""
     return re.sub(r"[\W\d_]+", " ", text).strip().lower()
-
-
-def _storable(path: str) -> str:
-    return path.encode(errors="replace").decode()  # a file's name need not be UTF-8

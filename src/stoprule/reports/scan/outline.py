@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from stoprule.reports.scan.summary import Json
 from stoprule.reports.units import count, moment, plain, span, times
+from stoprule.store.scan import Json
 
 _ANSWERS = {
     "helper": "answered: a helper was started",
@@ -17,13 +17,7 @@ _ANSWERS = {
 }
 
 
-class Figure(NamedTuple):
-    label: str
-    value: str
-    note: str
-
-
-class Row(NamedTuple):
+class SectionRow(NamedTuple):
     tag: str
     tone: str
     facts: str
@@ -34,7 +28,7 @@ class Row(NamedTuple):
 class Section(NamedTuple):
     title: str
     lead: str
-    rows: list[Row]
+    rows: list[SectionRow]
     left_out: int = 0
 
 
@@ -56,16 +50,17 @@ def scope(scan: Json) -> str:
     return f"{count(scan['sessions'], 'session')}{since}, in {count(scan['transcripts'], 'transcript')}; {tokens}."
 
 
-def figures(scan: Json) -> list[Figure]:
+def figures(scan: Json) -> list[tuple[str, str, str]]:
+    """Each is a label, a value and a note."""
     routes = ", ".join(f"{number:,} by {plain(route)}" for route, number in scan["routes"].items())
     rate = f"{scan['fire_rate']:.1%} of reports name a blocker" if scan["helper_reports"] else ""
     kinds = f"{scan['self_fixable']:,} self-fixable, {count(scan['true_holds'], 'true hold')}"
     return [
-        Figure("Helper reports", f"{scan['helper_reports']:,}", routes),
-        Figure("Fires", f"{scan['fires']:,}", rate),
-        Figure("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
-        Figure("Stopped short", f"{scan['stopped_short']:,}", kinds),
-        Figure("Sat idle", span(scan["sat_seconds"]), "at self-fixable problems, until a person typed"),
+        ("Helper reports", f"{scan['helper_reports']:,}", routes),
+        ("Fires", f"{scan['fires']:,}", rate),
+        ("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
+        ("Stopped short", f"{scan['stopped_short']:,}", kinds),
+        ("Sat idle", span(scan["sat_seconds"]), "at self-fixable problems, until a person typed"),
     ]
 
 
@@ -130,7 +125,7 @@ def _from_home(path: str) -> str:
     return "~/" + path.removeprefix(home) if path.startswith(home) else path
 
 
-def _place(place: Json) -> Row:
+def _place(place: Json) -> SectionRow:
     is_report = place["source"] == "helper"
     facts = [moment(place["at"]), "a helper's report" if is_report else "the session's last message"]
     if place["answer"]:
@@ -139,22 +134,22 @@ def _place(place: Json) -> Row:
         facts += ["unanswered"] if is_report else []
         facts.append("nobody came back" if place["sat_seconds"] is None else f"sat {span(place['sat_seconds'])}")
     tone = "info" if place["verdict"] == "true_hold" else "good" if place["answer"] else "bad"
-    return Row(plain(place["kind"]), tone, " · ".join(facts), place["evidence"], [("", place)])
+    return SectionRow(plain(place["kind"]), tone, " · ".join(facts), place["evidence"], [("", place)])
 
 
-def _recurring(problem: Json) -> Row:
+def _recurring(problem: Json) -> SectionRow:
     facts = f"{problem['times']:,} times in {problem['sessions']:,} sessions"
-    return Row(plain(problem["kind"]), "warn", facts, problem["evidence"], _first_and_last(problem))
+    return SectionRow(plain(problem["kind"]), "warn", facts, problem["evidence"], _first_and_last(problem))
 
 
-def _pasted(instruction: Json) -> Row:
+def _pasted(instruction: Json) -> SectionRow:
     facts = f"{instruction['times']:,} briefs in {count(instruction['sessions'], 'session')}"
-    return Row(instruction["rule"], "other", facts, instruction["text"], _first_and_last(instruction))
+    return SectionRow(instruction["rule"], "other", facts, instruction["text"], _first_and_last(instruction))
 
 
-def _damaged(file: Json) -> Row:
+def _damaged(file: Json) -> SectionRow:
     facts = file["error"] or count(file["lines"], "line")
-    return Row("unreadable", "plain", facts, "", [("first" if file["lines"] > 1 else "", file)])
+    return SectionRow("unreadable", "plain", facts, "", [("first" if file["lines"] > 1 else "", file)])
 
 
 def _first_and_last(group: Json) -> list[tuple[str, Json]]:

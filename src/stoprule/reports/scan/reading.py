@@ -1,46 +1,61 @@
-"""Decodes one span of a transcript and runs the detector over it. This is nearly all the work of a scan."""
+"""Decodes transcripts and runs the detector over them, a span at a time and on every core."""
 
 from __future__ import annotations
 
 import codecs
+import os
 import re
-from collections.abc import Callable
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
-from typing import TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 
+from stoprule import limits
 from stoprule.config.settings import Settings
 from stoprule.core.model import Reading
 from stoprule.hosts.claude import transcript as claude
 from stoprule.hosts.codex import transcript as codex
-from stoprule.hosts.transcript import Item, Reader, Usage
-from stoprule.reports.lint.check import Finding, check
-from stoprule.reports.scan import files
+from stoprule.hosts.transcript import Item, Reader, TokenUsage
+from stoprule.reports.lint import LintFinding, check
 from stoprule.trap import reading as trap
 
 T = TypeVar("T")
+SPAN = 4 * limits.MB
+LONGEST_LINE = limits.PAYLOAD
+MOST_WORKERS = 8  # more would only wait for the replay
+_BUFFER = limits.MB // 4
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
 _REMEMBERED = 10_000  # readings
+
+
+class Span(NamedTuple):
+    """The lines of a file that begin from byte `start` and before byte `end`."""
+
+    path: str
+    start: int
+    end: int
 
 
 class Entry(msgspec.Struct, gc=False):
     line: int
     item: Item
     reading: Reading | None = None  # of a report or a last message
-    findings: list[Finding] = []  # in a brief
+    findings: list[LintFinding] = []  # in a brief
 
 
 @dataclass
 class Excerpt:
     """What matters in a span. Lines are counted from its start."""
 
-    span: files.Span
+    span: Span
     lines: int = 0
     entries: list[Entry] = field(default_factory=list)
-    usage: list[Usage] = field(default_factory=list)
+    usage: list[TokenUsage] = field(default_factory=list)
     bad_lines: int = 0
     first_bad_line: int = 0
     error: str | None = None
@@ -51,7 +66,7 @@ class Judge:
         self.settings, self.since = settings, since
         self._readings: dict[int, Reading] = {}
 
-    def read(self, span: files.Span) -> Excerpt:
+    def read(self, span: Span) -> Excerpt:
         excerpt = Excerpt(span)
         try:
             self._decode(excerpt, _reader(span.path))
@@ -62,14 +77,14 @@ class Judge:
 
     def _decode(self, excerpt: Excerpt, reader: Reader) -> None:
         entries, usage = excerpt.entries, excerpt.usage
-        for line in files.lines(excerpt.span):
+        for line in _lines(excerpt.span):
             excerpt.lines += 1
             items = _attempt(reader, line)
             if items is None and not (line and line.isspace()):
                 excerpt.bad_lines += 1
                 excerpt.first_bad_line = excerpt.first_bad_line or excerpt.lines
             for item in items or ():
-                if isinstance(item, Usage):
+                if isinstance(item, TokenUsage):
                     if is_since(item.time, self.since):
                         usage.append(item)
                 elif item.kind in ("said", "worked") and entries and entries[-1].item.kind in ("said", "worked"):
@@ -99,6 +114,42 @@ class Judge:
         return self._readings[key]
 
 
+def own_folders() -> list[str]:
+    return [*claude.folders(), *codex.folders()]
+
+
+def excerpts(transcripts: dict[str, int], judge: Judge) -> Iterator[Excerpt]:
+    """The excerpts of these files, which are given with their sizes, in order."""
+    batches = list(_batches(transcripts))
+    workers = min(MOST_WORKERS, os.cpu_count() or 1, len(batches) // 2)
+    if workers < 2:
+        yield from (judge.read(span) for batch in batches for span in batch)
+        return
+    from concurrent.futures import Future, ProcessPoolExecutor
+
+    with ProcessPoolExecutor(workers, initializer=_begin, initargs=(judge,)) as pool:
+        ahead: deque[Future[list[Excerpt]]] = deque()  # `map` would let finished work pile up without limit
+        for batch in batches:
+            ahead.append(pool.submit(_read, batch))
+            if len(ahead) > 2 * workers:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
+
+
+_judge: Judge  # each worker's own
+
+
+def _begin(judge: Judge) -> None:
+    global _judge
+    _judge = judge
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
+def _read(batch: list[Span]) -> list[Excerpt]:
+    return [_judge.read(span) for span in batch]
+
+
 def seconds(time: str) -> float | None:
     try:
         return datetime.fromisoformat(time).timestamp()
@@ -113,7 +164,7 @@ def is_since(time: str, since: float) -> bool:
 
 def _reader(path: str) -> Reader:
     """The first sound line tells whose transcript this is."""
-    for line in islice(files.lines(files.Span(path, 0, files.SPAN)), 5):
+    for line in islice(_lines(Span(path, 0, SPAN)), 5):
         if reader := _attempt(lambda line: codex.reader_for(line) or claude.read, line):
             return reader
     return claude.read
@@ -136,3 +187,40 @@ def _attempt(read: Callable[[bytes], T], line: bytes | None) -> T | None:
         return read(re.sub(rb"\\u[dD][89a-fA-F]\w\w", rb"\\ufffd", line.removeprefix(codecs.BOM_UTF8)))
     except _DAMAGE:
         return None
+
+
+def _batches(transcripts: dict[str, int]) -> Iterator[list[Span]]:
+    """Shares of work of about one size: a part of a large file, or many small files."""
+    batch: list[Span] = []
+    size = 0
+    for path, end in transcripts.items():
+        for start in range(0, end or 1, SPAN):
+            batch.append(Span(path, start, min(start + SPAN, end)))
+            size += batch[-1].end - start
+            if size >= SPAN:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _lines(span: Span) -> Iterator[bytes | None]:
+    """None stands for a line that is too long to hold."""
+    with open(span.path, "rb", buffering=_BUFFER) as file:
+        position = span.start
+        if position:
+            file.seek(position - 1)
+            position = _skip_line(file, span.end)
+        while position < span.end and (line := file.readline(LONGEST_LINE)):
+            if len(line) < LONGEST_LINE or line.endswith(b"\n"):
+                position += len(line)
+                yield line
+            else:
+                position = _skip_line(file, span.end)
+                yield None
+
+
+def _skip_line(file: BinaryIO, end: int) -> int:
+    while file.tell() < end and (piece := file.readline(_BUFFER)) and not piece.endswith(b"\n"):
+        pass
+    return file.tell()
