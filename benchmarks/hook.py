@@ -12,7 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from stoprule.testing.stage import Session, Stage
+from stoprule.testing.stage import Stage, StagedSession
 
 SHELL_FLOOR = ["/bin/sh", "-c", ":"]
 PYTHON_FLOOR = [sys.executable, "-IS", "-c", "import json, sqlite3"]
@@ -73,7 +73,7 @@ def hook(stage, event, before=lambda: None, expect=b"", **fields):
 
 def held_stop(stage):
     """Each stop follows a real commit, which is not timed."""
-    Session(stage, "owner").stoprule("run", "start", "bench").check_returncode()
+    StagedSession(stage, "owner").stoprule("run", "start", "bench").check_returncode()
     return hook(stage, "Stop", stage.commit, b"0 of 2", last_assistant_message="One more is in.", background_tasks=[])
 
 

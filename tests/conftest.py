@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from stoprule.cli.main import stoprule
-from stoprule.testing.stage import Session, Stage
+from stoprule.testing.stage import Stage, StagedSession
 
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
 
@@ -33,7 +33,7 @@ class World(Stage):
         return self.home / ".local/share/stoprule/guard.sh"
 
     def session(self, key, cwd=None):
-        return Session(self, key, cwd)
+        return StagedSession(self, key, cwd)
 
     def json(self, *args, **options):
         if args in (("status",), ("log",), ("fires",)) and not options:  # asked so often that they get no process

@@ -13,7 +13,7 @@ from stoprule.hook.dispatch import handle
 from stoprule.runs import control, gates
 from stoprule.store.db import Store
 from stoprule.system import git
-from stoprule.testing.stage import Said, Session, Stage
+from stoprule.testing.stage import Said, Stage, StagedSession
 from stoprule.trap import holds
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -37,7 +37,7 @@ class Office:
             holds.answer(store, store.holds[hold], text, None)
 
 
-class Agent(Session):
+class Agent(StagedSession):
     def __init__(self, office: Office, key: str, folder: Path | None) -> None:
         super().__init__(office.stage, key, folder)
         self.office, self.store, self.checkout = office, office.store, git.locate(str(self.cwd))

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stoprule.hosts.claude import envelopes
-from stoprule.hosts.claude.hook import parse
+from stoprule.hosts.claude import envelopes, parse
 
 PAYLOADS = Path(__file__).parent / "payloads/claude"
 
@@ -33,7 +32,7 @@ def replay(session, name):
         "user_prompt_submit_agent_message_sendmessage",
     ],
 )
-def test_t1_each_route_gives_a_reminder_and_a_report_seen_twice_is_one(world, a, name):
+def test_each_route_gives_a_reminder_and_a_report_seen_twice_is_one(world, a, name):
     assert "B1" in replay(a, name).context
     assert not replay(a, name).outputs
     assert [bool(a.stop().keep_going) for _ in range(2)] == [True, False]
@@ -41,7 +40,7 @@ def test_t1_each_route_gives_a_reminder_and_a_report_seen_twice_is_one(world, a,
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_t1_a_foreground_hand_back_arrives_by_two_routes_and_is_one_report(world, a, order):
+def test_a_foreground_hand_back_arrives_by_two_routes_and_is_one_report(world, a, order):
     for name in ["post_tool_use_agent_foreground_handback", "user_prompt_submit_agent_message_handback"][::order]:
         replay(a, name)
     assert world.status("blockers")["reports"] == 1
@@ -49,7 +48,7 @@ def test_t1_a_foreground_hand_back_arrives_by_two_routes_and_is_one_report(world
 
 
 @pytest.mark.parametrize("name", ["post_tool_use_sendmessage_teammate_to_lead", "subagent_stop_teammate"])
-def test_t1_a_teammates_report_says_nothing_to_the_teammate_and_holds_the_lead(a, name):
+def test_a_teammates_report_says_nothing_to_the_teammate_and_holds_the_lead(a, name):
     assert not replay(a, name).outputs
     assert "BLOCKED team" in a.stop().keep_going
     assert not a.stop().outputs
@@ -65,7 +64,7 @@ def test_t1_a_teammates_report_says_nothing_to_the_teammate_and_holds_the_lead(a
         "post_tool_use_sendmessage_helper_to_main",
     ],
 )
-def test_t9_a_compaction_a_background_shell_or_a_failed_send_is_no_event(name):
+def test_a_compaction_a_background_shell_or_a_failed_send_is_no_event(name):
     text = json.dumps(recorded(name)).replace("summary>s<", "summary>BLOCKED: stage is down<")
     assert parse(json.loads(text.replace("Run a step", "BLOCKED: stage is down"))) == []
 

@@ -26,7 +26,7 @@ def install(world, *flags, **options):
     return world.stoprule("install", "--host", "claude", *flags, **options)
 
 
-def test_i1_install_twice_and_uninstall_leave_a_linked_file_as_it_was(bare, settings):
+def test_install_twice_and_uninstall_leave_a_linked_file_as_it_was(bare, settings):
     real = bare.home / "dotfiles.json"
     real.write_text(original := json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n")
     real.chmod(0o640)
@@ -52,7 +52,7 @@ def test_i1_install_twice_and_uninstall_leave_a_linked_file_as_it_was(bare, sett
         ('{"env": {}, "env": {"A": "1"}}', "`env` twice"),
     ],
 )
-def test_i2_a_bad_settings_file_is_refused_untouched(bare, settings, text, reason):
+def test_a_bad_settings_file_is_refused_untouched(bare, settings, text, reason):
     settings.write_text(text)
     refused = install(bare)
     assert refused.returncode
@@ -61,7 +61,7 @@ def test_i2_a_bad_settings_file_is_refused_untouched(bare, settings, text, reaso
     assert (settings.read_text(), os.listdir(settings.parent)) == (text, ["settings.json"])
 
 
-def test_i5_a_settings_file_from_windows_keeps_its_form(bare, settings):
+def test_a_settings_file_from_windows_keeps_its_form(bare, settings):
     settings.write_bytes(original := json.dumps(THEIRS, indent="\t", ensure_ascii=False).encode("utf-8-sig"))
     settings.write_bytes(original := original.replace(b"\n", b"\r\n"))
     install(bare)

@@ -9,8 +9,7 @@ from typing import NoReturn
 
 import pytest
 
-from stoprule.testing.box import Box
-from stoprule.testing.hosts import HOSTS
+from stoprule.testing.box import HOSTS, Box
 from stoprule.testing.isolation import isolation_problem
 
 INSTALLED = Path(__file__).parents[2] / ".hosts"

@@ -95,7 +95,7 @@ def test_a_fix_owner_answers_the_report_and_waiting_for_it_never_escalates(claud
     assert (status["runs"][0]["state"], status["blockers"][0]["state"]) == ("done", "resolved")
 
 
-def test_t6_two_lanes_and_a_second_session_share_one_blocker_and_one_owner(claude):
+def test_two_lanes_and_a_second_session_share_one_blocker_and_one_owner(claude):
     lanes = {
         "LANE-A": [report(BLOCKED)],
         "LANE-B": [report("I could not run the smoke tests because sign-in on staging is broken.")],
@@ -114,7 +114,7 @@ def test_t6_two_lanes_and_a_second_session_share_one_blocker_and_one_owner(claud
     assert [(each["reports"], each["state"]) for each in ask(claude, "status")["blockers"]] == [(3, "resolved")]
 
 
-def test_t7_three_failed_owners_send_it_to_a_person(claude):
+def test_three_failed_owners_send_it_to_a_person(claude):
     lanes = {"LANE-A": [report(BLOCKED)], "FIX-1": [report("I read the logs.")], "FIX-2": [http_error(500)]}
     lanes["FIX-3"] = [report(BLOCKED)]
     result = claude.ask("Go.", main=[delegate(f"{key}: see to the stage login") for key in lanes], helpers=lanes)
@@ -125,7 +125,7 @@ def test_t7_three_failed_owners_send_it_to_a_person(claude):
     assert (status["blockers"][0]["state"], status["holds"][0]["state"]) == ("raised", "open")
 
 
-def test_r23_r24_a_helpers_worktree_counts_and_it_cannot_end_the_run(claude):
+def test_a_helpers_worktree_counts_and_it_cannot_end_the_run(claude):
     lane = delegate("LANE-A: build it", extra={"isolation": "worktree"})
     steps = [COMMIT, shell("stoprule run cancel"), report("Built.")]
     result = claude.ask("Go.", main=[START, say("One."), lane], helpers={"LANE-A": steps})

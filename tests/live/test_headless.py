@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from stoprule.testing.hosts import HOSTS
-from stoprule.testing.script import Exists, Usage, delegate, http_error, report, say, shell
+from stoprule.testing.box import HOSTS
+from stoprule.testing.script import Exists, Tokens, delegate, http_error, report, say, shell
 
 PLAN = "# Login\n\n- [ ] Form\n  - with a label\n- [ ] Session\n- [ ] Logout\n"
 every_host = pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_stuck_run_with_a_red_check_escalates_as_code(box, work):
 
 
 def test_a_429_is_waited_out_and_the_cost_is_counted_once(box):
-    dear = Usage(input=250_000, output=0)
+    dear = Tokens(input=250_000, output=0)
     script = [
         shell("ls", usage=dear),
         http_error(429),
@@ -94,7 +94,7 @@ def test_a_rejected_login_escalates_as_environment(box):
 
 
 def test_a_spent_dollar_budget_escalates_and_can_be_raised(box):
-    script = [shell("ls", usage=Usage(input=400_000))] * 9
+    script = [shell("ls", usage=Tokens(input=400_000))] * 9
     result, run = headless(box, "--goal", "Log in", "--max-dollars", "2", main=script)
     assert (result.returncode, run["cause"], run["reason"]) == (1, "decision", "budget spent: 2 dollars")
     assert result.model_calls() < 9 and run["budget"]["dollars"]["used"] >= 2

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoprule.testing.hosts import HOSTS
+from stoprule.testing.box import HOSTS
 from stoprule.testing.scenarios import SCENARIOS
 
 

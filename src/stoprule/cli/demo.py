@@ -1,21 +1,31 @@
 from __future__ import annotations
 
+import json
 import shutil
 import sys
 import tempfile
 import textwrap
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from stoprule.system.screen import say, styled
-from stoprule.testing.demo import play
-from stoprule.testing.stage import Stage
+from stoprule.testing.stage import Said, Stage, StagedSession
+from stoprule.text import TAG
 
+REPORT = "The form is built. I could not run the end-to-end tests: the stage login returns 401."
 _COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red"}
 _BEAT = 0.25  # seconds, so that a person can follow
 _MARGIN = " " * 13
+
+
+class Beat(NamedTuple):
+    happens: str
+    verdict: str = ""  # a heading has none
+    words: str = ""
 
 
 @click.command("demo")
@@ -24,7 +34,7 @@ def command() -> None:
     width = max(40, min(shutil.get_terminal_size().columns, 110) - len(_MARGIN))
     say("stoprule is installed in a temporary home, and each verdict below comes from its hook.", dim=True)
     with tempfile.TemporaryDirectory(prefix="stoprule-demo-") as root:
-        for beat in play(Stage(Path(root))):
+        for beat in _story(Stage(Path(root))):
             if not beat.verdict:
                 say(f"\n{beat.happens}", bold=True)
                 continue
@@ -35,3 +45,43 @@ def command() -> None:
             if sys.stdout.isatty():
                 time.sleep(_BEAT)
     say("\nNothing outside the temporary folder was touched. Next: `stoprule install`.")
+
+
+def _story(stage: Stage) -> Iterator[Beat]:
+    stage.stoprule("install", "--host", "claude").check_returncode()
+    owner, bystander = StagedSession(stage, "session-a"), StagedSession(stage, "session-b")
+
+    yield Beat("A helper gives up at something that it could fix")
+    yield _beat(f'Its report: "{REPORT}"', owner.report("lane-1", REPORT), lines=1)
+    yield _beat("The coordinator stops without answering.", owner.stop(), lines=1)
+    yield _beat("It stops again: a report holds only once.", owner.stop())
+    owner.delegate("fix-1", "Fix B1, the stage login.")
+    yield _blocker("It starts a fix helper.", stage)
+    owner.report("fix-1", "Fixed: I reseeded the stage user, and the login works again.")
+    yield _blocker("The fix helper reports back.", stage)
+
+    yield Beat("A run is held while it makes progress")
+    owner.stoprule("run", "start", "login", "--goal", "Ship the login page", "--check", "test ! -e broken")
+    stage.commit()
+    yield _beat("Session A starts a run, commits and stops.", owner.stop(), lines=1)
+    yield _beat("Session B, in the same checkout, stops.", bystander.stop())
+
+    yield Beat("A stuck run goes to a person, with its cause")
+    (stage.project / "broken").touch()
+    stage.git("add", "broken")
+    stage.commit()
+    yield _beat("A commits a change that breaks the check, and stops.", owner.stop(), lines=0)
+    yield _beat("A stops with nothing new.", owner.stop(), lines=2)
+    yield _beat("A stops with nothing new again.", owner.stop(), lines=1)
+
+
+def _beat(happens: str, said: Said, lines: int = 0) -> Beat:
+    verdict = "held" if said.keep_going else "reminded" if said.context else "escalated" if said.notice else "let go"
+    words = (said.keep_going or said.context or said.notice).replace(f"{TAG} ", "").splitlines()
+    return Beat(happens, verdict, " ".join(words[:lines]))
+
+
+def _blocker(happens: str, stage: Stage) -> Beat:
+    blocker = json.loads(stage.stoprule("status", "--json").stdout)["blockers"][0]
+    detail = f"The note is kept for next time: {blocker['note']}" if blocker["note"] else ""
+    return Beat(happens, blocker["state"], detail or f"{blocker['id']} has one owner, {blocker['owner']}.")

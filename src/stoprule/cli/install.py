@@ -8,7 +8,6 @@ import click
 from stoprule import hosts
 from stoprule.cli.common import here
 from stoprule.errors import BadInput, Refusal
-from stoprule.install import proof
 from stoprule.install.site import Site
 from stoprule.system.screen import say, say_json
 
@@ -47,7 +46,7 @@ def _install(site: Site) -> None:
     say(f"  Skills are in {site.skills_folder}")
     for path in edited:
         say(f"  Kept your edited {path}")
-    if why := proof.problem(site):
+    if why := site.failed_proof():
         raise Refusal(f"The registered command did not hold a test stop ({why}); run `stoprule doctor`.")
     say("  The registered command held a test stop.", fg="green")
     for step in site.steps():

@@ -20,7 +20,7 @@ def command(host: str | None, project: bool) -> None:
     """Remove the hooks and skills. The history stays."""
     sites = [Site(hosts.setup(name), here().root if project else None) for name in ([host] if host else hosts.NAMES)]
     refusals = []
-    for site in list(sites):  # this is the way out, so one host's file must not keep the hooks in the others
+    for site in list(sites):  # one host's broken file must not keep the hooks in the other hosts
         try:
             site.file().check({})
         except BadInput as error:

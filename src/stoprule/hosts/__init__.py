@@ -1,6 +1,6 @@
 """One package for each agent CLI. An adapter translates, and never decides.
 
-hook.py      `parse` and `render`: its payloads and its output. Part of the hot path
+__init__.py  `parse` and `render`: its hook payloads and output. The hook imports this
 setup.py     `SETUP`: where its settings live and which events to register
 headless.py  `LAUNCHER`: how to start a session without a terminal, and read its output
 """
@@ -29,18 +29,47 @@ SESSION_VARIABLE = "STOPRULE_SESSION_ID"  # names the session where no host does
 
 
 def adapter(host: str) -> Adapter:
-    found: Adapter = _module(host, "hook")
-    return found
+    """Only the host that is asked for is imported, since the hook pays for every module."""
+    match host:
+        case "claude":
+            from stoprule.hosts import claude
+
+            return claude
+        case "codex":
+            from stoprule.hosts import codex
+
+            return codex
+        case "gemini":
+            from stoprule.hosts import gemini
+
+            return gemini
+        case "copilot":
+            from stoprule.hosts import copilot
+
+            return copilot
+    raise _unknown(host)
 
 
 def setup(host: str) -> Setup:
-    found: Setup = _module(host, "setup").SETUP
-    return found
+    from stoprule.hosts.claude import setup as claude
+    from stoprule.hosts.codex import setup as codex
+    from stoprule.hosts.copilot import setup as copilot
+    from stoprule.hosts.gemini import setup as gemini
+
+    if host not in NAMES:
+        raise _unknown(host)
+    return {"claude": claude.SETUP, "codex": codex.SETUP, "gemini": gemini.SETUP, "copilot": copilot.SETUP}[host]
 
 
 def launcher(host: str) -> Launcher:
-    found: Launcher = _module(host, "headless").LAUNCHER
-    return found
+    from stoprule.hosts.claude.headless import LAUNCHER as CLAUDE
+    from stoprule.hosts.codex.headless import LAUNCHER as CODEX
+    from stoprule.hosts.copilot.headless import LAUNCHER as COPILOT
+    from stoprule.hosts.gemini.headless import LAUNCHER as GEMINI
+
+    if host not in NAMES:
+        raise _unknown(host)
+    return {"claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "copilot": COPILOT}[host]
 
 
 def present() -> list[Setup]:
@@ -65,7 +94,5 @@ def calling_session() -> str | None:
     return (host.shell_session() if host else None) or os.environ.get(SESSION_VARIABLE, "").strip() or None
 
 
-def _module(host: str, name: str) -> Any:
-    if host not in NAMES:
-        raise BadInput(f"There is no host {host!r}; use one of {', '.join(NAMES)}.")
-    return __import__(f"stoprule.hosts.{host}.{name}", fromlist=["_"])
+def _unknown(host: str) -> BadInput:
+    return BadInput(f"There is no host {host!r}; use one of {', '.join(NAMES)}.")

@@ -1,9 +1,12 @@
-"""What a host says about how to install into it."""
+"""A host's settings: where they are, how to read them, and which hooks to register in them."""
 
 from __future__ import annotations
 
 import os
+import re
 
+from stoprule import limits
+from stoprule.hosts.wire import json_object
 from stoprule.record import Record
 
 TYPE_CHECKING = False
@@ -32,11 +35,11 @@ class Registration(Record):
     seconds: int = 15
 
 
-class Step(Record):
+class UserStep(Record):
     """Something that only the user may do, such as granting trust."""
 
     why: str
-    how: str  # leads up to the lines
+    how: str  # a phrase that introduces the lines, such as "add to FILE"
     lines: list[str]
     vital: bool = True  # until it is done, no hook runs
 
@@ -46,9 +49,9 @@ class Setup:
     title: str
     program: str
     oldest_version: tuple[int, ...]
-    older_fails = False  # otherwise an older one is only untested
+    older_fails = False  # an older version is known not to work, and is not merely untested
     session_variable: str | None = None  # holds the session's id in the agent's shell
-    registrations: tuple[Registration, ...]  # the stop's first
+    registrations: tuple[Registration, ...]  # the stop event's entry comes first
     takes_comments = False  # in its settings file
     blank: dict[str, Any] = {}  # what a settings file that is ours alone holds besides the hooks
 
@@ -63,8 +66,12 @@ class Setup:
         """The files with the host's own settings. The first that has a setting wins."""
         return [self.settings_file(project), self.settings_file(None)]
 
+    def setting(self, project: str, *keys: str) -> Any:
+        values = (dig(read_settings(path), *keys) for path in self.layers(project))
+        return next((value for value in values if value is not None), None)
+
     def skills_folder(self, project: str | None) -> str:
-        """Unless a host says otherwise, the folder that several of them read."""
+        """By default, the folder that Codex, Gemini and Copilot all read."""
         return os.path.join(project or os.path.expanduser("~"), ".agents", "skills")
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
@@ -84,7 +91,7 @@ class Setup:
         """Whether the hooks come from our plugin."""
         return False
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterable[Step]:
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterable[UserStep]:
         """What the user has yet to do. `places` are the event, group and number of our hooks in the settings file."""
         return ()
 
@@ -102,3 +109,23 @@ class Setup:
 
 def is_within(path: str, folders: list[str]) -> bool:
     return any(f"{path}/".startswith(os.path.expanduser(folder).rstrip("/") + "/") for folder in folders)
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return json_object(without_comments(file.read(limits.SETTINGS)))
+    except OSError:
+        return {}
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def without_comments(text: str) -> str:
+    """JSON with its comments blanked out, so that lines and columns stay as they are."""
+    pattern = r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*[\s\S]*?\*/'
+    return re.sub(pattern, lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)

@@ -59,4 +59,4 @@ def write_if_missing() -> None:
         if not os.path.exists(paths.guard()):
             write()
     except OSError:
-        pass  # as in a sandboxed shell; the registered command then falls back on `stoprule hook`
+        pass  # a sandboxed shell cannot write it; the registered command then falls back on `stoprule hook`

@@ -1,4 +1,4 @@
-"""Edits a host's JSON settings like a guest: its link, mode, layout and other content stay as they are."""
+"""Edits our entries in a host's JSON settings. The file's link, mode, layout and other content stay as they are."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from typing import Any
 
 from stoprule import limits
 from stoprule.errors import BadInput, Refusal
-from stoprule.hosts.lookup import without_comments
-from stoprule.hosts.registration import Setup
+from stoprule.hosts.registration import Setup, without_comments
 from stoprule.install.guard import SIGNATURE
 from stoprule.system import textfile
 

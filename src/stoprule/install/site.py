@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from stoprule import hosts
 from stoprule.errors import Refusal
-from stoprule.hosts.registration import Setup, Step
+from stoprule.hosts.registration import Setup, UserStep
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import Entries, SettingsFile
+from stoprule.store import faults
+from stoprule.system import paths
+
+_SESSION = "stoprule-proof"
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Site:
     def file(self) -> SettingsFile:
         return SettingsFile(self.path, self.host)
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[UserStep]:
         return list(self.host.steps(self.project, self.file().places()))
 
     def commands(self) -> list[str]:
@@ -63,4 +73,24 @@ class Site:
         try:
             return bool(self.file().ours())
         except Refusal:
-            return False  # nor can the host read them
+            return False  # the host cannot read hooks from a broken file either
+
+    def failed_proof(self) -> str | None:
+        """Fire the registered stop command at a throw-away run, through the real guard. Returns why it did not hold."""
+        with tempfile.TemporaryDirectory(prefix="stoprule-") as folder:
+            shutil.copy(paths.guard(), folder)
+            env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "STOPRULE_HOME": folder}
+            inherited = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))}
+            start = [sys.executable, "-P", "-m", "stoprule", "run", "start", "proof"]
+            started = _run(start, folder, env | inherited | {hosts.SESSION_VARIABLE: _SESSION})
+            payload = json.dumps(self.host.sample_stop(_SESSION, folder))
+            fired = _run(["sh", "-c", self.commands()[0]], folder, env, payload)
+            if "Run proof is not finished" in fired.stdout:
+                return None
+            logs = [Path(folder, name) for name in (faults.LAUNCH_FILE, faults.FILE)]
+            said = [log.read_text(errors="replace") for log in logs if log.exists()] + [fired.stderr, started.stderr]
+            return next(filter(None, said), "it printed no hold").strip()
+
+
+def _run(argv: list[str], cwd: str, env: dict[str, str], stdin: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, errors="replace", timeout=60)

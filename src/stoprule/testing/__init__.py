@@ -1,6 +1,6 @@
-"""Run the real agent CLIs against a scripted model: no account, no network, no tokens.
+"""Try stoprule with no account, no network and no tokens.
 
-A `box.Box` is a throw-away home and project. Each command in it gets fresh namespaces (`isolation`), where `job`
-starts it beside a `server`. There the `model` plays the steps of each `script` in the wire format of one of the
-`hosts`, and what happened comes back as a `result.Result`. `scenarios` is what must work on every host.
+`stage` fires the installed hooks with made-up payloads. The rest runs the real agent CLIs: a `box` is a throw-away
+home and project, where each command runs in `isolation` beside a `model` that plays a `script`. `claude`, `codex`,
+`gemini` and `copilot` hold each host's API format and config. `scenarios` is what must work on every host.
 """

@@ -5,17 +5,22 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from stoprule.testing import job
-from stoprule.testing.hosts import HOSTS
-from stoprule.testing.hosts.base import Launch
-from stoprule.testing.hosts.claude import Claude
-from stoprule.testing.result import MAIN, SIDE, Result
-from stoprule.testing.script import Script, ScriptError
-from stoprule.testing.terminal import Key
+from stoprule import hosts
+from stoprule.hosts.launch import Launch
+from stoprule.testing import isolation
+from stoprule.testing.claude import ClaudeApi
+from stoprule.testing.codex import CodexApi
+from stoprule.testing.copilot import CopilotApi
+from stoprule.testing.gemini import GeminiApi
+from stoprule.testing.isolation import IsolatedJob, Typing
+from stoprule.testing.script import MAIN, SIDE, Recording, Script, ScriptError
+
+HOSTS = {"claude": ClaudeApi(), "codex": CodexApi(), "gemini": GeminiApi(), "copilot": CopilotApi()}
 
 
 class RunOptions(TypedDict, total=False):
@@ -50,59 +55,6 @@ class Box:
             **HOSTS[host].env(self.home),
         }
         self._last_pids = itertools.cycle(range(1000, 32000, 1000))
-        self._furnish(cli)
-
-    def write(self, path: Path | str, text: str) -> Path:
-        """Write a file and the folders above it. A relative path starts at the project."""
-        file = self.project / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text, encoding="utf-8")
-        return file
-
-    def permissions(self, mode: str | None = None, trust: bool = True) -> list[str]:
-        """The flags that `ask` grants, for passing to a command that starts the host itself."""
-        return HOSTS[self.host].permissions(self._launch((), mode, trust))
-
-    def command(self, prompt: str, args: Sequence[str] = (), mode: str | None = None, trust: bool = True) -> list[str]:
-        """The command line of one headless session.
-
-        `mode` is the host's own name for a permission or sandbox mode. `trust=False` leaves out the flag with which
-        Codex and Gemini run hooks that nobody has approved.
-        """
-        return [self.host, *HOSTS[self.host].arguments(prompt, self._launch(args, mode, trust))]
-
-    def ask(
-        self,
-        prompt: str,
-        *,
-        args: Sequence[str] = (),
-        mode: str | None = None,
-        trust: bool = True,
-        **options: Unpack[RunOptions],
-    ) -> Result:
-        """Run one headless session."""
-        return self.execute(self.command(prompt, args, mode, trust), **options)
-
-    def interactive(
-        self, keys: Sequence[Key], *, args: Sequence[str] = (), mode: str | None = None, **options: Unpack[RunOptions]
-    ) -> Result:
-        """Run one session on a terminal, and type `/exit` after the last key. The screen becomes `stdout`."""
-        if self.host != Claude.name:
-            raise ScriptError("Only Claude Code can be run on a terminal.")
-        return self._run([self.host, *self.permissions(mode), *args], [*keys, "/exit"], options)
-
-    def execute(self, argv: Sequence[str | Path], **options: Unpack[RunOptions]) -> Result:
-        """Run any command beside the model."""
-        return self._run(argv, None, options)
-
-    def sh(self, command: str, check: bool = True, cwd: Path | None = None) -> Result:
-        """Run a shell command with no script. It is isolated too, since it may well start a host."""
-        result = self.execute(["sh", "-c", command], cwd=cwd or self.project)
-        if check and result.returncode:
-            raise ScriptError(f"`{command}` failed: {result}")
-        return result
-
-    def _furnish(self, cli: Path) -> None:
         for folder in (self.project, self.bin, self.root / "tmp", self.home / ".local/state"):
             folder.mkdir(parents=True)
         (self.bin / self.host).symlink_to(cli.resolve())
@@ -113,23 +65,75 @@ class Box:
         for args in (["init", "-qb", "main"], ["add", "README.md"], ["commit", "-qm", "Start"]):
             subprocess.run(["git", *args], cwd=self.project, env=self.env, check=True)
 
-    def _launch(self, args: Sequence[str], mode: str | None, trust: bool) -> Launch:
-        return Launch(self.home, self.project, args, mode, trust)
+    def write(self, path: Path | str, text: str) -> Path:
+        """Write a file and the folders above it. A relative path starts at the project."""
+        file = self.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+        return file
 
-    def _run(self, argv: Sequence[str | Path], keys: Sequence[Key] | None, options: RunOptions) -> Result:
-        return job.run(
-            job.Job(
-                host=self.host,
-                scripts={MAIN: options.get("main", ()), SIDE: options.get("side", ()), **options.get("helpers", {})},
-                argv=[str(word) for word in argv],
-                env={**self.env, **options.get("env", {})},
-                cwd=self.project / options.get("cwd", "."),
-                timeout=options.get("timeout", 120),
-                linger=options.get("linger", 0),
-                keys=keys,
-                last_pid=next(self._last_pids),
-            )
+    def permissions(self, mode: str | None = None, trust: bool = True) -> list[str]:
+        """The flags that `ask` grants, for passing to a command that starts the host itself."""
+        return HOSTS[self.host].permissions(mode, trust, [self.project / ".git", self.home / ".local/state"])
+
+    def command(self, prompt: str, args: Sequence[str] = (), mode: str | None = None, trust: bool = True) -> list[str]:
+        """The command line of one headless session.
+
+        `mode` is the host's own name for a permission or sandbox mode. `trust=False` leaves out the flag with which
+        Codex and Gemini run hooks that nobody has approved.
+        """
+        launch = Launch(prompt, str(uuid.uuid4()), args=[*self.permissions(mode, trust), *args])
+        return hosts.launcher(self.host).command(launch)
+
+    def ask(
+        self,
+        prompt: str,
+        *,
+        args: Sequence[str] = (),
+        mode: str | None = None,
+        trust: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> Recording:
+        """Run one headless session."""
+        return self.execute(self.command(prompt, args, mode, trust), **options)
+
+    def interactive(
+        self,
+        keys: Sequence[Typing],
+        *,
+        args: Sequence[str] = (),
+        mode: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Recording:
+        """Run one session on a terminal, and type `/exit` after the last key. The screen becomes `stdout`."""
+        if self.host != "claude":
+            raise ScriptError("Only Claude Code can be run on a terminal.")
+        return self._run([self.host, *self.permissions(mode), *args], [*keys, "/exit"], options)
+
+    def execute(self, argv: Sequence[str | Path], **options: Unpack[RunOptions]) -> Recording:
+        """Run any command beside the model."""
+        return self._run(argv, None, options)
+
+    def sh(self, command: str, check: bool = True, cwd: Path | None = None) -> Recording:
+        """Run a shell command with no script. It is isolated too, since it may well start a host."""
+        result = self.execute(["sh", "-c", command], cwd=cwd or self.project)
+        if check and result.returncode:
+            raise ScriptError(f"`{command}` failed: {result}")
+        return result
+
+    def _run(self, argv: Sequence[str | Path], keys: Sequence[Typing] | None, options: RunOptions) -> Recording:
+        job = IsolatedJob(
+            host=HOSTS[self.host],
+            scripts={MAIN: options.get("main", ()), SIDE: options.get("side", ()), **options.get("helpers", {})},
+            argv=[str(word) for word in argv],
+            env={**self.env, **options.get("env", {})},
+            cwd=self.project / options.get("cwd", "."),
+            timeout=options.get("timeout", 120),
+            linger=options.get("linger", 0),
+            keys=keys,
+            last_pid=next(self._last_pids),
         )
+        return isolation.run(job)
 
 
 def _search_path(first: Path) -> str:

@@ -1,24 +1,129 @@
-"""The scripted model: it finds the script that a call belongs to, and plays that script's next step."""
+"""The scripted model: an HTTP server on loopback, and the interface through which it speaks each host's API."""
 
 import json
 import threading
 import time
+import uuid
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
 
-from stoprule.testing.hosts.base import Block, Call, Host, Reply
-from stoprule.testing.result import MAIN, SIDE, UNSCRIPTED, Request, Traffic, Turn
-from stoprule.testing.script import Action, Asked, Condition, Delegate, Message, Script, ScriptError, say
+from stoprule.testing.script import (
+    MAIN,
+    SIDE,
+    UNSCRIPTED,
+    Action,
+    Asked,
+    ChatTurn,
+    Condition,
+    Delegate,
+    HttpError,
+    Json,
+    ModelRequest,
+    Say,
+    Script,
+    ScriptError,
+    TellHelper,
+    Tokens,
+    Tool,
+    Traffic,
+    say,
+)
 
-EXHAUSTED = "(the script has run out)"
+PORT = 8099  # always free, since each run has a network of its own
+URL = f"http://127.0.0.1:{PORT}"
+API_KEY = "dummy-key-for-the-scripted-model"
+
+Block = Say | Tool
 
 
-class Model:
-    def __init__(self, host: Host, scripts: Mapping[str, Script]) -> None:
+class HttpCall(NamedTuple):
+    """One HTTP request from the host. Header names are in lower case."""
+
+    path: str
+    headers: dict[str, str]
+    body: Json
+
+
+class HttpReply(NamedTuple):
+    text: str
+    content_type: str = "application/json"
+    status: int = 200
+    headers: Mapping[str, str] = {}
+
+
+class HostApi(ABC):
+    """What the scripted model needs to know about a host."""
+
+    wakes_for_reports = False  # a stopped coordinator gets another turn when a background helper ends
+    error_headers: Mapping[str, str] = {}
+
+    @abstractmethod
+    def env(self, home: Path) -> dict[str, str]:
+        """The variables that lead the CLI to the scripted model."""
+
+    @abstractmethod
+    def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
+        """The flags that say what the agent and hooks may do. With no mode, it may run commands and write there."""
+
+    @abstractmethod
+    def helper(self, call: HttpCall) -> str | None:
+        """The address of the helper that is asking, or None for the coordinator."""
+
+    @abstractmethod
+    def turns(self, call: HttpCall) -> list[ChatTurn]:
+        """The conversation so far, from the system prompt on."""
+
+    @abstractmethod
+    def blocks(self, action: Action, call: HttpCall) -> list[Block]:
+        """The action, as text and calls of this host's tools."""
+
+    @abstractmethod
+    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+        """The blocks in this host's wire format."""
+
+    def files(self, project: Path) -> dict[str, str]:
+        """The config, by path from the home folder."""
+        return {}
+
+    def stock_reply(self, call: HttpCall) -> HttpReply | None:
+        """The answer to a call that takes no step of a script, such as a token count."""
+        return None
+
+    def is_side(self, call: HttpCall) -> bool:
+        """Whether the host asks for itself, and not for an agent."""
+        return False
+
+    def error(self, failure: HttpError) -> Json:
+        return {"error": {"code": failure.status, "message": failure.message}}
+
+
+def event_stream(events: Iterable[Json], end: str = "") -> HttpReply:
+    def frame(event: Json) -> str:
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        return f"{name}data: {json.dumps(event)}\n\n"
+
+    return HttpReply("".join(map(frame, events)) + end, "text/event-stream")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex[:24]}"
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """It finds the script that a call belongs to, and plays that script's next step."""
+
+    request_queue_size = 128  # many helpers may start at once
+
+    def __init__(self, host: HostApi, scripts: Mapping[str, Script]) -> None:
+        super().__init__(("127.0.0.1", PORT), _ModelHandler)
         self.host = host
-        self.log: list[Request] = []
+        self.log: list[ModelRequest] = []
         self.faults: list[str] = []
         self._scripts = {key: deque(script) for key, script in scripts.items()}
         self._helper_keys = scripts.keys() - {MAIN, SIDE, UNSCRIPTED}
@@ -26,23 +131,22 @@ class Model:
         self._addresses: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def reply(self, call: Call) -> Reply:
+    def reply(self, call: HttpCall) -> HttpReply:
         if stock := self.host.stock_reply(call):
             return stock
         turns = self.host.turns(call)
         with self._lock:
             key = self._route(call, turns)
-            self.log.append(Request(key, turns, call.headers, call.body))
+            self.log.append(ModelRequest(key, turns, call.headers, call.body))
             script = self._scripts.get(key)
-            step = script.popleft() if script else say(EXHAUSTED)
+            step = script.popleft() if script else say("(the script has run out)")
         if step.after:
             self.wait_for(step.after)
         time.sleep(step.delay)
-        if failure := step.failure:
-            headers = {**self.host.error_headers, **failure.headers}
-            return Reply(json.dumps(self.host.error(failure)), status=failure.status, headers=headers)
-        blocks = [block for action in step.actions for block in self._play(action, call)]
-        return self.host.answer(blocks, step.usage, call)
+        if isinstance(action := step.action, HttpError):
+            headers = {**self.host.error_headers, **action.headers}
+            return HttpReply(json.dumps(self.host.error(action)), status=action.status, headers=headers)
+        return self.host.answer(self._play(action, call), step.usage, call)
 
     def wait_for(self, condition: Condition) -> None:
         deadline = time.monotonic() + condition.timeout
@@ -51,7 +155,7 @@ class Model:
                 raise ScriptError(f"waited in vain for {condition}")
             time.sleep(0.02)
 
-    def _route(self, call: Call, turns: list[Turn]) -> str:
+    def _route(self, call: HttpCall, turns: list[ChatTurn]) -> str:
         if self.host.is_side(call):
             return SIDE
         address = self.host.helper(call)
@@ -65,10 +169,46 @@ class Model:
         self._addresses[key] = address
         return key
 
-    def _play(self, action: Action, call: Call) -> list[Block]:
+    def _play(self, action: Action, call: HttpCall) -> list[Block]:
         if isinstance(action, Delegate):
             self._briefs.append(action.brief)
-        if isinstance(action, Message) and action.to in self._helper_keys:
+        if isinstance(action, TellHelper) and action.to in self._helper_keys:
             self.wait_for(Asked(action.to))  # a helper's address is known from its first call
-            action = replace(action, to=self._addresses[action.to])
+            action = action._replace(to=self._addresses[action.to])
         return self.host.blocks(action, call)
+
+
+class _ModelHandler(BaseHTTPRequestHandler):
+    server: ScriptedModel
+
+    def do_GET(self) -> None:
+        self._send(HttpReply("{}", status=404))
+
+    def do_HEAD(self) -> None:
+        self._send(HttpReply("", status=404))
+
+    def do_POST(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        size = int(headers.get("content-length", 0))
+        body = self.rfile.read(size)
+        if len(body) < size:  # the host was ended while it asked
+            return
+        try:
+            reply = self.server.reply(HttpCall(self.path, headers, json.loads(body or "{}")))
+        except Exception as error:
+            self.server.faults.append(repr(error))
+            reply = HttpReply("{}", status=401)
+        self._send(reply)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def _send(self, reply: HttpReply) -> None:
+        data = reply.text.encode()
+        headers = {"content-type": reply.content_type, "content-length": str(len(data)), **reply.headers}
+        with suppress(ConnectionError):
+            self.send_response(reply.status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(data)

@@ -2,15 +2,15 @@
 
 import json
 import shlex
+import site
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from stoprule.messages.run import HELD_ONCE
-from stoprule.testing.box import Box
-from stoprule.testing.hosts import HOSTS
-from stoprule.testing.result import Json, Result
-from stoprule.testing.script import Script, ScriptError, Step, delegate, report, say, shell
+from stoprule.testing.box import HOSTS, Box
+from stoprule.testing.script import Json, Recording, Script, ScriptError, ScriptStep, delegate, report, say, shell
 
 START = shell("stoprule run start demo --goal 'Ship it'")
 DONE = shell("stoprule run done")
@@ -26,7 +26,7 @@ WORKER_RULE = "Never report blocked on one without naming the fix you tried"
 STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
 
 
-def commit(name: str) -> Step:
+def commit(name: str) -> ScriptStep:
     return shell(f"echo {name} >{name}.txt && git add . && git commit -qm {name}")
 
 
@@ -60,7 +60,7 @@ class Scenario:
         seen = self._seen(result, status)
         return next((f"{what}: {got!r}, not {wanted!r}" for what, got, wanted in seen if got != wanted), None)
 
-    def _seen(self, result: Result, status: Json) -> list[tuple[str, object, object]]:
+    def _seen(self, result: Recording, status: Json) -> list[tuple[str, object, object]]:
         ending = f"exit code, after {' '.join((result.stderr or result.stdout)[-300:].split())!r}"
         newest: dict[str, Json] = {kind: next(iter(status[kind]), {}) for kind in self.status}
         return [
@@ -73,12 +73,20 @@ class Scenario:
         ]
 
 
+def users_box(host: str, root: Path, program: Path) -> Box:
+    """A box for the user's own install. With another HOME, neither Python nor PATH finds a `pip install --user`."""
+    box = Box(host, root, program, cache=root.parent / "cache")
+    box.write(box.bin / "stoprule", f'#!/bin/sh\nexec {STOPRULE} "$@"\n').chmod(0o755)
+    box.env["PYTHONUSERBASE"] = site.getuserbase()
+    return box
+
+
 def _headless(box: Box) -> list[str]:
     return ["stoprule", "headless", "demo", "--goal", "Ship it", "--host", box.host, "--", *box.permissions()]
 
 
 def _install_from_a_link(box: Box) -> None:
-    """The guard and the command both need a link to Python. Without it, their environment might have been deleted."""
+    """Make the guard and the command reach Python through a link. Removing it is like deleting their virtualenv."""
     link, guard = box.state.parent / "python", box.home / ".local/share/stoprule/guard.sh"
     link.symlink_to(sys.executable)
     guard.write_text(guard.read_text().replace(shlex.quote(sys.executable), shlex.quote(str(link))))

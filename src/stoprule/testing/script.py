@@ -1,67 +1,66 @@
-"""What the model does, in no host's terms. A script is a list of steps, and each step answers one model call.
+"""What the model is to do and what it was told, in no host's terms.
 
-The coordinator takes the script `main`. A helper takes the script whose key comes first in its brief.
+A script is a list of steps, and each step answers one model call. The coordinator takes the script `main`. A helper
+takes the script whose key comes first in its brief.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
-from stoprule.testing.result import MAIN, Traffic
+MAIN = "main"
+SIDE = "side"  # the host's own calls, such as for a title or a summary
+UNSCRIPTED = "unscripted"  # a helper whose brief holds no key
+
+Json = dict[str, Any]
 
 
 class ScriptError(Exception):
     """A script could not be played as written, so its run proves nothing."""
 
 
-@dataclass(frozen=True)
-class Say:
+class Say(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     name: str
     input: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Shell:
+class Shell(NamedTuple):
     command: str
     background: bool
 
 
-@dataclass(frozen=True)
-class Delegate:
+class Delegate(NamedTuple):
     brief: str
     background: bool
     extra: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Report:
+class EndHelper(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Message:
+class TellHelper(NamedTuple):
     to: str
     text: str
 
 
-Action = Say | Tool | Shell | Delegate | Report | Message
+Action = Say | Tool | Shell | Delegate | EndHelper | TellHelper
 
 
-@dataclass(frozen=True)
-class Failure:
+class HttpError(NamedTuple):
     status: int
     message: str
     headers: Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Usage:
+class Tokens(NamedTuple):
     """The tokens that an answer claims. A host works out its cost from them."""
 
     input: int = 100
@@ -72,8 +71,67 @@ class Usage:
         return self.input + self.output
 
 
-@dataclass(frozen=True)
-class Asked:
+class ChatTurn(NamedTuple):
+    by_model: bool
+    text: str
+
+
+class ModelRequest(NamedTuple):
+    script: str
+    turns: Sequence[ChatTurn]
+    headers: dict[str, str]
+    body: Json
+
+    @property
+    def told(self) -> str:
+        """All that the model did not write itself: instructions, prompts, tool results and what hooks added."""
+        return "\n".join(turn.text for turn in self.turns if not turn.by_model)
+
+    @property
+    def news(self) -> str:
+        """What came after the model's last answer."""
+        latest = list(takewhile(lambda turn: not turn.by_model, reversed(self.turns)))
+        return "\n".join(turn.text for turn in reversed(latest))
+
+
+@dataclass(frozen=True, repr=False)
+class Traffic:
+    log: Sequence[ModelRequest]
+
+    def requests(self, script: str = MAIN) -> list[ModelRequest]:
+        return [request for request in self.log if request.script == script]
+
+    def model_calls(self, script: str = MAIN) -> int:
+        return len(self.requests(script))
+
+    def saw(self, text: str, script: str = MAIN) -> bool:
+        return any(text in request.told for request in self.requests(script))
+
+    def times_told(self, text: str, script: str = MAIN) -> int:
+        """How many calls brought the text anew. Hosts resend the history, and Claude Code gives a hold twice."""
+        return sum(text in request.news for request in self.requests(script))
+
+
+@dataclass(frozen=True, repr=False)
+class Recording(Traffic):
+    returncode: int
+    stdout: str
+    stderr: str
+    timed_out: bool
+    leftovers: Sequence[str]  # the command lines of processes that outlived the command, and were then killed
+
+    @property
+    def records(self) -> list[Json]:
+        """The output, for a command that prints a JSON object a line."""
+        return [json.loads(line) for line in self.stdout.split("\n") if line.startswith("{")]
+
+    def __repr__(self) -> str:
+        ending = "timed out" if self.timed_out else f"exit {self.returncode}"
+        calls = [request.script for request in self.log]
+        return f"<{ending}, model calls {calls}, stdout {self.stdout[-1000:]!r}, stderr {self.stderr[-1000:]!r}>"
+
+
+class Asked(NamedTuple):
     """That script has been asked this many times."""
 
     script: str
@@ -84,8 +142,7 @@ class Asked:
         return traffic.model_calls(self.script) >= self.times
 
 
-@dataclass(frozen=True)
-class Told:
+class Told(NamedTuple):
     """That script's agent has been sent this text."""
 
     text: str
@@ -96,8 +153,7 @@ class Told:
         return traffic.saw(self.text, self.script)
 
 
-@dataclass(frozen=True)
-class Exists:
+class Exists(NamedTuple):
     """This file exists. A relative path starts at the folder in which the command runs."""
 
     path: Path | str
@@ -110,63 +166,59 @@ class Exists:
 Condition = Asked | Told | Exists
 
 
-@dataclass(frozen=True)
-class Step:
-    actions: tuple[Action, ...] = ()
-    failure: Failure | None = None
+class ScriptStep(NamedTuple):
+    action: Action | HttpError
     after: Condition | None = None
     delay: float = 0
-    usage: Usage = Usage()
+    usage: Tokens = Tokens()
 
 
-Script = Sequence[Step]
+Script = Sequence[ScriptStep]
 
 
-class Options(TypedDict, total=False):
+class StepOptions(TypedDict, total=False):
     """What any step takes. The answer is kept back until `after` is met, and then for `delay` seconds."""
 
     after: Condition
     delay: float
-    usage: Usage
+    usage: Tokens
 
 
-def say(text: str, **options: Unpack[Options]) -> Step:
-    return Step((Say(text),), **options)
+def say(text: str, **options: Unpack[StepOptions]) -> ScriptStep:
+    return ScriptStep(Say(text), **options)
 
 
-def shell(command: str, background: bool = False, **options: Unpack[Options]) -> Step:
-    return Step((Shell(command, background),), **options)
+def shell(command: str, background: bool = False, **options: Unpack[StepOptions]) -> ScriptStep:
+    return ScriptStep(Shell(command, background), **options)
 
 
 def delegate(
-    brief: str, background: bool = False, extra: Mapping[str, Any] | None = None, **options: Unpack[Options]
-) -> Step:
+    brief: str, background: bool = False, extra: Mapping[str, Any] | None = None, **options: Unpack[StepOptions]
+) -> ScriptStep:
     """Start a helper. `extra` goes into the host's own tool input, such as `{"isolation": "worktree"}`."""
-    return Step((Delegate(brief, background, extra or {}),), **options)
+    return ScriptStep(Delegate(brief, background, extra or {}), **options)
 
 
-def report(text: str, **options: Unpack[Options]) -> Step:
+def report(text: str, **options: Unpack[StepOptions]) -> ScriptStep:
     """End a helper in the way that its host asks for: plain text, or a call of the tool offered for it."""
-    return Step((Report(text),), **options)
+    return ScriptStep(EndHelper(text), **options)
 
 
-def handback(text: str, **options: Unpack[Options]) -> Step:
-    """Call the tool with which a Claude Code helper reports in auto mode."""
-    return tool("SubagentHandback", {"message": text}, **options)
-
-
-def message(to: str, text: str, **options: Unpack[Options]) -> Step:
+def message(to: str, text: str, **options: Unpack[StepOptions]) -> ScriptStep:
     """Write to the helper that took the script `to`. Claude Code and Codex take their own names too."""
-    return Step((Message(to, text),), **options)
+    return ScriptStep(TellHelper(to, text), **options)
 
 
-def tool(name: str, input: Mapping[str, Any], **options: Unpack[Options]) -> Step:
-    """Call any tool by the host's name for it (`namespace.name` where Codex has a namespace)."""
-    return Step((Tool(name, input),), **options)
+def tool(name: str, input: Mapping[str, Any], **options: Unpack[StepOptions]) -> ScriptStep:
+    """HttpCall any tool by the host's name for it (`namespace.name` where Codex has a namespace)."""
+    return ScriptStep(Tool(name, input), **options)
 
 
 def http_error(
-    status: int, text: str = "scripted failure", headers: Mapping[str, str] | None = None, **options: Unpack[Options]
-) -> Step:
+    status: int,
+    text: str = "scripted failure",
+    headers: Mapping[str, str] | None = None,
+    **options: Unpack[StepOptions],
+) -> ScriptStep:
     """Fail one call. Claude Code tries again after a 400 or a 403, and Copilot after a 401, a 429 or a 500."""
-    return Step(failure=Failure(status, text, headers or {}), **options)
+    return ScriptStep(HttpError(status, text, headers or {}), **options)

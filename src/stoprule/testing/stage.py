@@ -65,7 +65,7 @@ class Said:
         self.refusal = "".join(part.get("permissionDecisionReason", "") for part in specific)
 
 
-class Session:
+class StagedSession:
     def __init__(self, stage: Stage, key: str, cwd: Path | None = None) -> None:
         self.stage, self.key, self.cwd = stage, key, cwd or stage.project
 

@@ -9,31 +9,22 @@ _ERRORS: dict[str, Failure] = {"authentication_failed": "login", "billing_error"
 _KEPT = 50  # tool calls
 
 
-class Claude(Launcher):
+class ClaudeLauncher(Launcher):
     def command(self, launch: Launch) -> list[str]:
         session = ["--resume" if launch.resume else "--session-id", launch.session]
         dollars = [] if launch.dollars is None else ["--max-budget-usd", f"{max(launch.dollars, 0.0001):.4f}"]
         # The prompt goes first: flags such as --allowedTools take every word after them.
-        return [
-            "claude",
-            "-p",
-            launch.prompt,
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            *session,
-            *dollars,
-            *launch.args,
-        ]
+        output = ["--output-format", "stream-json", "--verbose"]
+        return ["claude", "-p", launch.prompt, *output, *session, *dollars, *launch.args]
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
-        # Left alone, it kills a helper 10 minutes after the last turn.
+        # By default Claude Code kills a helper 10 minutes after the last turn.
         return {**super().environment(launch), "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": f"{launch.seconds * 1000:.0f}"}
 
     def read(self, record: dict[str, Any], outcome: Outcome) -> None:
         match record:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                outcome.session, outcome.resting = session, False  # it comes at the start of every turn
+                outcome.session, outcome.resting = session, False  # `init` starts every turn
             case {"type": "system", "subtype": "permission_denied", "tool_use_id": str(call)}:
                 _deny(outcome.calls.get(call, ""), outcome)
             case {"type": "system", "subtype": "task_started", "task_type": "local_bash", "tool_use_id": str(call)}:
@@ -69,8 +60,8 @@ def _read_reply(record: dict[str, Any], blocks: list[Any], outcome: Outcome) -> 
 
 
 def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
-    """There is one for each turn, and an empty one for each queued notification."""
-    outcome.resting = True  # it is kept back until the helpers have ended
+    """There is a result record for each turn, and an empty one for each queued notification."""
+    outcome.resting = True  # the record is not printed until the helpers have ended
     if isinstance(dollars := record.get("total_cost_usd"), (int, float)):
         outcome.dollars = dollars  # cumulative, even across a resume
     outcome.helpers = record.get("subagent_stats", {}).get("spawned", outcome.helpers)
@@ -99,4 +90,4 @@ def _deny(call: str, outcome: Outcome) -> None:
         outcome.denied = [*outcome.denied, call][-_KEPT:]
 
 
-LAUNCHER = Claude()
+LAUNCHER = ClaudeLauncher()

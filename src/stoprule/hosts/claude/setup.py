@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 
-from stoprule.hosts import lookup
 from stoprule.hosts.registration import Registration, Setup
 
 PLUGIN = "stoprule@stoprule"  # its name, and its marketplace's
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
-class Claude(Setup):
+class ClaudeSetup(Setup):
     name = program = "claude"
     title = "Claude Code"
     oldest_version = (2, 1, 132)  # the first to give the shell a session id
@@ -45,10 +44,10 @@ class Claude(Setup):
         return os.path.join(self.folder(project), "skills")
 
     def has_plugin(self, project: str) -> bool:
-        return bool(lookup.setting(self.layers(project), "enabledPlugins", PLUGIN))
+        return bool(self.setting(project, "enabledPlugins", PLUGIN))
 
     def sandbox_advice(self, folder: str) -> str:
         return f"add {folder} to `sandbox.filesystem.allowWrite` in {self.settings_file(None)}"
 
 
-SETUP = Claude()
+SETUP = ClaudeSetup()

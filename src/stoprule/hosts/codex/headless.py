@@ -8,7 +8,7 @@ from typing import Any
 from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
 
 
-class Codex(Launcher):
+class CodexLauncher(Launcher):
     def command(self, launch: Launch) -> list[str]:
         resume = ["resume", launch.session] if launch.resume else []
         return ["codex", "exec", "--json", *launch.args, *resume, "--", launch.prompt]
@@ -34,4 +34,4 @@ class Codex(Launcher):
         return shlex.join(["--sandbox", "workspace-write", *(word for each in folders for word in ("--add-dir", each))])
 
 
-LAUNCHER = Codex()
+LAUNCHER = CodexLauncher()

@@ -8,8 +8,7 @@ import re
 
 from stoprule import limits
 from stoprule.errors import BadInput
-from stoprule.hosts.lookup import dig
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
+from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, dig, is_within
 from stoprule.system import paths, textfile
 
 TYPE_CHECKING = False
@@ -20,12 +19,12 @@ if TYPE_CHECKING:
 _TOOLS = "^(collaboration|multi_agent_v1)?({})$"  # v2 joins its namespace to a name with no separator
 
 
-class Codex(Setup):
+class CodexSetup(Setup):
     name = program = "codex"
     title = "Codex"
     oldest_version = (0, 177, 3)
     session_variable = "CODEX_SESSION_ID"
-    # The user trusts each entry by its hash and position, so changing one switches it off for everybody.
+    # Codex stores the user's trust by each entry's hash and position, so a changed entry stops running.
     registrations = (
         Registration(event="Stop", gate="open", seconds=180),
         Registration(event="UserPromptSubmit", gate="watch"),
@@ -39,7 +38,7 @@ class Codex(Setup):
         Registration(event="SubagentStart", gate="always"),
         Registration(event="SubagentStop", gate="always"),
         Registration(event="SessionStart", gate="watch"),
-        Registration(event="SessionEnd", gate="watch", seconds=3),  # it warns about any more
+        Registration(event="SessionEnd", gate="watch", seconds=3),  # Codex warns about a longer time-out
     )
 
     def folder(self, project: str | None = None) -> str:
@@ -51,33 +50,33 @@ class Codex(Setup):
         return os.path.join(self.folder(project), "hooks.json")
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
-        """It runs a hook in the user's own shell, which may be zsh or fish."""
+        """Codex runs a hook in the user's own shell, which may be zsh or fish."""
         return super().entry(registration, f"exec sh -c '{command}'")
 
     def sandbox_advice(self, folder: str) -> str:
         return f"add {folder} to `writable_roots` under `[sandbox_workspace_write]` in {self._config_file()}"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
         import tomllib
 
         file = self._config_file()
         try:
             config = tomllib.loads(textfile.read(file, limits.SETTINGS)) if os.path.exists(file) else {}
         except (BadInput, ValueError) as error:
-            yield Step(why="its config cannot be read", how=f"correct {file}, where this is wrong", lines=[str(error)])
+            yield UserStep(why="its config cannot be read", how=f"correct this in {file}", lines=[str(error)])
             return
         if False in (dig(config, "features", "hooks"), dig(config, "features", "codex_hooks")):
-            yield Step(why="hooks are switched off", how=f"under [features] in {file}, set", lines=["hooks = true"])
+            yield UserStep(why="hooks are switched off", how=f"under [features] in {file}, set", lines=["hooks = true"])
         if project and dig(config, "projects", project, "trust_level") != "trusted":
             lines = [f"[projects.{json.dumps(project, ensure_ascii=False)}]", 'trust_level = "trusted"']
-            yield Step(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
+            yield UserStep(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
         if untrusted := [place for place in places if not self._is_trusted(config, project, place)]:
             why = f"it skips a hook until you trust it, and {len(untrusted)} of stoprule's are waiting"
-            yield Step(why=why, how="start `codex`, and trust them in", lines=["/hooks"])
+            yield UserStep(why=why, how="start `codex`, and trust them in", lines=["/hooks"])
         roots = dig(config, "sandbox_workspace_write", "writable_roots") or []
         if not is_within(paths.state(), roots) and config.get("sandbox_mode") != "danger-full-access":
             wanted = json.dumps([*roots, paths.state()], ensure_ascii=False)
-            yield Step(
+            yield UserStep(
                 why="in its sandbox the agent cannot start a run, nor commit without `codex --add-dir .git`",
                 how=f"if you accept that the agent can then change a run's checks, set in {file}",
                 lines=["[sandbox_workspace_write]", f"writable_roots = {wanted}"],
@@ -95,4 +94,4 @@ class Codex(Setup):
         return os.path.join(self.folder(), "config.toml")
 
 
-SETUP = Codex()
+SETUP = CodexSetup()

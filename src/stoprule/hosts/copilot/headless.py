@@ -6,7 +6,7 @@ from typing import Any
 from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
 
 
-class Copilot(Launcher):
+class CopilotLauncher(Launcher):
     hold_cap = 8  # even with tool calls between; it ignores the next hold and exits 0
 
     def command(self, launch: Launch) -> list[str]:
@@ -39,4 +39,4 @@ class Copilot(Launcher):
         return " ".join(f'--allow-tool "{tool}"' for tool in ("write", *shells))
 
 
-LAUNCHER = Copilot()
+LAUNCHER = CopilotLauncher()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from stoprule.hosts import lineage, lookup
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
+from stoprule.hosts import lineage
+from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, is_within, read_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Copilot(Setup):
+class CopilotSetup(Setup):
     name = program = "copilot"
     title = "Copilot CLI"
     oldest_version = (1, 0, 102)
@@ -46,7 +46,7 @@ class Copilot(Setup):
         return [os.path.join(folder, "settings.json") for folder in (f"{self.folder(project)}/copilot", self.folder())]
 
     def skills_folder(self, project: str | None) -> str:
-        """With COPILOT_HOME set it no longer reads the shared folder."""
+        """With COPILOT_HOME set, Copilot no longer reads the shared folder."""
         moved = not project and os.environ.get("COPILOT_HOME")
         return os.path.join(moved, "skills") if moved else super().skills_folder(project)
 
@@ -58,7 +58,7 @@ class Copilot(Setup):
         return {"sessionId": session, "cwd": cwd}
 
     def shell_session(self) -> str | None:
-        """A helper's shell has an id that is no session's."""
+        """In a helper's shell the variable holds an id that no payload has, so use the one that the hook noted."""
         given = super().shell_session()
         is_session = given and os.path.isdir(os.path.join(self.folder(), "session-state", given))
         return given if is_session else lineage.noted(self.program) or given
@@ -66,15 +66,15 @@ class Copilot(Setup):
     def sandbox_advice(self, folder: str) -> str:
         return f"start `copilot` with `--add-dir {folder}`"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
         settings, config = (os.path.join(self.folder(), name) for name in ("settings.json", "config.json"))
-        if setting := self.switched_off(lookup.settings(settings)):
-            yield Step(why="hooks are switched off", how=f"in {settings}, set", lines=[f'"{setting}": false'])
-        trusted = lookup.settings(config).get("trustedFolders", [])
+        if setting := self.switched_off(read_settings(settings)):
+            yield UserStep(why="hooks are switched off", how=f"in {settings}, set", lines=[f'"{setting}": false'])
+        trusted = read_settings(config).get("trustedFolders", [])
         if project and not is_within(project, trusted):
             how = f"trust the folder when `copilot` asks, or set in {config}"
             lines = [f'"trustedFolders": {json.dumps([*trusted, project])}']
-            yield Step(why=UNTRUSTED_PROJECT, how=how, lines=lines)
+            yield UserStep(why=UNTRUSTED_PROJECT, how=how, lines=lines)
 
 
-SETUP = Copilot()
+SETUP = CopilotSetup()

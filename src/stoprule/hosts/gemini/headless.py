@@ -10,7 +10,7 @@ _EXITS: dict[int, Failure | None] = {41: "login", 42: "refused", 52: "refused", 
 _DENIALS = ("tool_not_registered", "policy_violation")
 
 
-class Gemini(Launcher):
+class GeminiLauncher(Launcher):
     def command(self, launch: Launch) -> list[str]:
         session = ["--resume" if launch.resume else "--session-id", launch.session]
         return ["gemini", f"--prompt={launch.prompt}", "--output-format", "stream-json", *session, *launch.args]
@@ -51,4 +51,4 @@ class Gemini(Launcher):
         return f'--approval-mode auto_edit --allowed-tools "{tools}"'
 
 
-LAUNCHER = Gemini()
+LAUNCHER = GeminiLauncher()

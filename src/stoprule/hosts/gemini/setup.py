@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from stoprule.hosts import lineage, lookup
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, Step, is_within
+from stoprule.hosts import lineage
+from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, is_within, read_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Gemini(Setup):
+class GeminiSetup(Setup):
     name = program = "gemini"
     title = "Gemini CLI"
     oldest_version = (0, 72, 0)
@@ -38,7 +38,7 @@ class Gemini(Setup):
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
         group = super().entry(registration, command)
-        # It shows the name while a hook runs, and of two hooks with one name and command it runs one.
+        # Gemini shows the name while a hook runs, and `hooksConfig.disabled` goes by it.
         group["hooks"][0] |= {"name": "stoprule", "timeout": registration.seconds * 1000}
         return group
 
@@ -59,17 +59,17 @@ class Gemini(Setup):
     def sandbox_advice(self, folder: str) -> str:
         return f"add {folder} to `tools.sandboxAllowedPaths` in {self.settings_file(None)}"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[Step]:
+    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
         file = os.path.join(self.folder(), "trustedFolders.json")
-        if not project or lookup.setting(self.layers(project), "security", "folderTrust", "enabled") is False:
+        if not project or self.setting(project, "security", "folderTrust", "enabled") is False:
             return
-        levels = lookup.settings(file)
+        levels = read_settings(file)
         trusted = [path for path, level in levels.items() if level == "TRUST_FOLDER"]
         trusted += [os.path.dirname(path) for path, level in levels.items() if level == "TRUST_PARENT"]
         if not is_within(project, trusted):
             how = f"trust the folder when `gemini` asks, or add to {file}"
             lines = [json.dumps({project: "TRUST_FOLDER"})]
-            yield Step(why=UNTRUSTED_PROJECT, how=how, lines=lines)
+            yield UserStep(why=UNTRUSTED_PROJECT, how=how, lines=lines)
 
 
-SETUP = Gemini()
+SETUP = GeminiSetup()

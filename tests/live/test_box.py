@@ -1,9 +1,9 @@
-"""The stand-in itself: each real CLI does what a script says, and nothing gets out of a box."""
+"""The test rig itself: each real CLI does what a script says, and nothing gets out of a box."""
 
 import pytest
 
 from stoprule.testing.box import Box
-from stoprule.testing.script import Asked, Exists, ScriptError, delegate, handback, http_error, report, say, shell
+from stoprule.testing.script import Asked, Exists, ScriptError, delegate, http_error, report, say, shell
 
 
 def test_the_agent_commits_and_writes_state(host_box: Box) -> None:
@@ -41,7 +41,7 @@ def test_a_background_helper_hands_back_in_auto_mode(claude_box: Box) -> None:
         "Work.",
         mode="auto",
         main=[delegate("LANE-A: look at the login", background=True), say("Waiting."), say("Seen.")],
-        helpers={"LANE-A": [handback("The login is down.", after=Asked("main", 2))]},
+        helpers={"LANE-A": [report("The login is down.", after=Asked("main", 2))]},
     )
 
     delivery = result.requests()[2].news

@@ -5,9 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from stoprule.testing.hosts.base import API_KEY, URL, Block, Call, Host, Launch, Reply, event_stream, new_id, text_in
-from stoprule.testing.result import Json, Turn
-from stoprule.testing.script import Action, Delegate, Failure, Message, Report, Say, Shell, Tool, Usage
+from stoprule.hosts.wire import strings
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.script import (
+    Action,
+    ChatTurn,
+    Delegate,
+    EndHelper,
+    HttpError,
+    Json,
+    Say,
+    Shell,
+    TellHelper,
+    Tokens,
+    Tool,
+)
 
 TOOLS = "Bash,Agent,SendMessage,Read,Write,Edit,Skill"
 ERROR_TYPES = {
@@ -20,8 +32,7 @@ ERROR_TYPES = {
 }
 
 
-class Claude(Host):
-    name = "claude"
+class ClaudeApi(HostApi):
     wakes_for_reports = True
 
     def files(self, project: Path) -> dict[str, str]:
@@ -45,46 +56,43 @@ class Claude(Host):
             "CLAUDE_CODE_AUTO_MODE_SERVER": "0",
         }
 
-    def arguments(self, prompt: str, launch: Launch) -> list[str]:
-        return ["-p", prompt, "--output-format", "stream-json", "--verbose", *self.permissions(launch), *launch.args]
+    def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
+        return ["--allowedTools", TOOLS, "--permission-mode", mode or "manual"]  # root may not bypass
 
-    def permissions(self, launch: Launch) -> list[str]:
-        return ["--allowedTools", TOOLS, "--permission-mode", launch.mode or "manual"]  # root may not bypass
-
-    def stock_reply(self, call: Call) -> Reply | None:
+    def stock_reply(self, call: HttpCall) -> HttpReply | None:
         if call.path.partition("?")[0] != "/v1/messages":
-            return Reply('{"input_tokens": 100}')
-        if self.is_side(call) and "<severity>N<" in text_in(call.body["messages"][-1]):
-            return self.answer([Say("<severity>0</severity>")], Usage(), call)
+            return HttpReply('{"input_tokens": 100}')
+        if self.is_side(call) and "<severity>N<" in strings(call.body["messages"][-1]):
+            return self.answer([Say("<severity>0</severity>")], Tokens(), call)
         return None
 
-    def is_side(self, call: Call) -> bool:
+    def is_side(self, call: HttpCall) -> bool:
         return not call.body.get("tools")
 
-    def helper(self, call: Call) -> str | None:
+    def helper(self, call: HttpCall) -> str | None:
         # A teammate's id is name@team, and SendMessage takes only the name.
         return unquote(call.headers.get("x-claude-code-agent-id", "")).partition("@")[0] or None
 
-    def turns(self, call: Call) -> list[Turn]:
-        turns = (Turn(item["role"] == "assistant", text_in(item["content"])) for item in call.body["messages"])
-        return [Turn(False, text_in(call.body.get("system"))), *turns]
+    def turns(self, call: HttpCall) -> list[ChatTurn]:
+        turns = (ChatTurn(item["role"] == "assistant", strings(item["content"])) for item in call.body["messages"])
+        return [ChatTurn(False, strings(call.body.get("system"))), *turns]
 
-    def blocks(self, action: Action, call: Call) -> list[Block]:
+    def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
             case Shell(command, background):
                 return [Tool("Bash", {"command": command, "description": "A step", "run_in_background": background})]
             case Delegate(brief, background, extra):
                 task = {"description": "A task", "subagent_type": "general-purpose", "prompt": brief}
                 return [Tool("Agent", {**task, "run_in_background": background, **extra})]
-            case Report(text):
+            case EndHelper(text):
                 hands_back = any(tool["name"] == "SubagentHandback" for tool in call.body["tools"])
                 return [Tool("SubagentHandback", {"message": text}) if hands_back else Say(text)]
-            case Message(to, text):
+            case TellHelper(to, text):
                 return [Tool("SendMessage", {"to": to, "summary": "A message", "message": text})]
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Usage, call: Call) -> Reply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
         message = {
             "id": new_id("msg"),
             "type": "message",
@@ -95,9 +103,9 @@ class Claude(Host):
             "stop_sequence": None,
             "usage": {"input_tokens": usage.input, "output_tokens": usage.output},
         }
-        return event_stream(_events(message)) if call.body.get("stream") else Reply(json.dumps(message))
+        return event_stream(_events(message)) if call.body.get("stream") else HttpReply(json.dumps(message))
 
-    def error(self, failure: Failure) -> Json:
+    def error(self, failure: HttpError) -> Json:
         kind = ERROR_TYPES.get(failure.status, "api_error")
         return {"type": "error", "error": {"type": kind, "message": failure.message}}
 

@@ -4,21 +4,32 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.testing.hosts.base import API_KEY, URL, Block, Call, Host, Launch, Reply, event_stream, new_id, text_in
-from stoprule.testing.result import Json, Turn
-from stoprule.testing.script import Action, Delegate, Message, Report, Say, Shell, Tool, Usage
+from stoprule.hosts.wire import strings
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.script import (
+    Action,
+    ChatTurn,
+    Delegate,
+    EndHelper,
+    Json,
+    Say,
+    Shell,
+    TellHelper,
+    Tokens,
+    Tool,
+)
 
 # The model's name picks the tool set. Like nearly all bundled models, this one has code mode and the v2 helper tools.
 CONFIG = f"""\
 model = "gpt-6.3-astra"
-model_provider = "standin"
+model_provider = "scripted"
 check_for_update_on_startup = false
 web_search = "disabled"
 
-[model_providers.standin]
-name = "standin"
+[model_providers.scripted]
+name = "scripted"
 base_url = "{URL}/v1"
-env_key = "STANDIN_KEY"
+env_key = "SCRIPTED_KEY"
 wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
@@ -47,35 +58,30 @@ CODE_MODE = "exec"  # the tool that takes JavaScript, through which the shell is
 WAIT_MS = 30_000
 
 
-class Codex(Host):
-    name = "codex"
-
+class CodexApi(HostApi):
     def files(self, project: Path) -> dict[str, str]:
         return {".codex/config.toml": CONFIG}
 
     def env(self, home: Path) -> dict[str, str]:
-        return {"STANDIN_KEY": API_KEY}
+        return {"SCRIPTED_KEY": API_KEY}
 
-    def arguments(self, prompt: str, launch: Launch) -> list[str]:
-        return ["exec", "--json", *self.permissions(launch), *launch.args, prompt]
+    def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
+        """With a named mode the sandbox is as users have it: `.git` and the state folder are read-only."""
+        flags = ["--sandbox", mode or "workspace-write"]
+        if not mode:
+            flags += [f"--add-dir={folder}" for folder in writable]
+        return [*flags, "--dangerously-bypass-hook-trust"] if trust else flags
 
-    def permissions(self, launch: Launch) -> list[str]:
-        """Asking for a mode by name gets the sandbox as a user has it: closed round `.git` and the state folder."""
-        flags = ["--sandbox", launch.mode or "workspace-write"]
-        if not launch.mode:
-            flags += ["--add-dir", str(launch.project / ".git"), "--add-dir", str(launch.home / ".local/state")]
-        return [*flags, "--dangerously-bypass-hook-trust"] if launch.trust else flags
-
-    def helper(self, call: Call) -> str | None:
+    def helper(self, call: HttpCall) -> str | None:
         if "x-openai-subagent" not in call.headers:
             return None
         return str(json.loads(call.headers["x-codex-turn-metadata"])["agent_name"])
 
-    def turns(self, call: Call) -> list[Turn]:
-        turns = (Turn(_is_by_model(item), text_in(item)) for item in call.body["input"])
-        return [Turn(False, text_in(call.body.get("instructions"))), *turns]
+    def turns(self, call: HttpCall) -> list[ChatTurn]:
+        turns = (ChatTurn(_is_by_model(item), strings(item)) for item in call.body["input"])
+        return [ChatTurn(False, strings(call.body.get("instructions"))), *turns]
 
-    def blocks(self, action: Action, call: Call) -> list[Block]:
+    def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
             case Shell(command, background):
                 # A command that is still running at the yield time goes on in the background.
@@ -86,14 +92,14 @@ class Codex(Host):
                 task = {"task_name": new_id("task"), "message": brief, "fork_turns": "none", **extra}
                 spawn = Tool("collaboration.spawn_agent", task)
                 return [spawn] if background else [spawn, Tool("collaboration.wait_agent", {"timeout_ms": WAIT_MS})]
-            case Report(text):
+            case EndHelper(text):
                 return [Say(text)]
-            case Message(to, text):
+            case TellHelper(to, text):
                 return [Tool("collaboration.followup_task", {"target": to, "message": text})]
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Usage, call: Call) -> Reply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
         response = {"id": new_id("resp")}
         tokens = {"input_tokens": usage.input, "output_tokens": usage.output, "total_tokens": usage.total}
         phase = "commentary" if any(isinstance(block, Tool) for block in blocks) else "final_answer"

@@ -4,9 +4,21 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.testing.hosts.base import API_KEY, URL, Block, Call, Host, Launch, Reply, event_stream, text_in
-from stoprule.testing.result import Json, Turn
-from stoprule.testing.script import Action, Delegate, Message, Report, Say, ScriptError, Shell, Tool, Usage
+from stoprule.hosts.wire import strings
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream
+from stoprule.testing.script import (
+    Action,
+    ChatTurn,
+    Delegate,
+    EndHelper,
+    Json,
+    Say,
+    ScriptError,
+    Shell,
+    TellHelper,
+    Tokens,
+    Tool,
+)
 
 SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 1},
@@ -17,53 +29,48 @@ SETTINGS = {
 }
 
 
-class Gemini(Host):
-    name = "gemini"
-
+class GeminiApi(HostApi):
     def files(self, project: Path) -> dict[str, str]:
         return {".gemini/settings.json": json.dumps(SETTINGS, indent=2)}
 
     def env(self, home: Path) -> dict[str, str]:
         return {"GEMINI_API_KEY": API_KEY, "GOOGLE_GEMINI_BASE_URL": URL}
 
-    def arguments(self, prompt: str, launch: Launch) -> list[str]:
-        return ["--output-format", "stream-json", *self.permissions(launch), *launch.args, "-p", prompt]
+    def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
+        return ["--approval-mode", mode or "yolo", *(["--skip-trust"] if trust else [])]
 
-    def permissions(self, launch: Launch) -> list[str]:
-        return ["--approval-mode", launch.mode or "yolo", *(["--skip-trust"] if launch.trust else [])]
+    def stock_reply(self, call: HttpCall) -> HttpReply | None:
+        return HttpReply('{"totalTokens": 100}') if ":countTokens" in call.path else None
 
-    def stock_reply(self, call: Call) -> Reply | None:
-        return Reply('{"totalTokens": 100}') if ":countTokens" in call.path else None
-
-    def is_side(self, call: Call) -> bool:
+    def is_side(self, call: HttpCall) -> bool:
         return ":generateContent" in call.path
 
-    def helper(self, call: Call) -> str | None:
+    def helper(self, call: HttpCall) -> str | None:
         offered = {tool["name"] for group in call.body.get("tools", ()) for tool in group["functionDeclarations"]}
         return "generalist" if "complete_task" in offered else None
 
-    def turns(self, call: Call) -> list[Turn]:
-        turns = (Turn(item["role"] == "model", text_in(item["parts"])) for item in call.body["contents"])
-        return [Turn(False, text_in(call.body.get("systemInstruction"))), *turns]
+    def turns(self, call: HttpCall) -> list[ChatTurn]:
+        turns = (ChatTurn(item["role"] == "model", strings(item["parts"])) for item in call.body["contents"])
+        return [ChatTurn(False, strings(call.body.get("systemInstruction"))), *turns]
 
-    def blocks(self, action: Action, call: Call) -> list[Block]:
+    def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
             case Shell(command, background):
                 return [Tool("run_shell_command", {"command": command, "is_background": background})]
             case Delegate(brief, False, extra):
                 return [Tool("invoke_agent", {"agent_name": "generalist", "prompt": brief, **extra})]
-            case Report(text):
+            case EndHelper(text):
                 return [Tool("complete_task", {"result": {"response": text}})]
-            case Delegate() | Message():
+            case Delegate() | TellHelper():
                 raise ScriptError(f"Gemini's helpers run in the foreground and take no messages: {action}")
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Usage, call: Call) -> Reply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
         content = {"role": "model", "parts": [_part(block) for block in blocks]}
         tokens = {"promptTokenCount": usage.input, "candidatesTokenCount": usage.output, "totalTokenCount": usage.total}
         response = {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": tokens}
-        return Reply(json.dumps(response)) if self.is_side(call) else event_stream([response])
+        return HttpReply(json.dumps(response)) if self.is_side(call) else event_stream([response])
 
 
 def _part(block: Block) -> Json:

@@ -5,47 +5,50 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.testing.hosts.base import URL, Block, Call, Host, Launch, Reply, event_stream, new_id, text_in
-from stoprule.testing.result import Json, Turn
-from stoprule.testing.script import Action, Delegate, Message, Report, Say, ScriptError, Shell, Tool, Usage
+from stoprule.hosts.wire import strings
+from stoprule.testing.model import URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.script import (
+    Action,
+    ChatTurn,
+    Delegate,
+    EndHelper,
+    Json,
+    Say,
+    ScriptError,
+    Shell,
+    TellHelper,
+    Tokens,
+    Tool,
+)
 
 WAIT_SECONDS = 120  # a command that takes longer goes on in the background
 
 
-class Copilot(Host):
-    name = "copilot"
+class CopilotApi(HostApi):
     wakes_for_reports = True
     error_headers = {"retry-after": "0"}  # it tries a 429 or a 500 six times, and would back off in between
-
-    def files(self, project: Path) -> dict[str, str]:
-        return {}
 
     def env(self, home: Path) -> dict[str, str]:
         return {
             "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_MODEL": "standin",
+            "COPILOT_MODEL": "scripted",
             "COPILOT_OFFLINE": "true",
             "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
         }
 
-    def arguments(self, prompt: str, launch: Launch) -> list[str]:
-        return ["--output-format", "json", *self.permissions(launch), *launch.args, "-p", prompt]
+    def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
+        return [f"--{mode}"] if mode else ["--allow-all-tools", *(f"--add-dir={folder}" for folder in writable)]
 
-    def permissions(self, launch: Launch) -> list[str]:
-        if launch.mode:
-            return [f"--{launch.mode}"]
-        return ["--allow-all-tools", "--add-dir", str(launch.home / ".local/state")]
-
-    def helper(self, call: Call) -> str | None:
+    def helper(self, call: HttpCall) -> str | None:
         """A helper's calls carry no id, so its first message stands in until `_agent_id` looks it up."""
         if call.headers.get("x-interaction-type") != "conversation-subagent":
             return None
-        return next(text_in(item["content"]) for item in call.body["messages"] if item["role"] == "user")
+        return next(strings(item["content"]) for item in call.body["messages"] if item["role"] == "user")
 
-    def turns(self, call: Call) -> list[Turn]:
-        return [Turn(_is_by_model(item), text_in(item)) for item in call.body["messages"]]
+    def turns(self, call: HttpCall) -> list[ChatTurn]:
+        return [ChatTurn(_is_by_model(item), strings(item)) for item in call.body["messages"]]
 
-    def blocks(self, action: Action, call: Call) -> list[Block]:
+    def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
             case Shell(command, background):
                 how = {"mode": "async"} if background else {"initial_wait": WAIT_SECONDS}
@@ -53,14 +56,14 @@ class Copilot(Host):
             case Delegate(brief, background, extra):
                 task = {"agent_type": "general-purpose", "name": "helper", "description": "A task", "prompt": brief}
                 return [Tool("task", {**task, "mode": "background" if background else "sync", **extra})]
-            case Report(text):
+            case EndHelper(text):
                 return [Say(text)]
-            case Message(to, text):
+            case TellHelper(to, text):
                 return [Tool("write_agent", {"agent_id": _agent_id(to, call), "message": text})]
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Usage, call: Call) -> Reply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
         text = "\n".join(block.text for block in blocks if isinstance(block, Say))
         tools = [block for block in blocks if isinstance(block, Tool)]
         delta = {"role": "assistant", "content": text, "tool_calls": [_tool_call(*pair) for pair in enumerate(tools)]}
@@ -77,13 +80,13 @@ class Copilot(Host):
 
 
 def _is_by_model(item: Json) -> bool:
-    """Copilot fetches a background helper's report with a `read_agent` call that it puts in the model's mouth."""
+    """Copilot fetches a background helper's report with a `read_agent` call that the model never made."""
     return item["role"] == "assistant" and all(tool["id"].startswith("call_") for tool in item.get("tool_calls", ()))
 
 
-def _agent_id(first_message: str, call: Call) -> str:
+def _agent_id(first_message: str, call: HttpCall) -> str:
     messages = call.body["messages"]
-    results = {item.get("tool_call_id"): text_in(item.get("content")) for item in messages}
+    results = {item.get("tool_call_id"): strings(item.get("content")) for item in messages}
     for tool in (tool for item in reversed(messages) for tool in item.get("tool_calls", ())):
         brief = json.loads(tool["function"]["arguments"]).get("prompt")
         if brief and brief in first_message and (found := re.search(r"agent_id: ([\w-]+)", results[tool["id"]])):
