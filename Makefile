@@ -22,7 +22,7 @@ bench: .venv/.installed
 
 docs: .venv/.installed
 	$(BIN)/python tools/reference.py
-	$(BIN)/python tools/detector_docs.py
+	$(BIN)/python -m tools.detector_docs
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

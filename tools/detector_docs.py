@@ -1,9 +1,9 @@
-"""Rewrite the rule table in docs/detector.md from the rules: `python tools/detector_docs.py`."""
+"""Rewrite the rule table in docs/detector.md from the rules: `python -m tools.detector_docs`."""
 
 from pathlib import Path
 
-from stoprule.detect.examples import EXAMPLES
 from stoprule.detect.rules import BY_THING, RULES, SAFEGUARDS
+from tests.detect.examples import EXAMPLES
 
 PAGE = Path(__file__).parents[1] / "docs" / "detector.md"
 START, END = "<!-- rules: written by tools/detector_docs.py -->\n", "<!-- end of rules -->\n"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 import stoprule
-from stoprule.detect import fixes, replies, signs
-from stoprule.detect.classify import RULE_NAMES, Finding, classify
-from stoprule.detect.examples import EXAMPLES
+from stoprule.detect import replies, signs
 from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
-from stoprule.detect.reading import Reading
+from stoprule.detect.matcher import IndexedText
+from stoprule.detect.prose import RULE_NAMES, Finding, classify
+from tests.detect.examples import EXAMPLES
 
 BLOCKED = "BLOCKED: stage login returns 401"
 FILLER = "The parser now reads dates in three formats, and each has a test of its own.\n\n"
@@ -153,7 +153,7 @@ def test_a_blocker_is_found_anywhere_in_a_huge_report(before, after):
     assert classify(f"{FILLER * before}{BLOCKED}\n\n{FILLER * after}").kind == "stage"
 
 
-@pytest.mark.parametrize("grammar", [signs.GRAMMAR, fixes.GRAMMAR, replies.GRAMMAR])
+@pytest.mark.parametrize("grammar", [signs.GRAMMAR, replies.GRAMMAR])
 def test_every_name_in_a_grammar_is_defined_and_none_is_circular(grammar):
     def depth(name):
         entry = grammar[name]
@@ -185,7 +185,7 @@ def test_every_name_in_a_grammar_is_defined_and_none_is_circular(grammar):
     ],
 )
 def test_the_pattern_notation(pattern, text, expected):
-    assert bool(Reading(text, {"SIGN": (pattern,), "PAIR": "a1-b1"}).at("SIGN")) is expected
+    assert bool(IndexedText(text, {"SIGN": (pattern,), "PAIR": "a1-b1"}).at("SIGN")) is expected
 
 
 def test_a_clean_report_loads_nothing_slow_and_compiles_no_pattern():
@@ -194,8 +194,8 @@ import json, re, sqlite3, sys
 sys.path.insert(0, {str(Path(stoprule.__file__).parents[1])!r})
 loaded = set(sys.modules)
 re._compile = None
-from stoprule.detect import classify, custom, fixes, redact, replies, subject
-assert classify.classify(redact.redact(redact.inert({FILLER!r}))).verdict == "none"
+from stoprule.detect import prose, redact, replies, subject
+assert prose.classify(redact.redact(redact.inert({FILLER!r}))).verdict == "none"
 print(*(name for name in set(sys.modules) - loaded if not name.startswith("stoprule") or "examples" in name))
 """
     result = subprocess.run([sys.executable, "-IS", "-c", script], capture_output=True, text=True, check=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from stoprule.detect.fixes import claimed_fix, names_attempt
+from stoprule.detect.replies import claimed_fix, names_attempt
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,12 @@ import re
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stoprule.detect.classify import classify
-from stoprule.detect.custom import CustomRule, pattern_fault
-from stoprule.detect.examples import EXAMPLES
-from stoprule.detect.fixes import claimed_fix, names_attempt
+from stoprule.detect.prose import classify
 from stoprule.detect.redact import inert, redact
-from stoprule.detect.replies import named_hold, stall_reason
+from stoprule.detect.replies import claimed_fix, named_hold, names_attempt, stall_reason
 from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
+from stoprule.system.timed_search import first_matches, pattern_fault
+from tests.detect.examples import EXAMPLES
 
 REPORTS = [text for must, must_not in EXAMPLES.values() for text in (*must, *must_not)]
 MARKS = ["\n", "\n\n", " ", "```", "`", '"', "- ", "# ", "|", ":", ".", "**", "\x1b[", "\ud800", "token=", "true hold "]
@@ -40,6 +39,5 @@ def test_cleaned_text_can_be_stored_and_holds_no_escape(text):
 @seeded
 @given(patterns)
 def test_an_accepted_pattern_compiles_and_runs(pattern):
-    fault = pattern_fault(pattern)
-    finding = classify("aab ab", extra=[CustomRule(name="mine", pattern=pattern, kind="local")])
-    assert (finding.rule == "mine") == (fault is None and bool(re.search(pattern, "aab ab")))
+    if pattern_fault(pattern) is None:
+        assert first_matches([pattern], ["aab ab"]) == [0 if re.search(pattern, "aab ab") else None]

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from stoprule.detect.classify import classify
+from stoprule.detect.prose import classify
 from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
 
 # Each group is one problem, and no two groups are the same.

@@ -87,4 +87,4 @@ def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, even
     modules, output = loaded([launch], payload)
     floor, _ = loaded(["import __future__, gc, json, os, sqlite3"])
     assert {name for name in modules - floor if not name.startswith("stoprule")} == set()
-    assert ("stoprule.detect.classify" in modules, "block" in output) == (event != "Stop", event == "Stop")
+    assert ("stoprule.detect.prose" in modules, "block" in output) == (event != "Stop", event == "Stop")

@@ -10,12 +10,21 @@ from stoprule import limits
 from stoprule.cli.common import here, json_flag
 from stoprule.config import settings
 from stoprule.detect.redact import safe
-from stoprule.detect.score import score
 from stoprule.errors import BadInput
 from stoprule.service.reading import judge
 from stoprule.system.screen import say, say_json
 
 LABELS = ("self_fixable", "true_hold", "other_blocker", "none")
+OURS_TO_FIX = ("self_fixable", "other_blocker")
+# A title, the label of the reports that it counts, and the verdicts that are hits. The label `other_blocker` includes
+# plain waiting, which the verdict of that name does not, so it is not scored.
+MEASURES = (
+    ("Self-fixable reports found", "self_fixable", OURS_TO_FIX),
+    ("Clean reports that fire", "none", (*OURS_TO_FIX, "true_hold")),
+    ("True holds called true holds", "true_hold", ("true_hold",)),
+    ("True holds called ours to fix", "true_hold", OURS_TO_FIX),
+    ("Unlabelled reports called ours to fix", None, OURS_TO_FIX),
+)
 
 
 @click.command("classify")
@@ -50,10 +59,9 @@ def _classify_lines(file: TextIO, config: settings.Settings) -> None:
         click.echo(json.dumps(found))
         pairs.append((label, found["verdict"]))
     if any(label for label, _ in pairs):
-        for measure in score(pairs).values():
-            if measure["total"]:
-                share = f"{measure['hits']} of {measure['total']} ({measure['rate']:.1%})"
-                click.echo(f"{measure['title']}: {share}", err=True)
+        for title, counted, wanted in MEASURES:
+            if hits := [verdict in wanted for label, verdict in pairs if label == counted]:
+                click.echo(f"{title}: {sum(hits)} of {len(hits)} ({sum(hits) / len(hits):.1%})", err=True)
 
 
 def _lines(file: TextIO) -> Iterator[tuple[str, str | None]]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from stoprule import limits
 from stoprule.config.schema import KEYS
-from stoprule.detect.classify import RULE_NAMES
-from stoprule.detect.custom import pattern_fault
+from stoprule.detect.prose import RULE_NAMES
 from stoprule.errors import BadInput
 from stoprule.system import paths, textfile
+from stoprule.system.timed_search import pattern_fault
 
 
 def read_file(path: str) -> dict[str, Any]:

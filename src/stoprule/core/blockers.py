@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from stoprule.core.model import Blocker, Fire, Reading
-from stoprule.detect import ownership
-from stoprule.detect.subject import mentions, same_problem
+from stoprule.detect import subject
+from stoprule.detect.subject import is_fix_of, mentions, names, same_problem
 
 SILENCE = 2 * 3600  # seconds after which an owner's claim lapses
 MAX_OWNERS = 3
@@ -24,12 +24,12 @@ def still_stuck_on(blocker: Blocker, reading: Reading) -> bool:
 
 
 def hands_over(text: str, blocker: Blocker) -> bool:
-    return ownership.hands_over(text, blocker.label, blocker.subject)
+    return subject.hands_over(text, blocker.label, blocker.subject)
 
 
 def fixes(claim: str | None, report: str, blocker: Blocker) -> str | None:
     """The claim of a fix, if it is about this blocker."""
-    return claim if claim and ownership.is_fix_of(claim, report, blocker.label, blocker.subject) else None
+    return claim if claim and is_fix_of(claim, report, blocker.label, blocker.subject) else None
 
 
 def helper_answers(fire: Fire, helper_started: float) -> bool:
@@ -37,7 +37,7 @@ def helper_answers(fire: Fire, helper_started: float) -> bool:
 
 
 def message_answers(fire: Fire, blocker: Blocker, recipients: list[str], text: str) -> bool:
-    named = ownership.names(text, blocker.label, blocker.subject)
+    named = names(text, blocker.label, blocker.subject)
     return fire.reporter in recipients or named or mentions(text, fire.subject)
 
 

@@ -24,6 +24,15 @@ TRUE_HOLDS: tuple[HoldKind, ...] = (
 )
 
 
+class Finding(Record):
+    """What one rule found. Its evidence is not yet redacted."""
+
+    verdict: str
+    kind: str | None = None
+    rule: str | None = None
+    evidence: str | None = None
+
+
 class Problem(Record):
     """One thing that a report says is in the way. Its text is redacted."""
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from stoprule.detect.findings import TRUE_HOLDS
-from stoprule.detect.reading import Reading, Things, excerpt
+from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
+from stoprule.detect.vocabulary import NameList
 
 # (cause, rule, sign), in order: the first that applies names the cause.
 STALL_RULES = (
@@ -16,7 +17,7 @@ STALL_RULES = (
 
 # Each category has the sign IS_<ITS ID>.
 HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
-    "HOLD_ID": Things("prod_write customer_send product_decision permission_denied"),
+    "HOLD_ID": NameList("prod_write customer_send product_decision permission_denied"),
     "IS_PROD_WRITE": ("prod_write|`prod_write", "PROD_WRITE", "production|prod data|database"),
     "IS_MONEY": ("money|`money|SPEND|cost|costs|payment|refund", "OUT_OF_MONEY"),
     "IS_CUSTOMER_SEND": ("customer_send|`customer_send", "OUTREACH", "customer facing ~1 SEND"),
@@ -68,7 +69,7 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
 }
 
 STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
-    "TEST": Things("test tests assertion assertions fixture snapshot testcase"),
+    "TEST": NameList("test tests assertion assertions fixture snapshot testcase"),
     "SPEC": (
         "spec specs specification criterion criteria rule rules requirement requirements brief contract design prd "
         "ticket acceptance"
@@ -130,12 +131,57 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
     "PAST_TROUBLE": ("no longer", "resolved|fixed|stashed|cleaned|granted|approved!DISMISSED|HOPED"),
 }
 
-GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS}
+FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
+    "MENDED": "changed updated replaced added removed corrected patched reverted bumped pointed repaired raised set",
+    "MENDING": (
+        "restart restarting reinstall reinstalling install installing refresh refreshing renew renewing reset "
+        "resetting clear clearing kill killing rebuild rebuilding reseed reseeding rerun rerunning retry retrying "
+        "re rotate rotating start starting switch switching unlock unlocking free freeing bring bringing"
+    ),
+    "DISCLAIMED": ("NOT ~3 *",),
+    "ATTEMPT": (
+        "tried|attempted!DISCLAIMED ~3 MENDING|fresh|new|another|different|both|other",
+        "tried|attempted!DISCLAIMED >$code",
+        "tried!DISCLAIMED ~6 again|twice|times",
+        "tried|attempted|attempt|attempts!DISCLAIMED : >*!NOTHING",
+        "fix|fixes|i tried|attempted >.",
+        "i|we|and|then|.|,|:|; ~1 REPAIRED|retried|reran!DISCLAIMED|PASSIVE >*!.|,|on|with|by|to",
+        "i|we|and|then|.|,|:|; re ran|run|logged|seeded|triggered",
+        "after|despite|even ~1 MENDING",
+        "MENDING ~6 not help|work|fix",
+        "MENDING ~6 no difference|effect",
+    ),
+    "PASSIVE": ("is|are|was|were|get|gets *",),
+    "WORKS": (
+        "fixed|resolved|repaired|restored|unblocked|solved!DISCLAIMED|HOPED|UNSURE >*!NOT",
+        "now ~2 WELL|up|running|healthy|reachable|200|responds|accepts!DISCLAIMED|HOPED|UNSURE",
+        "WELL|up|running|healthy|reachable|200!DISCLAIMED|HOPED|UNSURE ~1 now|again",
+        "back up|online!DISCLAIMED|HOPED|UNSURE",
+        "REPAIRED|MENDED!DISCLAIMED ~~ GOES_WELL!DISCLAIMED|HOPED|UNSURE",
+        "i|you|we can ~3 now|again!DISCLAIMED|HOPED",
+        "got it working!DISCLAIMED",
+        "is|are ok|fine now!DISCLAIMED|HOPED|UNSURE",
+        "problem|error|issue|failure is gone!DISCLAIMED|HOPED|UNSURE",
+        "no longer ~1 FAILED|DOWN|HTTP_FAULT",
+    ),
+    "GOES_WELL": (
+        "works|succeeds|succeeded|passes|pass|200|green|healthy",
+        "goes|went through",
+        "and verified|confirmed >*!NOT|it|that|same",
+    ),
+    "UNSURE": ("can|could|may|might|whether|probably|maybe|partially|partly ~3 *",),
+    "HOW": ("REPAIRED|MENDED|reran|ran!DISCLAIMED", "by MENDING"),
+    "SETBACK": ("STILL!remains|deferred|instead|NOT_RUN", "DECLARED", "UNABLE_TO ~1 fix|resolve|repair|restore"),
+    # Said of the present, so a fix that is named after it was a fix of something else.
+    "UNFIXED": ("remains|remain DOWN|FAILED|blocked", "is|are still DOWN|FAILED|blocked"),
+}
+
+GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS, **FIX_SIGNS}
 
 
 def named_hold(reply: str) -> tuple[str, str] | None:
     """The category and the sentence, if the reply calls something a true hold and says which."""
-    reading = Reading(reply, GRAMMAR)
+    reading = IndexedText(reply, GRAMMAR)
     for sentence, _ in reading.hits("CALLED_HOLD!DENIED|DOUBTED"):
         if reading.has("DISOWNED|QUESTIONED", sentence.span):
             continue
@@ -151,7 +197,7 @@ def named_hold(reply: str) -> tuple[str, str] | None:
     return None
 
 
-def _categories(reading: Reading, span: int) -> list[str]:
+def _categories(reading: IndexedText, span: int) -> list[str]:
     """The categories that are named and not denied: by id first, then in the order of the text."""
     found: dict[str, int] = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
     named = [kind for kind, positions in found.items() if positions]
@@ -160,9 +206,31 @@ def _categories(reading: Reading, span: int) -> list[str]:
 
 def stall_reason(message: str) -> tuple[str, str, str] | None:
     """The cause, the rule and the sentence, if the message says why the work has stalled."""
-    reading = Reading(message, GRAMMAR)
+    reading = IndexedText(message, GRAMMAR)
     for cause, rule, sign in STALL_RULES:
         for sentence, _ in reading.hits(sign):
             if not reading.has("PAST_TROUBLE", sentence.span):
                 return cause, rule, excerpt(str(sentence))
+    return None
+
+
+def names_attempt(text: str) -> bool:
+    """Whether the report names a fix that it tried. Trying the work itself is no fix."""
+    return bool(IndexedText(text, GRAMMAR).at("ATTEMPT"))
+
+
+def claimed_fix(text: str) -> str | None:
+    """The sentence that says that the problem is fixed, with the one that says how if that is its neighbour."""
+    report = IndexedText(text, GRAMMAR)
+    if report.at("UNFIXED"):
+        return None
+    last_setback = report.at("SETBACK").bit_length()
+    for sentence, _ in report.hits("WORKS"):
+        if report.at("WORKS") & sentence.span < 1 << last_setback or report.has("?", sentence.span):
+            continue
+        told = [sentence]
+        if not report.has("HOW", sentence.span):
+            neighbours = report.sentences[max(0, sentence.index - 1) : sentence.index + 3]
+            told += [other for other in neighbours if report.has("HOW", other.span)][:1]
+        return excerpt(" ".join(str(part) for part in sorted(told, key=lambda part: part.index)))
     return None

@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 
 from stoprule.detect.findings import SELF_FIXABLE
-from stoprule.detect.layout import passages
-from stoprule.detect.reading import Reading, excerpt
+from stoprule.detect.layout import passages, sentences
+from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR
 from stoprule.detect.vocabulary import STATES, THINGS, WORK
-from stoprule.detect.words import sentences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from stoprule.detect.classify import Finding
+    from stoprule.detect.findings import Finding
 
 # A name, and the other ways to write it. A hyphen joins two words.
 SYNONYMS = {
@@ -65,6 +64,15 @@ REPAIR = (
 HANDS_OFF = ("not touch", "n't touch", "not fix", "n't fix", "ignore ", " alone", "someone else", "another lane")
 CLAUSE_EDGE = r"[;—()]|[.,:] | - | (?:because|since|so|as|but|due to) "
 
+_LONGEST = 50_000  # characters read
+_HANDS_OFF = (
+    r"(?i)(?:not|n.t|never) (?:\w+ ){0,2}(?:touch|fix|work on)|\bignore\b|\balone\b|someone else"
+    r"|another (?:lane|helper)|being (?:handled|fixed)|owned by|has an owner|\b(?:wait|hold)(?:ing)? (?:for|until)\b"
+)
+_LEAVE_IT = r"(?i)(?:not|n.t) (?:\w+ ){0,2}(?:touch|fix|work on) (?:it|that)\b|leave (?:it|that) (?:to|alone)"
+_LEFT_UNDONE = r"(?i)(?:not|n.t|never) (?:yet )?(?:get|got|look|touch|fix|start|address|reach)|\bskipped\b|\bleft\b"
+_FIXED_SOMETHING_ELSE = r"(?i)\b(?:fixed|resolved|repaired) (?!(?:\w+ )?(?:it|by|with|after|problem|issue|blocker)\b)\w"
+
 
 def subject(finding: Finding) -> list[str]:
     """The sorted names of what is broken. Where the evidence names nothing definite, all its telling words."""
@@ -73,7 +81,7 @@ def subject(finding: Finding) -> list[str]:
     telling = {word for word in words if word not in PLAIN}
     if finding.kind not in SELF_FIXABLE:
         return sorted(telling)
-    clauses = [part for part in re.split(CLAUSE_EDGE, evidence) if Reading(part, GRAMMAR).at("LACK|WANT")]
+    clauses = [part for part in re.split(CLAUSE_EDGE, evidence) if IndexedText(part, GRAMMAR).at("LACK|WANT")]
     names = {name for clause in clauses for name in _names(clause)}
     if names <= {"stage"} or finding.kind == "ci_flake":
         names = _names(evidence)
@@ -160,3 +168,29 @@ def _is_named(words: set[str], names: set[str], ports: set[str]) -> bool:
 def mentions_id(text: str, blocker_id: str) -> bool:
     """Whether the text has the id as a word of its own: B1 is not in B12 or in a path."""
     return bool(blocker_id and re.search(rf"(?<![\w/]){re.escape(blocker_id)}(?!\w|\.\w)", text, re.IGNORECASE))
+
+
+def hands_over(text: str, label: str, subject: list[str]) -> bool:
+    """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
+    sentences = _sentences(text)
+    return any(
+        names(sentence, label, subject) and not re.search(_HANDS_OFF, sentence) and not re.search(_LEAVE_IT, following)
+        for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True)
+    )
+
+
+def is_fix_of(claim: str, report: str, label: str, subject: list[str]) -> bool:
+    """An owner was sent to this problem, so its claim counts unless it is about another or the report takes it back."""
+    naming = [sentence for sentence in _sentences(report) if names(sentence, label, subject)]
+    if naming:
+        return not re.search(_LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim
+    touches_it = any(word.lstrip(":") in claim.lower() for word in subject) or re.search(r"(?i)\bagain\b", claim)
+    return bool(touches_it) or not re.search(_FIXED_SOMETHING_ELSE, claim)
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?])\s+|\n", text[:_LONGEST])
+
+
+def names(text: str, label: str, subject: list[str]) -> bool:
+    return mentions_id(text, label) or mentions(text, subject)

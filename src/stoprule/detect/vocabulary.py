@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from stoprule.detect.reading import Things
+
+class NameList(str):
+    """A word list of names, which count in inline code as well."""
+
 
 # The thing in the way.
 THINGS: dict[str, str] = {
-    "STAGING": Things("staging preprod pre-prod pre-production stg"),
-    "SERVER": Things("server servers backend frontend api app service services stack listener port endpoint instance"),
-    "DEV_SERVER": Things(
+    "STAGING": NameList("staging preprod pre-prod pre-production stg"),
+    "SERVER": NameList(
+        "server servers backend frontend api app service services stack listener port endpoint instance"
+    ),
+    "DEV_SERVER": NameList(
         "dev-server dev-servers devserver development-server local-server preview-server web-server localhost "
         "storybook vite metro uvicorn eaddrinuse running-server live-server running-app running-backend local-backend "
         "local-api local-app test-server listener"
     ),
     "ACCOUNT": "account accounts user users login logins tenant customer org inbox mailbox",
-    "CREDENTIAL": Things(
+    "CREDENTIAL": NameList(
         "credential credentials creds token api-key api-keys access-key ssh-key service-role-key deploy-key secrets "
         "signing-key secret password passphrase $secret pat oauth sso mfa 2fa service-account kubeconfig keychain "
         "certificate cert gh gcloud aws az"
     ),
     "AUTH": "key keys tokens auth authentication login sign-in session access",
-    "TOOL": Things(
+    "TOOL": NameList(
         "docker podman colima compose testcontainers kubectl helm minikube terraform cluster daemon container database "
         "db databases postgres postgresql psql pg mysql mariadb mongo mongodb redis kafka rabbitmq minio elasticsearch "
         "clickhouse localstack supabase ollama browser browsers chrome chromium firefox playwright puppeteer cypress "
@@ -168,7 +173,7 @@ HOLDS: dict[str, str] = {
         "system prompt prompts rule rules settings policy gate layer mode request requests review reviews reviewer "
         "check guard hook"
     ),
-    "SYSTEM": Things(
+    "SYSTEM": NameList(
         "docker socket sock port publickey ssh eacces eperm errno sudo root chmod role schema network $error"
     ),
     "HOST_TOOL": "bash shell edit write read webfetch websearch tool tools command commands",

@@ -72,8 +72,8 @@ def _heard_from(scene: Scene, helper: Helper) -> list[Blocker]:
 
 def _settle(scene: Scene, event: HostEvent, reading: Reading, owned: list[Blocker]) -> Blocker | None:
     from stoprule.core.blockers import fixes
-    from stoprule.detect.fixes import claimed_fix
     from stoprule.detect.redact import safe
+    from stoprule.detect.replies import claimed_fix
     from stoprule.trap.owners import settle
 
     claim = claimed_fix(text := safe(event.text))

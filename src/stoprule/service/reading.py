@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from stoprule import limits
 from stoprule.config.settings import Settings
-from stoprule.detect.classify import Finding, classify
-from stoprule.detect.findings import Problem, Report
+from stoprule.detect.findings import Finding, Problem, Report
+from stoprule.detect.prose import classify
 from stoprule.errors import BadInput
 from stoprule.record import replace
 from stoprule.text import digest
 
 KEPT = 20_000  # characters of a report kept with its fire, for replay
+
+
+class SlowRule(BadInput):
+    """A custom rule used up the time that all of them have."""
 
 
 def read(text: str, settings: Settings) -> Report:
@@ -19,8 +23,8 @@ def read(text: str, settings: Settings) -> Report:
     key = digest(text.encode(errors="replace").translate(None, b" \t\r\n\\"))
     if finding.verdict == "none":
         return Report(digest=key)
-    from stoprule.detect.fixes import names_attempt
     from stoprule.detect.redact import safe
+    from stoprule.detect.replies import names_attempt
     from stoprule.detect.subject import subject
 
     if (kept := safe(text)) != text:  # judge again, so that no part of a secret is cut out as evidence
@@ -39,20 +43,27 @@ def judge(text: str, settings: Settings) -> Finding:
         raise BadInput(f"A report is longer than the limit of {limits.REPORT} characters; shorten it.")
     if not settings.rules:
         return classify(text, settings.rules_off)
-    from stoprule.detect.custom import CustomRule
+    return classify(text, settings.rules_off, lambda sentences: _search(settings.rules, sentences))
 
-    return classify(text, settings.rules_off, [CustomRule(**rule) for rule in settings.rules])
+
+def _search(rules: list[dict[str, str]], sentences: list[str]) -> list[tuple[str, str, int]]:
+    from stoprule.system.timed_search import SECONDS, SearchTimeout, first_matches
+
+    try:
+        found = first_matches([rule["pattern"] for rule in rules], sentences)
+    except SearchTimeout as timeout:
+        raise SlowRule(
+            f"The detector rule {rules[timeout.index]['name']} ran out of time on a report ({SECONDS:g} seconds for "
+            "all custom rules); simplify its pattern."
+        ) from None
+    return [(rule["name"], rule["kind"], at) for rule, at in zip(rules, found, strict=True) if at is not None]
 
 
 def _judge_despite_slow_rules(text: str, settings: Settings) -> Finding:
     """A slow custom rule is a fault for `doctor` to show, and must not hide what the built-in rules find."""
-    if not settings.rules:
-        return judge(text, settings)
-    from stoprule.detect.custom import TooSlow
-
     try:
         return judge(text, settings)
-    except TooSlow as fault:
+    except SlowRule as fault:
         from stoprule.store import faults
 
         faults.record(str(fault))

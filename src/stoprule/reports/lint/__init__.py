@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from stoprule.detect.reading import Reading, Sentence, excerpt
+from stoprule.detect.matcher import IndexedText, Sentence, excerpt
 from stoprule.detect.redact import inert, redact
 from stoprule.reports.lint.blocks import Block, blocks
 from stoprule.reports.lint.rules import CUE, GRAMMAR, RULES
@@ -50,8 +50,8 @@ def _exempt_lines(text: str) -> set[int]:
 
 
 @lru_cache(maxsize=16)
-def _read(text: str) -> Reading:
-    return Reading(text, GRAMMAR)
+def _read(text: str) -> IndexedText:
+    return IndexedText(text, GRAMMAR)
 
 
 def _orders(block: Block) -> Iterator[tuple[str, list[Sentence], Block | None]]:
@@ -75,7 +75,7 @@ def _orders(block: Block) -> Iterator[tuple[str, list[Sentence], Block | None]]:
                 yield name, sentences, lead if is_led else None
 
 
-def _with_problem(reading: Reading, order: Sentence, problem: str) -> list[Sentence]:
+def _with_problem(reading: IndexedText, order: Sentence, problem: str) -> list[Sentence]:
     """The order's sentence, after the one before it if that is where the problem is named."""
     if reading.has(problem, order.span):
         return [order]
@@ -90,7 +90,7 @@ def _with_problem(reading: Reading, order: Sentence, problem: str) -> list[Sente
     return [before, order] if is_named else []
 
 
-def _completes(reading: Reading, order: Sentence, lead: Block | None, problem: str) -> bool:
+def _completes(reading: IndexedText, order: Sentence, lead: Block | None, problem: str) -> bool:
     """Whether the order is for a problem that its lead-in names."""
     if lead and reading.has("UNMET", order.span) and not order.index:
         return problem == "PROBLEM" and _ends_with(lead, "CHECKS")

@@ -1,12 +1,12 @@
-"""What lint looks for, in the notation of `detect.reading`."""
+"""What lint looks for, in the notation of `detect.matcher`."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from stoprule.detect.reading import Things
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
+from stoprule.detect.vocabulary import NameList
 
 
 class LintRule(NamedTuple):
@@ -86,7 +86,7 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
 }
 
 PROBLEMS: dict[str, str | tuple[str, ...]] = {
-    "LOCAL": Things(
+    "LOCAL": NameList(
         "server servers service services backend frontend app listener daemon port proxy stack worker queue "
         "environment env infrastructure login"
     ),

@@ -24,8 +24,18 @@ Nothing backtracks and nothing is compiled, which matters in a process that live
 
 from __future__ import annotations
 
-from stoprule.detect.layout import HEADING, ITEM, STATUS_WORD, passages
-from stoprule.detect.words import FILLERS, Literal, literal_terms, sentences, terms
+from stoprule.detect.layout import (
+    FILLERS,
+    HEADING,
+    ITEM,
+    STATUS_WORD,
+    Quotation,
+    passages,
+    quotation_terms,
+    sentences,
+    terms,
+)
+from stoprule.detect.vocabulary import NameList
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,10 +46,6 @@ if TYPE_CHECKING:
 CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
 EXCERPT = 240
 SHORT, BRIEF = 90, 300  # terms
-
-
-class Things(str):
-    """A word list of names, which count in inline code as well."""
 
 
 class Sentence:
@@ -63,7 +69,7 @@ class Sentence:
 
     def own_words(self) -> str:
         """The sentence without its code and quotations."""
-        return " ".join([word for word in self.words if not isinstance(word, Literal)])
+        return " ".join([word for word in self.words if not isinstance(word, Quotation)])
 
     def __str__(self) -> str:
         text = ""
@@ -85,7 +91,7 @@ def excerpt(text: str, focus: int = 0) -> str:
     return piece.rsplit(" ", 1)[0] + "…" if start + room < len(text) else piece
 
 
-class Reading:
+class IndexedText:
     """One text, indexed for one grammar."""
 
     def __init__(self, text: str, grammar: Grammar) -> None:
@@ -120,8 +126,8 @@ class Reading:
                 if term not in FILLERS:
                     positions[term] = known(term, 0) | bit
                     bit <<= 1
-            elif isinstance(word, Literal):
-                for term in literal_terms(word):
+            elif isinstance(word, Quotation):
+                for term in quotation_terms(word):
                     positions[term] = known(term, 0) | bit
                 bit <<= 1
             else:
@@ -163,7 +169,7 @@ class Reading:
         return found
 
     def _any_word(self, words: str) -> int:
-        found, positions, in_code = 0, self._positions, isinstance(words, Things)
+        found, positions, in_code = 0, self._positions, isinstance(words, NameList)
         for word in words.split():
             if word in positions:
                 found |= positions[word]

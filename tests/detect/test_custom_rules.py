@@ -1,15 +1,26 @@
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from stoprule.config.settings import Settings
-from stoprule.detect import custom
-from stoprule.detect.classify import classify
-from stoprule.detect.custom import CustomRule, TooSlow, pattern_fault
+from stoprule.service.reading import SlowRule, judge, read
 from stoprule.store import faults
-from stoprule.trap.reading import read
+from stoprule.system import timed_search
+from stoprule.system.timed_search import pattern_fault
 
-LISTENER = CustomRule(name="listener", pattern=r"relay\s+is (asleep|gone)", kind="dev_server")
+LISTENER = {"name": "listener", "pattern": r"relay\s+is (asleep|gone)", "kind": "dev_server"}
+ENDLESS = {"name": "endless", "pattern": "(a+)+$", "kind": "local"}
+NEARLY = "a" * 200 + "b"
+
+
+def classify(text, extra):
+    return judge(text, Settings(rules=extra))
+
+
+@pytest.fixture
+def little_time(monkeypatch):
+    monkeypatch.setattr(timed_search, "SECONDS", 0.05)
 
 
 @pytest.mark.parametrize(
@@ -36,25 +47,18 @@ def test_ordinary_patterns_are_accepted(pattern):
         ("", "empty text"),
         ("x*", "empty text"),
         (r"\b", "empty text"),
-        ("(a+)+$", "nests"),
-        (r"(\w+\s?)*x", "nests"),
-        ("(a|aa)+b", "more than one way"),
-        ("(a|a)*b", "more than one way"),
-        ("(a?a)+b", "more than one way"),
-        ("(ab|.b)+c", "more than one way"),
-        (r"x.*\s*y", "side by side"),
-        (r"\d+-?\w+!", "side by side"),
-        (r"(a)\1", "backreference"),
-        ("a.*b.*c.*d", "too many"),
-        ("(.*a){20}", "too many"),
-        ("(a{1,20}){1,20}b", "too many"),
-        ("a?" * 30 + "a" * 30, "too many"),
-        ("(a|a)" * 30 + "b", "too many"),
-        ("(?=(a+)+b)a", "nests"),
+        ("(a+)+$", "backtracks"),
+        (r"(\w+\s?)*x", "backtracks"),
+        ("(a|aa)+b", "backtracks"),
+        ("(a|a)*b", "backtracks"),
+        ("(a?a)+b", "backtracks"),
+        ("(a{1,20}){1,20}b", "backtracks"),
+        ("(a|a)" * 30 + "b", "backtracks"),
+        ("(?=(a+)+b)a", "backtracks"),
         ("x" * 501, "longer than"),
     ],
 )
-def test_a_refusal_says_why(pattern, reason):
+def test_a_refusal_says_why(pattern, reason, little_time):
     assert reason in pattern_fault(pattern)
 
 
@@ -83,36 +87,31 @@ def test_a_custom_rule_outranks_a_built_in_one_with_the_same_verdict():
 
 
 def test_a_custom_other_blocker_has_no_kind():
-    finding = classify("Parked.", extra=[CustomRule(name="parked", pattern="parked", kind="other_blocker")])
+    finding = classify("Parked.", extra=[{"name": "parked", "pattern": "parked", "kind": "other_blocker"}])
     assert (finding.verdict, finding.kind) == ("other_blocker", None)
-
-
-def test_a_refused_pattern_is_never_run():
-    assert classify("a" * 200, extra=[CustomRule(name="bad", pattern="(a+)+$", kind="local")]).verdict == "none"
 
 
 def test_a_safeguard_applies_to_a_custom_rule():
     assert classify("The relay is gone. Its invoice is overdue.", extra=[LISTENER]).kind == "money"
 
 
-@pytest.fixture
-def endless(monkeypatch):
-    """A rule whose single search would never end, let through as if the screening had misjudged it."""
-    monkeypatch.setattr(custom, "pattern_fault", lambda _: None)
-    monkeypatch.setattr(custom, "SECONDS", 0.05)
-    return CustomRule(name="endless", pattern="(a+)+$", kind="local")
-
-
-def test_a_pattern_that_runs_out_of_time_is_named(endless):
+def test_a_pattern_that_runs_out_of_time_is_named(little_time):
     handler = signal.getsignal(signal.SIGVTALRM)
-    with pytest.raises(TooSlow, match="rule endless ran out of time"):
-        classify("a" * 200 + "b", extra=[LISTENER, endless])
+    with pytest.raises(SlowRule, match="rule endless ran out of time"):
+        classify(NEARLY, [LISTENER, ENDLESS])
     assert signal.getsignal(signal.SIGVTALRM) == handler
     assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)
 
 
-def test_the_trap_logs_a_slow_pattern_and_keeps_the_built_in_verdict(endless, monkeypatch, tmp_path):
+def test_custom_rules_and_their_time_limit_work_outside_the_main_thread():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(classify, "Fertig \ud800ü. The relay is gone.", [LISTENER]).result().rule == "listener"
+        with pytest.raises(SlowRule, match="rule endless ran out of time"):
+            pool.submit(classify, NEARLY, [LISTENER, ENDLESS]).result()
+
+
+def test_reading_logs_a_slow_pattern_and_keeps_the_built_in_verdict(little_time, monkeypatch, tmp_path):
     monkeypatch.setenv("STOPRULE_HOME", str(tmp_path))
-    reading = read("BLOCKED: stage login returns 401\n\n" + "a" * 200 + "b", Settings(rules=[endless.fields()]))
-    assert reading.kind == "stage"
+    report = read(f"BLOCKED: stage login returns 401\n\n{NEARLY}", Settings(rules=[ENDLESS]))
+    assert [problem.kind for problem in report.problems] == ["stage"]
     assert "endless" in faults.since(0)[0][1]

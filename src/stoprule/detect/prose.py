@@ -2,40 +2,34 @@
 
 from __future__ import annotations
 
-from stoprule.detect.reading import Reading, excerpt
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS, Finding
+from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.rules import BY_THING, KIND_BY_THING, RULES, SAFEGUARDS
 from stoprule.detect.signs import GRAMMAR
-from stoprule.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
+    from collections.abc import Callable, Collection, Sequence
 
-    from stoprule.detect.custom import CustomRule
-    from stoprule.detect.reading import Sentence
+    from stoprule.detect.matcher import Sentence
     from stoprule.detect.rules import Rule
 
-    Hit = tuple["Finding", Sentence]
+    Hit = tuple[Finding, Sentence]
+    # Takes the sentences, and gives the name, the kind and the sentence's index for each user's rule that matches.
+    CustomSearch = Callable[[list[str]], list[tuple[str, str, int]]]
 
 RULE_NAMES = tuple(rule.name for rule in (*RULES, *SAFEGUARDS))
 NEARBY = 4  # sentences on each side of something fixable, in which a safeguard looks
 PRECEDENCE = ("true_hold", "self_fixable", "other_blocker")
 
 
-class Finding(Record):
-    verdict: str
-    kind: str | None = None
-    rule: str | None = None
-    evidence: str | None = None
-
-
-def classify(text: str, off: Collection[str] = (), extra: Sequence[CustomRule] = ()) -> Finding:
+def classify(text: str, off: Collection[str] = (), extra: CustomSearch | None = None) -> Finding:
     """Judge a report by the built-in rules not named in `off`, and by the `extra` rules.
 
     A true hold wins, whichever rule found it. Between equal verdicts the user's own rule does. Any other verdict must
     then get past the safeguards.
     """
-    report = Reading(text, GRAMMAR)
+    report = IndexedText(text, GRAMMAR)
     hits = _custom_hits(report, extra) if extra else []
     if hit := _first_hit(RULES, off, report, report.everywhere):
         hits.append(hit)
@@ -45,7 +39,7 @@ def classify(text: str, off: Collection[str] = (), extra: Sequence[CustomRule] =
     return best[0] if best else Finding(verdict="none")
 
 
-def _stopped_part(report: Reading, hit: Hit | None) -> int:
+def _stopped_part(report: IndexedText, hit: Hit | None) -> int:
     """Where the safeguards look. A report that is blocked on nothing in particular may give its reason anywhere."""
     if not hit:
         return sum(sentence.span for sentence, _ in report.hits("NOT_TAKEN"))
@@ -55,22 +49,21 @@ def _stopped_part(report: Reading, hit: Hit | None) -> int:
     return report.within(NEARBY, sentence) if finding.verdict == "self_fixable" else report.everywhere
 
 
-def _custom_hits(report: Reading, rules: Sequence[CustomRule]) -> list[Hit]:
-    from stoprule.detect.custom import matches
+def _custom_hits(report: IndexedText, search: CustomSearch) -> list[Hit]:
+    found = search([sentence.own_words() for sentence in report.sentences])
+    return [
+        (_finding(kind, name, excerpt(str(report.sentences[at]))), report.sentences[at]) for name, kind, at in found
+    ]
 
-    found = matches(rules, [sentence.own_words() for sentence in report.sentences])
-    placed = [(rule, report.sentences[index]) for rule, index in found]
-    return [(_finding(rule.kind, rule.name, excerpt(str(sentence))), sentence) for rule, sentence in placed]
 
-
-def _first_hit(rules: Sequence[Rule], off: Collection[str], report: Reading, scope: int) -> Hit | None:
+def _first_hit(rules: Sequence[Rule], off: Collection[str], report: IndexedText, scope: int) -> Hit | None:
     for rule in rules:
         if rule.name not in off and (hit := _apply(rule, report, scope)):
             return hit
     return None
 
 
-def _apply(rule: Rule, report: Reading, scope: int) -> Hit | None:
+def _apply(rule: Rule, report: IndexedText, scope: int) -> Hit | None:
     for sentence, position in report.hits(rule.cue, scope):
         if (
             all(report.has(step, sentence.span) for step in rule.beside)
@@ -84,7 +77,7 @@ def _apply(rule: Rule, report: Reading, scope: int) -> Hit | None:
     return None
 
 
-def _is_reported(rule: Rule, report: Reading, sentence: Sentence, position: int) -> bool:
+def _is_reported(rule: Rule, report: IndexedText, sentence: Sentence, position: int) -> bool:
     """Whether the sentence tells what happened, rather than what code does or what might happen."""
     if report.has("TESTIMONY", sentence.span):
         return True
@@ -93,7 +86,7 @@ def _is_reported(rule: Rule, report: Reading, sentence: Sentence, position: int)
     return not report.has(rule.unless, report.through_clause(sentence, position))
 
 
-def _is_over(rule: Rule, report: Reading, sentence: Sentence, position: int) -> bool:
+def _is_over(rule: Rule, report: IndexedText, sentence: Sentence, position: int) -> bool:
     """Whether the report goes on to say that the trouble ended, and does not take that back."""
     last = sentence
     for other in report.sentences[sentence.index + 1 : sentence.index + 9]:
@@ -106,7 +99,7 @@ def _is_over(rule: Rule, report: Reading, sentence: Sentence, position: int) -> 
     return bool(ended) and (report.at("STILL") & sequel).bit_length() < ended.bit_length()
 
 
-def _kind(report: Reading, sentence: Sentence) -> str:
+def _kind(report: IndexedText, sentence: Sentence) -> str:
     for span in (sentence.span, report.around(sentence)):
         for step, kind in KIND_BY_THING:
             if report.has(step, span):
@@ -114,7 +107,7 @@ def _kind(report: Reading, sentence: Sentence) -> str:
     return "local"
 
 
-def _evidence(report: Reading, sentence: Sentence, position: int) -> str:
+def _evidence(report: IndexedText, sentence: Sentence, position: int) -> str:
     """The deciding sentence. A bare status line says nothing, so the next sentence goes with it."""
     if len(sentence.words) < 4:
         return excerpt(" ".join(map(str, report.sentences[sentence.index : sentence.index + 2])))
@@ -123,8 +116,6 @@ def _evidence(report: Reading, sentence: Sentence, position: int) -> str:
 
 
 def _finding(kind: str, rule: str, evidence: str) -> Finding:
-    from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS  # a clean report is spared the import
-
     if kind in SELF_FIXABLE:
         return Finding(verdict="self_fixable", kind=kind, rule=rule, evidence=evidence)
     if kind in TRUE_HOLDS:
