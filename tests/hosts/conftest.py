@@ -14,26 +14,30 @@ SESSION = "session-a"
 class Replay:
     """Fires the commands that are registered for a host, with payloads that were recorded from it."""
 
-    def __init__(self, world, host):
+    def __init__(self, world, host, entries=None):
+        """Given entries, it installs nothing."""
         self.world, self.host, self.site = world, host, Site(hosts.setup(host))
-        self.site.install()
+        self.entries = entries or self.site.entries()
+        if not entries:
+            self.site.install()
 
     def start_run(self, *flags):
         assert self.world.stoprule("run", "start", "login", *flags, STOPRULE_SESSION_ID=SESSION).returncode == 0
 
     def payload(self, name, folder=None):
         """The event's name, and its payload as if from this session and project."""
-        (file,) = (PAYLOADS / (folder or self.host)).glob(f"{name}-*.json")
+        (file,) = (PAYLOADS / (folder or self.host)).glob(f"{name}[-.]*json")
         fields = json.loads(text := file.read_text())
         session = fields.get("parentAgentId") or fields.get("sessionId") or fields["session_id"]
         text = text.replace(session, SESSION).replace("/home/dev/project", str(self.world.project))
-        return file.stem.rpartition("-")[2], json.loads(text.replace("/home/dev", str(self.world.home)))
+        event = fields.get("hook_event_name") or file.stem.rpartition("-")[2]
+        return event, json.loads(text.replace("/home/dev", str(self.world.home)))
 
     def __call__(self, name, folder=None, **changes):
         event, payload = self.payload(name, folder)
         payload |= changes
         tool, output = payload.get("tool_name") or payload.get("toolName") or "", {}
-        for entry in self.site.entries()[event]:
+        for entry in self.entries[event]:
             if re.fullmatch(entry.get("matcher", ".*"), tool):
                 command = entry.get("bash") or entry["hooks"][0]["command"]
                 done = self.world.run(["bash", "-c", command], stdin=json.dumps(payload))
@@ -44,5 +48,5 @@ class Replay:
 
 @pytest.fixture
 def replay_for(bare):
-    yield lambda host: Replay(bare, host)
+    yield lambda host, entries=None: Replay(bare, host, entries)
     assert not bare.faults()
