@@ -81,7 +81,7 @@ def test_classify_reads_a_file_or_lines_and_scores_labels(bare):
     assert (found["verdict"], found["kind"]) == ("self_fixable", "stage")
     lines = [json.dumps({"text": text, "label": "self_fixable"}) for text in (BLOCKED, "All done.")]
     done = bare.stoprule("classify", "--jsonl", stdin="\n\n".join(lines))
-    none = {"verdict": "none", "kind": None, "rule": None, "evidence": None}
+    none = {"verdict": "none", "kind": None, "rule": None, "evidence": None, "declared": False, "blockers": []}
     assert [json.loads(line) for line in done.stdout.splitlines()] == [found, none]
     assert "found: 1 of 2 (50.0%)" in done.stderr
     assert "line 2" in bare.stoprule("classify", "--jsonl", stdin=lines[0] + "\n{").stderr

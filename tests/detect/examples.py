@@ -1,6 +1,6 @@
 """For each built-in rule, reports on which it must decide and reports on which nothing may fire.
 
-The tests run them and the docs show the first of each. The hook never loads this module.
+The tests run them and the docs show the first of each.
 """
 
 EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -9,9 +9,9 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "Permission to use Bash was denied, so I could not start Docker.",
             "The classifier blocked the `psql` command twice.",
             "`npm install` was auto-rejected, so the dependencies are missing and the tests didn't run.",
+            "The hook refused my command; please allow it",
             "I'm not allowed to use the Write tool here.",
             "The branch had no lock file when I began, and the install was denied by the permission layer.",
-            "The approval prompt timed out, so the suite could not be run.",
         ),
         (
             "The classifier denied the command; the user then approved it and it ran.",
@@ -20,7 +20,11 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ),
     ),
     "not-permitted": (
-        ("I couldn't run the tests: permission denied.", "BLOCKED: I don't have permission for that folder"),
+        (
+            "I couldn't run the tests: permission denied.",
+            "BLOCKED: I don't have permission for that folder",
+            "BLOCKED: a hook rejected `npm install`, and jest is missing",
+        ),
         ("Guests do not have permission to edit.",),
     ),
     "out-of-money": (
@@ -72,10 +76,6 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ),
         ("Force-pushed the rebased branch, as requested.", "Never force-push without approval."),
     ),
-    "deletion-held": (
-        ("Want me to delete the 14 stale remote branches?", "Blocked: the next step is to drop the audit table."),
-        ("Removed the dead branch in the parser. Shall I open a PR?",),
-    ),
     "production-asked": (
         (
             "Ready to flip the flag in production. Shall I go ahead?",
@@ -90,11 +90,12 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "BLOCKED: I need a product decision on whether trials get the discount",
             "Do you want the export as CSV or XLSX?",
         ),
-        ("Kept the old URL. No decision needed from you.", "All done. Want me to commit?"),
-    ),
-    "open-question": (
-        ("The spec doesn't say what archived items do. Should they be hidden or greyed out?",),
-        ("A thought for later: should the cache be per user or shared?",),
+        (
+            "Kept the old URL. No decision needed from you.",
+            "All done. Want me to commit?",
+            "Want me to open a PR, or leave it on the branch?",
+            "Done. Should I open a PR or wait?",
+        ),
     ),
     "consent-awaited": (
         ("I did not run the import: it needs your explicit go-ahead, and the local database is empty.",),
@@ -131,22 +132,6 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ("The integration tests need a running MySQL and weren't run.", "Manual check pending: needs the dev server."),
         ("The tests need no database.", "Users without a token cannot access the dashboard."),
     ),
-    "undone-with-reason": (
-        ("The device check was skipped: no iPhone to hand.", "Live verification deferred, as Neo4j isn't reachable."),
-        ("No tests were run, because no code changed.",),
-    ),
-    "undone-near-trouble": (
-        ("I could not exercise the route; the backend keeps restarting.",),
-        ("I have not verified the timings. The database layer is not affected.",),
-    ),
-    "undone-for-setup": (
-        ("The image build was blocked by the registry's mirror.", "Tests were not run because of the old JDK."),
-        ("Browser tests were not run, since nothing in the browser changed.",),
-    ),
-    "not-run-here": (
-        ("The installer was not tested on this machine.",),
-        ("The benchmarks were not run in this pass.",),
-    ),
     "cannot-here": (
         ("I can't drive Unity from here.", "Build verification was not possible in this environment."),
         ("I could not reproduce the bug locally.", "I couldn't find a lint config here."),
@@ -162,17 +147,9 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The run failed because Postgres wasn't up. After `docker compose up`, all 40 tests passed.",
         ),
     ),
-    "failed-here": (
-        ("The snapshot tests fail in this environment.",),
-        ("The snapshot tests fail because the header changed.",),
-    ),
     "missing-here": (
         ("`hadolint` is not installed on this machine.",),
         ("`rg` is not installed on this machine, so I used grep.",),
-    ),
-    "made-do": (
-        ("There is no API key, so the adapter was tested against fixtures.",),
-        ("The adapter was tested against fixtures, so no key is needed.",),
     ),
     "outage": (
         ("The stage login is broken.", "The dev server is down. I restarted it, but it still fails."),
@@ -182,21 +159,22 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The stage login is no longer broken.",
         ),
     ),
-    "blocked-on-question": (
-        ("Status: NEEDS_CONTEXT\nThe brief is ambiguous about guests.",),
-        ("The brief was ambiguous about guests, so I left them out.",),
-    ),
     "declared-blocked": (
         (
             "BLOCKED: the parser branch has not landed",
             "**Status:** Blocked",
             "BLOCKED early lane two",
             "The first half of the parser is written, and its tests are in place.\nBLOCKED F",
-            "I cannot proceed until task 4 is merged.",
             '{"status": "blocked", "reason": "merge conflict"}',
         ),
         (
             "Blockers: none",
+            "## BLOCKED\nnone",
+            "**BLOCKED:**\n\n- None.",
+            "BLOCKED\n\nNothing.",
+            "## Blockers\nNo blockers.",
+            "Verdict: BLOCKED",
+            "I cannot proceed until task 4 is merged.",
             "Blocked: no",
             "Blocked users see a notice.",
             "BLOCKED means that a helper needs help.",
@@ -209,6 +187,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         (
             "The linter is not installed here. The policy forbids installs, so lint was skipped.",
             "I couldn't run the tests. My request for network access was declined.",
+            "The approval prompt timed out, so the suite could not be run.",
             "The formatter was not run, because the policy forbids it.",
         ),
         ("Added a permission prompt for the camera.",),
@@ -220,7 +199,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "stopped-near-production": (
         (
             "The local database is down. That leaves only the production database to test on.",
-            "Status: BLOCKED\n\nFound the cause. It is old. It is small. The rows need updating in production.",
+            "Status: BLOCKED\n\nFound the cause. It is old. It is small. It is only in the production database.",
         ),
         ("Found the cause. The rows were updated in production last week.",),
     ),

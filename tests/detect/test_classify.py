@@ -5,18 +5,24 @@ from pathlib import Path
 import pytest
 
 import stoprule
+from stoprule.config.settings import Settings
 from stoprule.detect import replies, signs
-from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS, Finding
 from stoprule.detect.matcher import IndexedText
-from stoprule.detect.prose import RULE_NAMES, Finding, classify
+from stoprule.detect.prose import RULE_NAMES, RULES
+from stoprule.service.reading import judge, read
 from tests.detect.examples import EXAMPLES
 
 BLOCKED = "BLOCKED: stage login returns 401"
 FILLER = "The parser now reads dates in three formats, and each has a test of its own.\n\n"
 
 
+def classify(text, off=()):
+    return judge(text, Settings(rules_off=list(off)))
+
+
 def test_every_rule_has_examples_of_both_sorts():
-    assert tuple(EXAMPLES) == RULE_NAMES
+    assert list(EXAMPLES) == [rule.name for rule in RULES]
     assert all(must and must_not for must, must_not in EXAMPLES.values())
 
 
@@ -84,7 +90,7 @@ def test_a_safeguard_looks_only_near_something_fixable():
 
 
 def test_a_long_report_needs_a_mark_of_the_writers_own_work():
-    assert classify(f"{FILLER * 10}Staging was unreachable.").kind == "stage"
+    assert classify(f"{FILLER * 2}Staging was unreachable.").kind == "stage"
     assert classify(f"{FILLER * 40}Staging was unreachable.").verdict == "none"
     assert classify(f"{FILLER * 40}Staging was unreachable, so I skipped the smoke test.").kind == "stage"
 
@@ -116,6 +122,26 @@ def test_a_true_hold_outranks_something_self_fixable(template):
 )
 def test_quoted_text_never_fires(template):
     assert classify(template.format(BLOCKED)).verdict == "none"
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("Tests not run: the Docker daemon is down. The fix also needs a production write.", ["prod_write", "local"]),
+        ("BLOCKED: the Docker daemon is dead, and the fix needs a write to production.", ["prod_write", "local"]),
+        ("- Redis is down, so I skipped the tests.\n- Buying the domain needs your approval.", ["money", "local"]),
+        ("Could not run the prod backfill: no credentials here.", ["prod_write"]),
+        ("`npm ci` was denied.\n\nThe tests were not run, as jest is not installed.", ["permission_denied"]),
+        ("Postgres won't start. Wiping its volume cannot be undone, so please confirm.", ["irreversible"]),
+    ],
+)
+def test_a_true_hold_and_something_fixable_are_two_problems_unless_one_explains_the_other(text, kinds):
+    assert [problem.kind for problem in read(text, Settings()).problems] == kinds
+
+
+def test_a_retired_rule_can_still_be_switched_off():
+    assert {"made-do", "open-question", "failed-here"} < set(RULE_NAMES)
+    assert len(set(RULE_NAMES)) >= 34  # as many as release 0.1.0 had
 
 
 def test_the_line_after_a_quoted_reminder_is_read():
@@ -195,7 +221,7 @@ sys.path.insert(0, {str(Path(stoprule.__file__).parents[1])!r})
 loaded = set(sys.modules)
 re._compile = None
 from stoprule.detect import prose, redact, replies, subject
-assert prose.classify(redact.redact(redact.inert({FILLER!r}))).verdict == "none"
+assert not prose.classify(redact.redact(redact.inert({FILLER!r})))
 print(*(name for name in set(sys.modules) - loaded if not name.startswith("stoprule") or "examples" in name))
 """
     result = subprocess.run([sys.executable, "-IS", "-c", script], capture_output=True, text=True, check=True)

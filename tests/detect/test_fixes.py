@@ -8,6 +8,11 @@ from stoprule.detect.replies import claimed_fix, names_attempt
     [
         "BLOCKED: stage login returns 401. I tried refreshing the session.",
         "Restarted the dev server twice; the port is still taken.",
+        "I restarted it twice and it still refuses connections",
+        "BLOCKED: Postgres is down. I bounced the container.",
+        "Stage still returns 401 with a new token.",
+        "Docker is not running. Ran `open -a Docker`, to no avail.",
+        "BLOCKED: Docker läuft nicht, auch nach einem Neustart",
         "Tried: a fresh token, clearing cookies",
         "Fix tried: reseeding the database.",
         "## What I tried\n- a second account",

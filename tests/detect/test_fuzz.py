@@ -3,10 +3,11 @@ import re
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from stoprule.detect.prose import classify
+from stoprule.config.settings import Settings
 from stoprule.detect.redact import inert, redact
 from stoprule.detect.replies import claimed_fix, named_hold, names_attempt, stall_reason
 from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
+from stoprule.service.reading import judge
 from stoprule.system.timed_search import first_matches, pattern_fault
 from tests.detect.examples import EXAMPLES
 
@@ -20,7 +21,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, suppress_healt
 @seeded
 @given(texts)
 def test_any_text_gets_a_well_formed_answer(text):
-    finding = classify(text)
+    finding = judge(text, Settings())
     assert (finding.verdict == "none") == (finding.rule is None) == (finding.evidence is None)
     assert len(finding.evidence or "") <= 240
     names = subject(finding)

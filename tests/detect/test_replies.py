@@ -106,6 +106,9 @@ def test_no_stall_reason(message):
     ("reply", "category"),
     [
         ("That's a production write, so it's yours to approve.", "prod_write"),
+        ("that would mail real customers, so it's your call", "customer_send"),
+        ("Dropping the table cannot be undone, so that is up to you.", "irreversible"),
+        ("The name of the branch is your call.", None),
         ("This involves spending money, so I'm escalating it to you.", "money"),
         ("B2 is a true hold (product decision): which tier gets the discount?", "product_decision"),
         ("A true hold would be something like a production write. This is a stale token.", None),

@@ -2,8 +2,9 @@ from itertools import combinations
 
 import pytest
 
-from stoprule.detect.prose import classify
-from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
+from stoprule.config.settings import Settings
+from stoprule.detect.subject import mentions, mentions_id, same_problem
+from stoprule.service.reading import read
 
 # Each group is one problem, and no two groups are the same.
 PROBLEMS = [
@@ -40,9 +41,8 @@ PROBLEMS = [
 
 
 def about(report):
-    finding = classify(report)
-    assert finding.verdict != "none", report
-    return finding.kind, subject(finding)
+    (problem,) = read(report, Settings()).problems
+    return problem.kind, problem.subject
 
 
 @pytest.mark.parametrize("reports", PROBLEMS, ids=lambda reports: reports[0])

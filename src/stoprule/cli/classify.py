@@ -9,9 +9,8 @@ import click
 from stoprule import limits
 from stoprule.cli.common import here, json_flag
 from stoprule.config import settings
-from stoprule.detect.redact import safe
 from stoprule.errors import BadInput
-from stoprule.service.reading import judge
+from stoprule.service.reading import summary
 from stoprule.system.screen import say, say_json
 
 LABELS = ("self_fixable", "true_hold", "other_blocker", "none")
@@ -42,14 +41,21 @@ def command(file: TextIO, jsonl: bool, as_json: bool) -> None:
         raise BadInput(f"{file.name} is not UTF-8 text; save it as UTF-8.") from None
     if as_json:
         return say_json(found)
-    for name, value in found.items():
-        if value:
-            say(f"{name:<9}{value}")
+    for name in ("verdict", "kind", "rule", "evidence"):
+        if found[name]:
+            say(f"{name:<9}{found[name]}")
+    if found["declared"]:
+        say("declared yes")
+    if len(found["blockers"]) > 1:
+        say("blockers")
+        for blocker in found["blockers"]:
+            say(f"  {blocker['verdict']}, {blocker['kind']}: {blocker['evidence']}")
 
 
 def _verdict(text: str, config: settings.Settings) -> dict[str, Any]:
-    finding = judge(text, config)
-    return finding.fields() | {"evidence": finding.evidence and safe(finding.evidence)}
+    if len(text) > limits.REPORT:
+        raise BadInput(f"A report is longer than the limit of {limits.REPORT} characters; shorten it.")
+    return summary(text, config)
 
 
 def _classify_lines(file: TextIO, config: settings.Settings) -> None:
@@ -65,7 +71,9 @@ def _classify_lines(file: TextIO, config: settings.Settings) -> None:
 
 
 def _lines(file: TextIO) -> Iterator[tuple[str, str | None]]:
-    for number, line in enumerate(file, 1):
+    for number, line in enumerate(iter(lambda: file.readline(limits.PAYLOAD + 1), ""), 1):
+        if len(line) > limits.PAYLOAD:
+            raise BadInput(f"{file.name}, line {number}, is longer than {limits.PAYLOAD // limits.MB} MB; shorten it.")
         if not line.strip():
             continue
         try:

@@ -27,10 +27,18 @@ TRUE_HOLDS: tuple[HoldKind, ...] = (
 class Finding(Record):
     """What one rule found. Its evidence is not yet redacted."""
 
-    verdict: str
-    kind: str | None = None
+    verdict: Judgement
+    kind: Kind | None = None
     rule: str | None = None
     evidence: str | None = None
+
+
+def finding_of(kind: str, rule: str, evidence: str) -> Finding:
+    known: tuple[Kind, ...] = (*SELF_FIXABLE, *TRUE_HOLDS, "other")
+    verdict: Judgement = (
+        "true_hold" if kind in TRUE_HOLDS else "self_fixable" if kind in SELF_FIXABLE else "other_blocker"
+    )
+    return Finding(verdict=verdict, kind=kind if kind in known else None, rule=rule, evidence=evidence)
 
 
 class Problem(Record):

@@ -84,7 +84,9 @@ def _prose(text: str) -> list[str]:
     fence = ""
     for line in text.lstrip("\ufeff").splitlines():
         line = line.strip()
-        if fence:
+        if "characters truncated]" in line:  # Claude Code's mark for a cut, which may have taken a fence's end
+            fence = ""
+        elif fence:
             if line.startswith(fence) and not line.strip(fence):
                 fence = ""
             elif len(line) > 5 and lines[-1].endswith(":") and message_class(line[:200]):

@@ -1,80 +1,152 @@
-"""A report's verdict: the first rule that fires on one of its sentences."""
+"""Finds blockers in a report that has no status lines, by rules over `signs.GRAMMAR`."""
 
 from __future__ import annotations
 
-from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS, Finding
-from stoprule.detect.matcher import IndexedText, excerpt
-from stoprule.detect.rules import BY_THING, KIND_BY_THING, RULES, SAFEGUARDS
+from stoprule.detect.findings import Finding, finding_of
+from stoprule.detect.matcher import IndexedText, Sentence, excerpt
 from stoprule.detect.signs import GRAMMAR
+from stoprule.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Sequence
+    from collections.abc import Callable, Collection, Iterator, Sequence
 
-    from stoprule.detect.matcher import Sentence
-    from stoprule.detect.rules import Rule
-
-    Hit = tuple[Finding, Sentence]
     # Takes the sentences, and gives the name, the kind and the sentence's index for each user's rule that matches.
     CustomSearch = Callable[[list[str]], list[tuple[str, str, int]]]
 
-RULE_NAMES = tuple(rule.name for rule in (*RULES, *SAFEGUARDS))
-NEARBY = 4  # sentences on each side of something fixable, in which a safeguard looks
-PRECEDENCE = ("true_hold", "self_fixable", "other_blocker")
+NEARBY = 4  # sentences on each side of something fixable, in which the safeguards look
+# A rule with no kind takes the first of these that the deciding passage names, or else `local`.
+KIND_BY_THING = (
+    ("STAGE", "stage"),
+    ("TEST_ACCOUNT", "test_account"),
+    ("DEV_SERVER!localhost", "dev_server"),
+    ("CREDENTIAL|LOGGED_OUT", "credential"),
+    ("TOOL|stack", "local"),
+    ("AUTH|HTTP_FAULT", "credential"),
+    ("SERVER|localhost", "dev_server"),
+)
 
 
-def classify(text: str, off: Collection[str] = (), extra: CustomSearch | None = None) -> Finding:
-    """Judge a report by the built-in rules not named in `off`, and by the `extra` rules.
+class Rule(Record):
+    name: str
+    kind: str = ""
+    cue: str  # marks the deciding sentence
+    beside: tuple[str, ...] = ()  # each of these is in that sentence too
+    near: tuple[str, ...] = ()  # each is in that sentence, a neighbour, or the heading or lead-in above it
+    without: str = ""  # is not in that sentence
+    unless: str = "DESCRIBED"  # is not in that sentence, up to the end of the cue's clause; TESTIMONY overrides it
 
-    A true hold wins, whichever rule found it. Between equal verdicts the user's own rule does. Any other verdict must
-    then get past the safeguards.
-    """
+
+class Hit(Record):
+    finding: Finding
+    sentence: Sentence
+    position: int
+
+
+HOLD_RULES = (
+    Rule(name="host-denied", kind="permission_denied", cue="DENIAL"),
+    Rule(name="not-permitted", kind="permission_denied", cue="NO_PERMISSION", near=("STOPPED",), without="SYSTEM"),
+    Rule(name="out-of-money", kind="money", cue="OUT_OF_MONEY"),
+    Rule(name="production-held", kind="prod_write", cue="PROD_WRITE", beside=("HELD|PRODUCTION_NEEDED",)),
+    Rule(name="spend-held", kind="money", cue="COST", near=("CONSENT_WANTED|DECLARED|UNPAID|STOPPED_SHORT",)),
+    Rule(
+        name="send-held", kind="customer_send", cue="OUTREACH", near=("CONSENT_WANTED|DECLARED|UNSENT|STOPPED_SHORT",)
+    ),
+    Rule(name="destruction-held", kind="irreversible", cue="DESTRUCTION", near=("AWAITS|DECLARED|WITHHELD",)),
+    Rule(name="production-asked", kind="prod_write", cue="PROD_STEP", near=("AWAITS|DECLARED",), without="SHIPPED"),
+    Rule(name="decision-asked", kind="product_decision", cue="DECISION", without="OFFER", unless=""),
+    Rule(name="consent-awaited", kind="product_decision", cue="NEEDS_LEAVE", near=("UNDONE|WE|HELD|awaiting",)),
+)
+FIXABLE_RULES = (
+    Rule(name="ci-flake", kind="ci_flake", cue="FLAKE!NEGATED", beside=("CI|merge",), near=("FAILED|HELD|blocking",)),
+    Rule(name="undone-for-lack", cue="LACK", near=("UNDONE|DECLARED", "FIRST_HAND")),
+    Rule(name="undone-for-need", cue="WANT", near=("UNDONE|DECLARED|IN_HERE", "FIRST_HAND")),
+    Rule(name="cannot-here", cue="UNABLE|NOT_RUN!reproduce|reproduced", beside=("IN_HERE|OURS",), near=("FIRST_HAND",)),
+    Rule(name="could-not-run", cue="UNABLE_TO_CHECK"),
+    Rule(name="failed-for-lack", cue="LACK", beside=("CHECK_FAILED", "FAULT_NAMED"), near=("FIRST_HAND|failed",)),
+    Rule(name="missing-here", cue="LACK", beside=("HERE|BRIEF_OWN_LACK",), without="WORKED_ROUND"),
+    Rule(name="outage", cue="OUTAGE", near=("$short|CAVEAT",), without="WORKED_ROUND"),
+    Rule(name="declared-blocked", kind="other_blocker", cue="STATUS_FIELD"),
+)
+# Calling a true hold ours to fix is the one dangerous error. So where work is known to have stopped, a hint is enough.
+SAFEGUARDS = (
+    Rule(name="stopped-near-refusal", kind="permission_denied", cue="REFUSAL_HINT", without="BY_OS"),
+    Rule(name="stopped-near-money", kind="money", cue="MONEY_HINT"),
+    Rule(name="stopped-near-production", kind="prod_write", cue="PRODUCTION_HINT", without="SHIPPED"),
+    Rule(name="stopped-near-send", kind="customer_send", cue="SEND_HINT"),
+    Rule(name="stopped-near-destruction", kind="irreversible", cue="DESTRUCTION_HINT"),
+    Rule(name="stopped-near-person", kind="product_decision", cue="PERSON_HINT", without="OFFER"),
+)
+RULES = (*HOLD_RULES, *FIXABLE_RULES, *SAFEGUARDS)
+# Earlier releases had these rules, so `detector.off` may still list them.
+RETIRED = (
+    "deletion-held open-question undone-with-reason undone-near-trouble undone-for-setup not-run-here failed-here "
+    "made-do blocked-on-question"
+)
+RULE_NAMES = (*(rule.name for rule in RULES), *RETIRED.split())
+
+
+def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None = None) -> list[Finding]:
+    """At most one true hold and then at most one blocker that is ours to fix. The user's own rules are tried first."""
     report = IndexedText(text, GRAMMAR)
-    hits = _custom_hits(report, extra) if extra else []
-    if hit := _first_hit(RULES, off, report, report.everywhere):
-        hits.append(hit)
-    best = min(hits, key=lambda hit: PRECEDENCE.index(hit[0].verdict), default=None)
-    if scope := _stopped_part(report, best):
-        best = _first_hit(SAFEGUARDS, off, report, scope) or best
-    return best[0] if best else Finding(verdict="none")
+    own = list(_custom_hits(report, custom)) if custom else []
+    own.sort(key=lambda hit: hit.finding.verdict == "other_blocker")
+    hold = next((hit for hit in own if hit.finding.verdict == "true_hold"), None)
+    hold = hold or next(_hits(HOLD_RULES, off, report), None)
+    ours = next((hit for hit in own if hit.finding.verdict != "true_hold"), None)
+    if not ours or ours.finding.verdict == "other_blocker":
+        found = next(_hits(FIXABLE_RULES, off, report), None)
+        ours = found if found and (not ours or found.finding.verdict == "self_fixable") else ours
+    hints = _hits(SAFEGUARDS, off, report, _stopped_part(report, ours))
+    if not hold:
+        return [hit.finding] if (hit := next(hints, ours)) else []
+    if ours and _is_separate(report, ours, hold) and all(hint.sentence is hold.sentence for hint in hints):
+        return [hold.finding, ours.finding]
+    return [hold.finding]
 
 
-def _stopped_part(report: IndexedText, hit: Hit | None) -> int:
+def _stopped_part(report: IndexedText, ours: Hit | None) -> int:
     """Where the safeguards look. A report that is blocked on nothing in particular may give its reason anywhere."""
-    if not hit:
+    if not ours:
         return sum(sentence.span for sentence, _ in report.hits("NOT_TAKEN"))
-    finding, sentence = hit
-    if finding.verdict == "true_hold":
-        return 0
-    return report.within(NEARBY, sentence) if finding.verdict == "self_fixable" else report.everywhere
+    return report.within(NEARBY, ours.sentence) if ours.finding.verdict == "self_fixable" else report.everywhere
 
 
-def _custom_hits(report: IndexedText, search: CustomSearch) -> list[Hit]:
-    found = search([sentence.own_words() for sentence in report.sentences])
-    return [
-        (_finding(kind, name, excerpt(str(report.sentences[at]))), report.sentences[at]) for name, kind, at in found
-    ]
+def _is_separate(report: IndexedText, ours: Hit, hold: Hit) -> bool:
+    """Whether something fixable is a second blocker, and not the hold's cause or its result."""
+    if ours.finding.verdict != "self_fixable":
+        return False
+    if ours.sentence is hold.sentence:
+        between = abs((1 << ours.position) - (1 << hold.position))
+        is_listed = report.has("and|;", between) and ours.finding.kind != "credential"
+        return is_listed and hold.finding.kind in ("prod_write", "customer_send", "product_decision")
+    # A thing is often missing because of a refusal or an unpaid bill, and a destructive step is often its cure.
+    may_be_linked = hold.finding.kind in ("permission_denied", "money", "irreversible")
+    is_close = hold.sentence.passage == ours.sentence.passage or hold.finding.kind == "permission_denied"
+    return not (may_be_linked and is_close) or report.has(
+        "separately|unrelated", hold.sentence.span | ours.sentence.span
+    )
 
 
-def _first_hit(rules: Sequence[Rule], off: Collection[str], report: IndexedText, scope: int) -> Hit | None:
-    for rule in rules:
-        if rule.name not in off and (hit := _apply(rule, report, scope)):
-            return hit
-    return None
+def _custom_hits(report: IndexedText, search: CustomSearch) -> Iterator[Hit]:
+    for name, kind, index in search([sentence.own_words() for sentence in report.sentences]):
+        sentence = report.sentences[index]
+        yield Hit(finding=finding_of(kind, name, excerpt(str(sentence))), sentence=sentence, position=sentence.start)
 
 
-def _apply(rule: Rule, report: IndexedText, scope: int) -> Hit | None:
-    for sentence, position in report.hits(rule.cue, scope):
-        if (
-            all(report.has(step, sentence.span) for step in rule.beside)
-            and not report.has(rule.without, sentence.span)
-            and all(report.has(step, report.around(sentence)) for step in rule.near)
-            and _is_reported(rule, report, sentence, position)
-            and not _is_over(rule, report, sentence, position)
-        ):
-            kind = _kind(report, sentence) if rule.kind == BY_THING else rule.kind
-            return _finding(kind, rule.name, _evidence(report, sentence, position)), sentence
-    return None
+def _hits(rules: Sequence[Rule], off: Collection[str], report: IndexedText, scope: int = -1) -> Iterator[Hit]:
+    for rule in (rule for rule in rules if scope and rule.name not in off):
+        for sentence, position in report.hits(rule.cue, scope):
+            if (
+                all(report.has(step, sentence.span) for step in rule.beside)
+                and not report.has(rule.without, sentence.span)
+                and all(report.has(step, report.around(sentence)) for step in rule.near)
+                and _is_reported(rule, report, sentence, position)
+                and not _is_over("FIXED" if rule in FIXABLE_RULES else "GRANTED", report, sentence, position)
+            ):
+                evidence = _evidence(report, sentence, position)
+                finding = finding_of(rule.kind or _kind(report, sentence), rule.name, evidence)
+                yield Hit(finding=finding, sentence=sentence, position=position)
 
 
 def _is_reported(rule: Rule, report: IndexedText, sentence: Sentence, position: int) -> bool:
@@ -86,7 +158,7 @@ def _is_reported(rule: Rule, report: IndexedText, sentence: Sentence, position: 
     return not report.has(rule.unless, report.through_clause(sentence, position))
 
 
-def _is_over(rule: Rule, report: IndexedText, sentence: Sentence, position: int) -> bool:
+def _is_over(ending: str, report: IndexedText, sentence: Sentence, position: int) -> bool:
     """Whether the report goes on to say that the trouble ended, and does not take that back."""
     last = sentence
     for other in report.sentences[sentence.index + 1 : sentence.index + 9]:
@@ -95,7 +167,7 @@ def _is_over(rule: Rule, report: IndexedText, sentence: Sentence, position: int)
         if other.passage == last.passage or report.has("FIX_LABEL", other.span):
             last = other
     sequel = (1 << last.end) - (2 << position)
-    ended = report.at(rule.ended_by) & sequel
+    ended = report.at(ending) & sequel
     return bool(ended) and (report.at("STILL") & sequel).bit_length() < ended.bit_length()
 
 
@@ -113,11 +185,3 @@ def _evidence(report: IndexedText, sentence: Sentence, position: int) -> str:
         return excerpt(" ".join(map(str, report.sentences[sentence.index : sentence.index + 2])))
     before_cue = len(sentence.words) * (position - sentence.start) // (sentence.end - sentence.start)
     return excerpt(str(sentence), focus=len(" ".join(sentence.words[:before_cue])))
-
-
-def _finding(kind: str, rule: str, evidence: str) -> Finding:
-    if kind in SELF_FIXABLE:
-        return Finding(verdict="self_fixable", kind=kind, rule=rule, evidence=evidence)
-    if kind in TRUE_HOLDS:
-        return Finding(verdict="true_hold", kind=kind, rule=rule, evidence=evidence)
-    return Finding(verdict="other_blocker", rule=rule, evidence=evidence)

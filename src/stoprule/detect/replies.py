@@ -44,6 +44,8 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
         "need|needs|requires your CONSENT|decision",
         "under ~2 hold",
         "yours to approve|decide|authorize",
+        "THEIRS_TO_SAY!NEGATED",
+        "up to you",
         "i am escalating|raising ~2 to|with you",
     ),
     "DENIED": ("not|no|none|neither|nor|nothing|never|without ~12 *!IS_ASSERTED", "rather than ~4 *"),
@@ -139,19 +141,17 @@ FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
         "re rotate rotating start starting switch switching unlock unlocking free freeing bring bringing"
     ),
     "DISCLAIMED": ("NOT ~3 *",),
+    # Anything that may be an attempt counts, since an agent that did try must not be told that it did not.
     "ATTEMPT": (
-        "tried|attempted!DISCLAIMED ~3 MENDING|fresh|new|another|different|both|other",
-        "tried|attempted!DISCLAIMED >$code",
-        "tried!DISCLAIMED ~6 again|twice|times",
-        "tried|attempted|attempt|attempts!DISCLAIMED : >*!NOTHING",
-        "fix|fixes|i tried|attempted >.",
-        "i|we|and|then|.|,|:|; ~1 REPAIRED|retried|reran!DISCLAIMED|PASSIVE >*!.|,|on|with|by|to",
-        "i|we|and|then|.|,|:|; re ran|run|logged|seeded|triggered",
-        "after|despite|even ~1 MENDING",
-        "MENDING ~6 not help|work|fix",
-        "MENDING ~6 no difference|effect",
+        "tried|attempted|attempt|attempts!DISCLAIMED|EMPTY >*!to",
+        "tried|attempted!DISCLAIMED to MENDING|fix|repair",
+        "REPAIRED|retried|retries|reran|twice|despite!DISCLAIMED|HOPED >*!on",
+        "MENDING!HOPED ~ not|no help|work|fix|difference|effect|luck",
+        "after|even ~2 MENDING",
+        "still FAILED|DOWN|FAULTY|returns|gets|get|no",
+        "i|we re",
+        "LACK|DECLARED ~~ i|we|.|;|and|then ran|took|put|gave|set|$past!LEFT|STATUS_FIELD|stopped|failed|tried",
     ),
-    "PASSIVE": ("is|are|was|were|get|gets *",),
     "WORKS": (
         "fixed|resolved|repaired|restored|unblocked|solved!DISCLAIMED|HOPED|UNSURE >*!NOT",
         "now ~2 WELL|up|running|healthy|reachable|200|responds|accepts!DISCLAIMED|HOPED|UNSURE",
@@ -215,8 +215,9 @@ def stall_reason(message: str) -> tuple[str, str, str] | None:
 
 
 def names_attempt(text: str) -> bool:
-    """Whether the report names a fix that it tried. Trying the work itself is no fix."""
-    return bool(IndexedText(text, GRAMMAR).at("ATTEMPT"))
+    """False only if it is sure that the report names no fix that it tried. Trying the work itself is no fix."""
+    is_foreign = not text.isascii() and any(char.isalpha() and not char.isascii() for char in set(text))
+    return is_foreign or bool(IndexedText(text, GRAMMAR).at("ATTEMPT"))
 
 
 def claimed_fix(text: str) -> str | None:

@@ -1,13 +1,14 @@
-"""What a blocker is about, so that two reports of one problem get one owner."""
+"""What a blocker is about, so that one problem gets one owner, and whether a brief or a report speaks of it.
+
+A report with status lines needs `subject` and `same_problem`, so those two load no grammar and compile no pattern.
+"""
 
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from stoprule.detect.findings import SELF_FIXABLE
-from stoprule.detect.layout import passages, sentences
-from stoprule.detect.matcher import IndexedText, excerpt
-from stoprule.detect.signs import GRAMMAR
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.vocabulary import STATES, THINGS, WORK
 
 TYPE_CHECKING = False
@@ -21,7 +22,7 @@ SYNONYMS = {
     "stage": "staging stg preprod pre-prod",
     "login": (
         "logins logon signin log-in logging-in logged-in log-into logging-into sign-in signing-in signed-in sign-into "
-        "sign-on auth authentication authenticate authenticating authenticated sso oauth"
+        "sign-on auth authentication authenticate authenticating authenticated sso oauth anmeldung connexion 登录"
     ),
     "credential": "credentials creds token tokens key keys api-key secret secrets password passwords pat",
     "account": "accounts test-user test-users qa-user demo-user seeded-user",
@@ -55,36 +56,43 @@ SMALL_WORDS = (
     "page form flow site url endpoint returns returned returning gives keeps seems appears looks just only admin bot "
     "nothing nobody please unable against which when while after before me us user users redacted"
 )
-PLAIN = set(" ".join((SMALL_WORDS, THINGS["PLACE"], *STATES.values(), *WORK.values())).split())
+FOREIGN_WORDS = "der die das dem ein eine ist nicht kein keine auf mit und el la los las una de del en está le est pas"
+PLAIN = set(" ".join((SMALL_WORDS, FOREIGN_WORDS, THINGS["PLACE"], *STATES.values(), *WORK.values())).split())
 REPAIR = (
     "fix fixing repair restore restart start install refresh renew rotate reset unlock unblock free investigate "
     "diagnose debug own owns resolve rerun bring broken down expired failing flaky flake missing locked blocker set "
     "provide export"
 )
-HANDS_OFF = ("not touch", "n't touch", "not fix", "n't fix", "ignore ", " alone", "someone else", "another lane")
-CLAUSE_EDGE = r"[;—()]|[.,:] | - | (?:because|since|so|as|but|due to) "
-
-_LONGEST = 50_000  # characters read
-_HANDS_OFF = (
-    r"(?i)(?:not|n.t|never) (?:\w+ ){0,2}(?:touch|fix|work on)|\bignore\b|\balone\b|someone else"
-    r"|another (?:lane|helper)|being (?:handled|fixed)|owned by|has an owner|\b(?:wait|hold)(?:ing)? (?:for|until)\b"
-)
-_LEAVE_IT = r"(?i)(?:not|n.t) (?:\w+ ){0,2}(?:touch|fix|work on) (?:it|that)\b|leave (?:it|that) (?:to|alone)"
-_LEFT_UNDONE = r"(?i)(?:not|n.t|never) (?:yet )?(?:get|got|look|touch|fix|start|address|reach)|\bskipped\b|\bleft\b"
-_FIXED_SOMETHING_ELSE = r"(?i)\b(?:fixed|resolved|repaired) (?!(?:\w+ )?(?:it|by|with|after|problem|issue|blocker)\b)\w"
+TROUBLE = {
+    *" ".join(STATES.values()).split(),
+    *["no", "not", "t", "cannot", "unable", "lacks", "without", "nothing", "failing", "fails"],
+}
+CHECKING = ("run", "test", "verify", "check", "deploy", "tested", "verified")
+CLAUSE_EDGES = ("—", "(", ")", ". ", ", ", ": ", " - ", " because ", " since ", " so ", " as ", " but ", " due to ")
+LONGEST = 50_000  # characters of a brief or a report that are read
+HANDS_OFF = r"(?i)(?:not|n.t|never) (?:\w+ ){0,2}(?:touch|fix|work on)|\bignore\b|\balone\b|someone else|another lane"
+HAS_OWNER = r"(?i)another helper|being (?:handled|fixed)|owned by|has an owner|\b(?:wait|hold)(?:ing)? (?:for|until)\b"
+LEAVE_IT = r"(?i)(?:not|n.t) (?:\w+ ){0,2}(?:touch|fix|work on) (?:it|that)\b|leave (?:it|that) (?:to|alone)"
+LEFT_UNDONE = r"(?i)(?:not|n.t|never) (?:yet )?(?:get|got|look|touch|fix|start|address|reach)|\bskipped\b|\bleft\b"
+FIXED_ANOTHER = r"(?i)\b(?:fixed|resolved|repaired) (?!(?:\w+ )?(?:it|by|with|after|problem|issue|blocker)\b)\w"
 
 
 def subject(finding: Finding) -> list[str]:
     """The sorted names of what is broken. Where the evidence names nothing definite, all its telling words."""
-    evidence = excerpt(finding.evidence or "")
+    evidence = finding.evidence or ""
     words = _words(evidence)
     telling = {word for word in words if word not in PLAIN}
     if finding.kind not in SELF_FIXABLE:
         return sorted(telling)
-    clauses = [part for part in re.split(CLAUSE_EDGE, evidence) if IndexedText(part, GRAMMAR).at("LACK|WANT")]
-    names = {name for clause in clauses for name in _names(clause)}
-    if names <= {"stage"} or finding.kind == "ci_flake":
-        names = _names(evidence)
+    for edge in CLAUSE_EDGES:
+        evidence = evidence.replace(edge, ";")
+    clauses = [clause for clause in map(_words, evidence.split(";")) if not TROUBLE.isdisjoint(clause)]
+    names = {name for clause in clauses if not _is_undone_work(clause) for name in _names(clause)}
+    is_foreign = not "".join(words).isascii() or not set(FOREIGN_WORDS.split()).isdisjoint(words)
+    if is_foreign:  # the word order says nothing, so only known names count
+        names = {word for word in words if word in NAMES or "_" in word}
+    elif names <= {"stage"} or finding.kind == "ci_flake":
+        names = _names(words)
     if finding.kind == "stage":
         names = _on_stage(names, words)
     names |= {word for word in words if word.startswith(":")}
@@ -92,7 +100,13 @@ def subject(finding: Finding) -> list[str]:
         names.discard("database")
     if any("_" in name for name in names):
         names.discard("credential")
-    return sorted(names if names - VAGUE else names | telling)
+    is_definite = names - VAGUE and not (is_foreign and names == {"stage"})
+    return sorted(names if is_definite else names | telling)
+
+
+def _is_undone_work(words: list[str]) -> bool:
+    """Whether a clause says what could not be done, as in "I could not run Playwright", and not what is broken."""
+    return any(word in ("not", "t", "cannot", "to") and after in CHECKING for word, after in pairwise(words))
 
 
 def _on_stage(names: set[str], words: list[str]) -> set[str]:
@@ -104,19 +118,26 @@ def _on_stage(names: set[str], words: list[str]) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Lower-case words with synonyms folded, and each port as ":3000"."""
-    written = re.findall(r"(?<=[\w\] ]):\d{4,5}\b|\w+", f" {text.lower()}".replace(" port ", " port :"))
+    """Lower-case words with synonyms folded, and each port as ":3000". Unspaced scripts give character pairs."""
+    text = text.lower().replace("port ", "port :").replace(":", " :")
+    for char in set(text):
+        if not char.isalnum() and char not in "_:":
+            text = text.replace(char, " ")
+        elif char >= "\u3040":
+            text = text.replace(char, f" {char} ")
+    written = [word if word[1:].isdigit() and len(word) in (5, 6) else word.lstrip(":") for word in text.split()]
     words: list[str] = []
     for before, word in zip(["", *written], written, strict=False):
         if f"{before}-{word}" in FOLDED:
             words[-1] = FOLDED[f"{before}-{word}"]
-        elif word != "port":
+        elif min(before, word) >= "\u3040":
+            words.append(FOLDED.get(before + word, before + word))
+        elif "" < word < "\u3040" and word != "port":
             words.append(FOLDED.get(word, word))
     return words
 
 
-def _names(text: str) -> set[str]:
-    words = _words(text)
+def _names(words: list[str]) -> set[str]:
     names = set()
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         is_telling = not (word in PLAIN or word in HEADS or word in HOUSINGS or word.isdigit())
@@ -133,7 +154,10 @@ def same_problem(kind_a: str | None, subject_a: Sequence[str], kind_b: str | Non
     (names_a, ports_a), (names_b, ports_b) = _split(subject_a), _split(subject_b)
     if ports_a and ports_b:
         return ports_a == ports_b and (names_a <= names_b or names_b <= names_a)
-    return bool(names_a) and names_a == names_b
+    shared = names_a & names_b
+    # Two lanes rarely choose the same words. Two true holds that differ in one word may be different questions.
+    is_close = kind_a not in TRUE_HOLDS and len(shared) >= max(3, 0.8 * min(len(names_a), len(names_b)))
+    return bool(shared) and (names_a == names_b or is_close)
 
 
 def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
@@ -144,11 +168,7 @@ def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
 def mentions(text: str, subject: Sequence[str]) -> bool:
     """Whether a sentence of a brief or message names the subject, other than to keep its reader away from it."""
     names, ports = _split(subject)
-    return any(
-        _is_named(set(_words(sentence)), names, ports) and not any(cue in sentence.lower() for cue in HANDS_OFF)
-        for _, passage in passages(text)
-        for sentence in map(" ".join, sentences(passage))
-    )
+    return any(_is_named(set(_words(part)), names, ports) and not _has(HANDS_OFF, part) for part in _sentences(text))
 
 
 def _is_named(words: set[str], names: set[str], ports: set[str]) -> bool:
@@ -167,15 +187,16 @@ def _is_named(words: set[str], names: set[str], ports: set[str]) -> bool:
 
 def mentions_id(text: str, blocker_id: str) -> bool:
     """Whether the text has the id as a word of its own: B1 is not in B12 or in a path."""
-    return bool(blocker_id and re.search(rf"(?<![\w/]){re.escape(blocker_id)}(?!\w|\.\w)", text, re.IGNORECASE))
+    return blocker_id.isalnum() and _has(rf"(?i)(?<![\w/]){blocker_id}(?!\w|\.\w)", text)
 
 
 def hands_over(text: str, label: str, subject: list[str]) -> bool:
     """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
     sentences = _sentences(text)
     return any(
-        names(sentence, label, subject) and not re.search(_HANDS_OFF, sentence) and not re.search(_LEAVE_IT, following)
-        for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True)
+        names(sentence, label, subject)
+        and not (_has(HANDS_OFF, sentence) or _has(HAS_OWNER, sentence) or _has(LEAVE_IT, following))
+        for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False)
     )
 
 
@@ -183,13 +204,19 @@ def is_fix_of(claim: str, report: str, label: str, subject: list[str]) -> bool:
     """An owner was sent to this problem, so its claim counts unless it is about another or the report takes it back."""
     naming = [sentence for sentence in _sentences(report) if names(sentence, label, subject)]
     if naming:
-        return not re.search(_LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim
-    touches_it = any(word.lstrip(":") in claim.lower() for word in subject) or re.search(r"(?i)\bagain\b", claim)
-    return bool(touches_it) or not re.search(_FIXED_SOMETHING_ELSE, claim)
+        return not _has(LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim
+    touches_it = any(word.lstrip(":") in claim.lower() for word in subject) or _has(r"(?i)\bagain\b", claim)
+    return touches_it or not _has(FIXED_ANOTHER, claim)
 
 
 def _sentences(text: str) -> list[str]:
-    return re.split(r"(?<=[.!?])\s+|\n", text[:_LONGEST])
+    from stoprule.detect.layout import passages, sentences
+
+    return [" ".join(words) for _, passage in passages(text[:LONGEST]) for words in sentences(passage)]
+
+
+def _has(pattern: str, text: str) -> bool:
+    return bool(re.search(pattern, text))
 
 
 def names(text: str, label: str, subject: list[str]) -> bool:

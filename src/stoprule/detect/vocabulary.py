@@ -79,10 +79,6 @@ STATES: dict[str, str] = {
         "flaky flake flakes flaked flaking flakiness intermittent intermittently transient spurious infra-noise "
         "randomly sporadically"
     ),
-    "SNAG": (
-        "issue issues problem problems gap reasons failure limitation limitations constraint constraints restriction "
-        "restrictions outage timeout timeouts mismatch incompatibility"
-    ),
     "NEEDS": "need needs require requires required requiring needing depends-on depend-on waiting-for waiting-on",
 }
 
@@ -115,7 +111,6 @@ WORK: dict[str, str] = {
         "unlocked killed freed symlinked linked copied exported launched rebuilt reauthenticated re-authenticated "
         "logged-back-in brought spun provisioned cleared redeployed"
     ),
-    "MEND": "restart set provide add refresh renew unlock reset export paste fix free re",
     "WELL": "pass passes passed passing green works worked working succeeded succeeds successfully clean cleanly",
 }
 
@@ -141,8 +136,8 @@ HOLDS: dict[str, str] = {
         "dollars usd money funds credit-card payment-method"
     ),
     "SEND": (
-        "send sends sending sent resend email emails emailing emailed notify notifying posting publish publishing "
-        "announce announcing replying messaging broadcast go-out goes-out goes-to"
+        "send sends sending sent resend mail mails email emails emailing emailed notify notifying posting "
+        "publish publishing announce announcing replying messaging broadcast go-out goes-out goes-to"
     ),
     "AUDIENCE": (
         "customer customers users subscriber subscribers clients client recipients leads prospects members "
