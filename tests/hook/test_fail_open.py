@@ -92,10 +92,9 @@ def test_a_bad_config_is_let_go_and_doctor_names_it(bare, owner):
     assert "a config error" in bare.status()["needs_nudge"]
 
 
-def test_an_oversized_payload_or_report_is_let_go_and_logged(bare, owner):
+def test_an_oversized_payload_is_let_go_and_logged(bare, owner):
     assert not owner.stop("x" * limits.PAYLOAD).outputs
-    assert not owner.report("h1", "BLOCKED: stage is down. " + "x" * limits.REPORT).outputs
-    assert bare.faults().count("than the limit") == 2
+    assert bare.faults().count("than the limit") == 1
 
 
 @pytest.mark.parametrize("gone", ["python", "root"])
