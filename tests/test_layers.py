@@ -9,8 +9,8 @@ import stoprule
 
 SOURCE = Path(stoprule.__path__[0])
 PURE = ["__version__", "record", "errors", "limits", "text", "detect", "core", "messages"]
-PLUMBING = ["system", "config", "store", "hosts", "notify"]
-ACTING = ["service", "runs", "trap", "hook", "headless", "reports", "testing", "install", "cli", "__main__"]
+PLUMBING = ["system", "config", "store", "hosts"]
+ACTING = ["service", "notify", "hook", "headless", "reports", "testing", "install", "api", "cli", "__main__"]
 LAYERS = PURE + PLUMBING + ACTING
 IMPURE = {"os", "sys", "pathlib", "sqlite3", "subprocess", "json"}
 

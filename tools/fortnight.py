@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from pathlib import Path
 
-from stoprule.runs import control
+from stoprule.service import runs
 from tools.office import DAY, HOUR, Agent, Office
 
 STAGE_LOGIN = "The form is built. I could not run the end-to-end tests: the stage login returns 401."
@@ -96,4 +96,4 @@ class Fortnight:
 
     def give_up(self, name: str) -> None:
         self.office.wait(240)
-        control.cancel(self.office.store, self.office.store.runs.last("name = ?", name))
+        runs.cancel(self.office.store, next(run for run in self.office.store.runs.unfinished() if run.name == name))

@@ -10,11 +10,10 @@ from stoprule import hosts
 from stoprule.config import settings
 from stoprule.core import budget
 from stoprule.hook.dispatch import handle
-from stoprule.runs import control, gates
+from stoprule.service import apply, blockers, gates, runs
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.testing.stage import Said, Stage, StagedSession
-from stoprule.trap import holds
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -33,8 +32,7 @@ class Office:
         return Agent(self, f"session-{next(self.numbers)}", folder)
 
     def answer(self, hold: int, text: str) -> None:
-        with self.store as store:
-            holds.answer(store, store.holds[hold], text, None)
+        blockers.answer(self.store, self.store.holds[hold], text, None)
 
 
 class Agent(StagedSession):
@@ -50,8 +48,8 @@ class Agent(StagedSession):
 
     def start(self, name: str, goal: str = "", **terms: Any) -> Agent:
         """Start the run, or resume it."""
-        request = control.Request(self.checkout, self.key, goal, **terms)
-        self.run = control.start(self.store, name, request, settings.load(self.checkout.root)).run
+        request = runs.RunRequest(self.checkout, self.key, goal, **terms)
+        self.run = runs.start(self.store, name, request, settings.load(self.checkout.root)).run
         return self
 
     def work(self, *minutes: float) -> Agent:
@@ -70,7 +68,7 @@ class Agent(StagedSession):
 
     def spend(self, dollars: float) -> Agent:
         with self.store as store:
-            budget.charge(store.runs[self.run.id], "dollars", dollars)
+            apply(store, budget.charge(store.budgets[self.run.family], "dollars", dollars))
         return self
 
     def done(self, minutes: float = 0) -> None:
@@ -83,7 +81,7 @@ class Agent(StagedSession):
 
     def fix(self, to_owner: float, to_fix: float, note: str) -> Agent:
         """Send a helper to the blocker that this session last heard of, and take its report."""
-        blocker = self.store.fires.last("session = ?", self.key).blocker
+        blocker = [fire for fire in self.store.fires.all() if fire.session == self.key][-1].blocker
         helper = f"fix-{next(self.office.numbers)}"
         self.office.wait(to_owner)
         self.delegate(helper, f"Fix B{blocker}.")
@@ -93,5 +91,4 @@ class Agent(StagedSession):
         return self
 
     def ask(self, category: str, question: str) -> int:
-        with self.store as store:
-            return holds.raise_hold(store, self.checkout.project, self.key, category, question, []).id
+        return blockers.raise_hold(self.store, self.checkout, self.key, category, question).id

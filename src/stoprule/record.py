@@ -1,41 +1,60 @@
-"""Plain records. Importing `dataclasses` or `typing` would cost the hook more than all its own work."""
+"""Frozen records. Importing `dataclasses` or `typing` would cost the hook more than all its own work."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, dataclass_transform
+    from dataclasses import replace as replace  # mypy then checks the names and types of the changes
+    from typing import Any, ClassVar, Self, dataclass_transform
 else:
 
     def dataclass_transform(**_):
         return lambda cls: cls
 
-
-@dataclass_transform(kw_only_default=True)
-class Record:
-    """Declare fields as in a dataclass, and pass them by keyword. List and dict defaults are copied."""
-
-    def __init__(self, **fields: object) -> None:
-        for name, default in vars(type(self)).items():
-            if isinstance(default, (list, dict)) and not name.startswith("_"):
-                setattr(self, name, default.copy())
-        vars(self).update(fields)
-
-    def fields(self) -> dict[str, Any]:
-        """Every field by name, defaults included."""
-        return {name: getattr(self, name) for name in type(self).__annotations__}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self.fields() == other.fields()
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.fields()})"
-
-
-if TYPE_CHECKING:
-    from dataclasses import replace as replace  # mypy then checks the names and types of the changes
-else:
-
     def replace(record, /, **changes):
         """A copy of the record with these fields changed."""
         return type(record)(**vars(record) | changes)
+
+
+_BY_NAME: dict[str, type[Record]] = {}
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class Record:
+    """Declare fields as in a dataclass, and pass them by keyword. Lists and dicts are shared, so never change one."""
+
+    _types: ClassVar[dict[str, str]] = {}
+    _defaults: ClassVar[dict[str, object]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = cls.__annotations__
+        cls._types = cls._types | own
+        cls._defaults = cls._defaults | {name: value for name, value in vars(cls).items() if name in own}
+        _BY_NAME[cls.__name__] = cls
+
+    def __init__(self, /, **fields: object) -> None:
+        vars(self).update(self._defaults, **fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is frozen; use replace()")
+
+    def fields(self) -> dict[str, Any]:
+        """Every declared field by name."""
+        return {name: getattr(self, name) for name in self._types}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """The inverse of `json.dumps(record, default=vars)`. Fields that this release does not know are kept."""
+        parts = {}
+        for name, value in fields.items():
+            if isinstance(value, (dict, list)):
+                declared = cls._types.get(name, "").removeprefix("list[").removesuffix("]").removesuffix(" | None")
+                if kind := _BY_NAME.get(declared):
+                    parts[name] = kind.from_json(value) if isinstance(value, dict) else [*map(kind.from_json, value)]
+        return cls(**fields | parts)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"

@@ -17,7 +17,7 @@ BLOCKED = "BLOCKED: the stage login returns 401."
         ["--check", " "],
     ],
 )
-def test_r21_a_bad_flag_is_refused_in_one_line_and_changes_nothing(bare, flags):
+def test_a_bad_flag_is_refused_in_one_line_and_changes_nothing(bare, flags):
     refused = bare.stoprule("run", "start", "login", *flags)
     assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
     assert flags[0] in refused.stderr

@@ -12,7 +12,7 @@ def test_the_project_overrides_the_user_and_flags_override_both(bare):
     assert [budget[unit]["limit"] for unit in ("minutes", "starts", "dollars")] == [30, 6, 2]
 
 
-def test_i5_a_config_from_windows_reads_like_a_clean_one(bare):
+def test_a_config_from_windows_reads_like_a_clean_one(bare):
     text = 'mode = "observe"\n[checks]\ntest = """make \\\n  test"""\n'
     bare.configure("").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     settings = load(str(bare.project))

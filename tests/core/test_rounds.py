@@ -1,6 +1,6 @@
 import pytest
 
-from stoprule.core.rounds import fingerprint
+from stoprule.core.gates import fingerprint
 
 
 def alike(one, other):

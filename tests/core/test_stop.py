@@ -2,31 +2,37 @@
 
 import pytest
 
-from stoprule.core.model import Hold, Run
-from stoprule.core.stop import Facts, decide
+from stoprule.core.records import Hold, Progress, Run, Workplace
+from stoprule.core.stop import Diagnosis, Facts, decide
 
 ROWS = [
     ({"exempt": "plan mode"}, "exempt", False, False),
     ({"unanswered_report": True}, "unanswered_blocker", True, False),
     ({"undelivered_answer": True}, "person_answered", True, False),
+    ({"failure": Diagnosis(cause="environment", rule="login_rejected")}, "host_failed", False, True),
+    ({"checkpoint": True}, "checkpoint", False, False),
     ({"spent": "minutes"}, "budget_spent", False, True),
     ({"would_lose_helper": True}, "would_lose_helper", True, False),
     ({"waiting": "a helper is running"}, "waiting", False, False),
     ({"progress": True}, "progress", True, False),
+    ({"denied": Diagnosis(cause="environment", rule="permission_denied")}, "permission_denied", False, True),
     ({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold", False, True),
     ({}, "first_stall", True, False),
 ]
 
 
 def run(**fields):
-    return Run(**{"project": "p", "name": "login", "checkout": "p", "fresh": False} | fields)
+    return Run(
+        **{"project": "p", "name": "login", "place": Workplace(checkout="p"), "progress": Progress(fresh=False)}
+        | fields
+    )
 
 
 @pytest.mark.parametrize("row", range(len(ROWS)), ids=[row[1] for row in ROWS])
 def test_the_first_row_that_applies_wins(row):
     facts = {name: value for facts, *_ in ROWS[row:] for name, value in facts.items()}
     verdict = decide(Facts(run=run(), unowned_run=True, **facts))
-    assert (verdict.rule, verdict.hold, verdict.escalate) == ROWS[row][1:]
+    assert (verdict.rule, verdict.keep_going, verdict.escalate) == ROWS[row][1:]
 
 
 @pytest.mark.parametrize(
@@ -35,8 +41,8 @@ def test_the_first_row_that_applies_wins(row):
         (Facts(unowned_run=True), "unowned_run"),
         (Facts(), "no_live_run"),
         *((Facts(run=run(state=state), spent="minutes"), "no_live_run") for state in ("paused", "escalated", "done")),
-        (Facts(run=run(stalls=1)), "no_progress"),
+        (Facts(run=run(progress=Progress(fresh=False, stalls=1))), "no_progress"),
     ],
 )
 def test_stops_that_are_let_go(facts, rule):
-    assert (decide(facts).rule, decide(facts).hold) == (rule, False)
+    assert (decide(facts).rule, decide(facts).keep_going) == (rule, False)

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from stoprule.record import replace
 from stoprule.store.db import Store
 
 DONE = "stoprule run done >&2"
@@ -51,12 +52,12 @@ def test_a_resume_cuts_a_back_off_short(night):
     night.turns("api_error 429", DONE)
     runner = night.start()
     night.until(lambda: night.calls and night.world.status()["state"] == "paused")
-    assert Store().runs[1].clock_since is None
+    assert Store().budgets[1].clock_since is None
     night.world.stoprule("run", "resume")
     assert runner.wait() == 0
 
 
-def test_a_held_run_is_not_offered_to_others_and_its_clock_runs(night, b):
+def test_a_runners_run_is_not_offered_to_others_and_its_clock_runs(night, b):
     night.turns("fire SessionEnd; hang")
     night.start()
     night.hanging_host()
@@ -64,7 +65,9 @@ def test_a_held_run_is_not_offered_to_others_and_its_clock_runs(night, b):
     second = night.world.stoprule("headless", "login", "--max-starts", "9")
     assert second.returncode == 1 and "already has a runner" in second.stderr
     run = Store().runs[1]
-    assert (run.state, run.limits["starts"], len(night.calls)) == ("active", 200, 1) and run.clock_since
+    assert (run.state, Store().budgets[1].limits["starts"], len(night.calls)) == ("active", 200, 1) and Store().budgets[
+        1
+    ].clock_since
 
 
 def test_a_session_that_takes_the_run_over_ends_the_runner(night, b):
@@ -90,8 +93,8 @@ def test_a_killed_runner_leaves_no_host_beside_the_next(night):
 def test_the_time_since_the_machine_went_down_is_free(night):
     night.world.stoprule("run", "start", "login")
     with Store() as store:
-        run = store.runs[1]
-        run.runner, run.owner, run.restart, run.clock_since = "gone", "gone", "", store.now - 86400
+        store.save(replace(store.runs[1], runner="gone", owner="gone", restart=""))
+        store.save(replace(store.budgets[1], clock_since=store.now - 86400))
     run = night.world.status()
     assert (run["state"], run["reason"], run["owner"]) == ("paused", "its runner was killed", None)
     assert run["budget"]["minutes"]["used"] == 0
@@ -118,4 +121,4 @@ def test_an_agent_may_leave_for_a_child_run_and_the_next_session_is_told(night, 
     night.turns(there, f"cd ../api; stoprule run resume api >&2; {DONE}; cd ../shop; {DONE}")
     assert night.run()["state"] == "done"
     assert f"stoprule run resume {api}:api" in night.briefs[1] and "made no progress" not in night.briefs[1]
-    assert [note.event for note in Store().notes.where("1")] == ["done", "done"]
+    assert [note.event for note in Store().notes.all()] == ["done", "done"]

@@ -10,9 +10,9 @@ from rich.live import Live
 
 from stoprule import hosts, limits
 from stoprule.cli.progress import Footer
-from stoprule.core.model import Run
+from stoprule.core.records import Budget, Plan, Run, Workplace
 from stoprule.headless.host import HostProcess, Lines
-from stoprule.headless.keeper import Keeper
+from stoprule.headless.reaper import Reaper
 from stoprule.hosts.launch import Launch
 from stoprule.store.db import Store
 
@@ -37,21 +37,23 @@ def test_memory_does_not_grow_with_the_output(tmp_path, end):
         def command(self, launch):
             return [sys.executable, "-c", program]
 
-    keeper = Keeper((tmp_path / "lock").open("wb"))
+    reaper = Reaper((tmp_path / "lock").open("wb"))
     tracemalloc.start()
-    host = HostProcess(Chatty(), Launch(prompt="", session="s"), ".", keeper)
+    host = HostProcess(Chatty(), Launch(prompt="", session="s"), ".", reaper)
     while host.listen(1):
         pass
     host.end()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    keeper.close()
+    reaper.close()
     assert host.outcome.dollars == 2 and peak < 5 * limits.HOST_LINE
 
 
 def test_the_footer_shows_where_the_run_stands_and_keeps_text_as_text(bare):
-    run = Run(project="", checkout=str(bare.project), name="login", plan="PLAN.md", plan_size=3, ticked=1)
-    run.unit, run.used = "[bold]Form[/] :smile:", {"minutes": 62, "dollars": 1.5}
+    plan = Plan(file="PLAN.md", size=3, ticked=1, unit="[bold]Form[/] :smile:")
+    run = Run(project="", place=Workplace(checkout=str(bare.project)), name="login", plan=plan, family=1)
+    with Store() as store:
+        store.save(Budget(id=1, used={"minutes": 62, "dollars": 1.5}))
     console = Console(file=io.StringIO(), width=80)
     with Live(console=console, auto_refresh=False) as live:
         Footer(live).show(Store(), run, "make \x1b[2Jtest")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from stoprule.core import budget
 from stoprule.store.db import Store
 
 DONE = "stoprule run done >&2"
@@ -9,7 +10,7 @@ ACTS = """echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id
 
 
 def notes():
-    return [note.event for note in Store().notes.where("1")]
+    return [note.event for note in Store().notes.all()]
 
 
 def test_sessions_follow_one_another_until_the_agent_finishes(night):
@@ -133,7 +134,7 @@ def test_a_host_is_ended_when_the_minutes_run_out(night):
     runner = night.start()
     host = night.hanging_host()
     with Store() as store:
-        store.runs[1].used["minutes"] = 720
+        store.save(budget.charge(store.budgets[1], "minutes", 720))
     assert runner.wait() == 1 and not night.world.is_alive(host)
     assert night.world.status()["reason"] == "budget spent: 720 minutes"
 

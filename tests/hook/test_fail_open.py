@@ -33,18 +33,18 @@ def assert_let_go(done):
     ["", "{", "[]", "null", '{"hook_event_name": "Stop"}', '{"hook_event_name": "New", "session_id": "a"}', "[" * 9999],
     ids=range(7),
 )
-def test_i4_bad_input_is_let_go_and_logged(bare, stdin):
+def test_bad_input_is_let_go_and_logged(bare, stdin):
     assert_let_go(bare.stoprule("hook", "--host", "claude", stdin=stdin))
     assert "1 in the last 7 days" in bare.stoprule("doctor").stdout
 
 
 @pytest.mark.parametrize("flags", [["--bogus"], ["--host"], ["--host", "nobody"], ["--host", "claude", "--x", "y"]])
-def test_i4_an_unknown_flag_is_let_go_and_logged(bare, owner, flags):
+def test_an_unknown_flag_is_let_go_and_logged(bare, owner, flags):
     assert_let_go(bare.stoprule("hook", *flags, stdin=stop_payload(owner)))
     assert bare.faults()
 
 
-def test_i4_a_damaged_store_is_set_aside_and_doctor_says_so(bare, owner):
+def test_a_damaged_store_is_set_aside_and_doctor_says_so(bare, owner):
     (bare.state / "stoprule.db").write_bytes(b"not a database" * 999)
     assert not owner.stop().outputs
     (kept,) = bare.state.glob("damaged-*/stoprule.db")
@@ -54,7 +54,7 @@ def test_i4_a_damaged_store_is_set_aside_and_doctor_says_so(bare, owner):
     assert owner.stop().keep_going
 
 
-def test_i4_a_locked_store_is_let_go(bare, owner):
+def test_a_locked_store_is_let_go(bare, owner):
     lock = sqlite3.connect(bare.state / "stoprule.db")
     lock.execute("BEGIN IMMEDIATE")
     assert not owner.stop().outputs
@@ -63,7 +63,7 @@ def test_i4_a_locked_store_is_let_go(bare, owner):
     assert "0 of 2" in owner.stop().keep_going
 
 
-def test_i4_a_full_disk_is_let_go(bare, owner):
+def test_a_full_disk_is_let_go(bare, owner):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
@@ -72,7 +72,7 @@ def test_i4_a_full_disk_is_let_go(bare, owner):
     assert "0 of 2" in owner.stop().keep_going
 
 
-def test_i4_a_read_only_store_is_let_go_and_the_cli_names_the_host_setting(bare, owner):
+def test_a_read_only_store_is_let_go_and_the_cli_names_the_host_setting(bare, owner):
     def read_only(*argv, stdin=""):
         remount = ["unshare", "-rm", "sh", "-c", 'mount -o bind,ro "$0" "$0" && exec "$@"', str(bare.state)]
         return bare.run([*remount, *argv], stdin=stdin, CLAUDE_CODE_SESSION_ID=owner.key)
@@ -98,7 +98,7 @@ def test_an_oversized_payload_is_let_go_and_logged(bare, owner):
 
 
 @pytest.mark.parametrize("gone", ["python", "root"])
-def test_i3_a_removed_install_holds_nobody_and_doctor_mends_it(bare, owner, gone):
+def test_a_removed_install_holds_nobody_and_doctor_mends_it(bare, owner, gone):
     guard = bare.guard
     guard.write_text(guard.read_text().replace(f"\n{gone}=", f"\n{gone}=/gone"))
     path, bare.env["PATH"] = bare.env["PATH"], "/usr/bin:/bin"
@@ -115,11 +115,11 @@ def test_a_damaged_guard_holds_nobody(bare, owner):
     assert not owner.stop().outputs
 
 
-def test_i5_a_payload_with_a_bom_and_crlf_gives_the_same_verdict(bare, owner):
+def test_a_payload_with_a_bom_and_crlf_gives_the_same_verdict(bare, owner):
     payload = "\ufeff" + json.dumps(json.loads(stop_payload(owner)), indent=1).replace("\n", "\r\n")
     assert "Run login" in bare.run(["sh", "-c", bare.commands("Stop")[0]], stdin=payload).stdout
 
 
-def test_i6_a_stop_never_opens_the_transcript(bare, owner):
+def test_a_stop_never_opens_the_transcript(bare, owner):
     bare.run(["mkfifo", "transcript"])  # opening it would hang
     assert owner.stop(transcript_path=str(bare.project / "transcript")).keep_going

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from stoprule.core.model import Note
+from stoprule.core.records import Note
 from stoprule.notify import sender, targets
 from stoprule.store.db import Store
 
@@ -40,14 +40,14 @@ def server(world):
 def settled(tries):
     """The notes, once the detached senders have made this many tries."""
     for _ in range(1500):
-        notes = Store().notes.where("1")
+        notes = Store().notes.all()
         if sum(note.tries for note in notes) >= tries:
             return notes
         time.sleep(0.02)
     pytest.fail("the sender did not finish")
 
 
-def test_r25_a_true_hold_reaches_the_person_once_and_nobody_waits_for_delivery(world, a, server):
+def test_a_true_hold_reaches_the_person_once_and_nobody_waits_for_delivery(world, a, server):
     a.stoprule("run", "start", "login")
     server.answering.clear()
     for _ in range(2):
@@ -79,7 +79,7 @@ def test_a_failed_delivery_is_shown_by_doctor_and_retried_at_a_later_event(world
 def test_a_retry_skips_the_targets_that_have_it(world, server):
     world.configure(f'[notify]\nurls = ["{server.url}"]\ncommand = "test -e ready"', user=True)
     with Store() as store:
-        store.notes.add(Note(event="done", project="shop", title="Done", body="All green."))
+        store.save(Note(event="done", project="shop", title="Done", body="All green."))
     sender.send_due(store)
     (world.home / "ready").touch()
     assert world.stoprule("notify", "--retry").returncode == 0
@@ -125,7 +125,7 @@ def test_the_test_message_says_which_target_failed(world, server):
 
 
 @pytest.mark.parametrize(("ending", "error"), [("", None), ("; wait", "no answer in 1 seconds")])
-def test_i7_a_notifier_that_leaves_a_child_returns_and_the_child_is_ended(bare, monkeypatch, ending, error):
+def test_a_notifier_that_leaves_a_child_returns_and_the_child_is_ended(bare, monkeypatch, ending, error):
     monkeypatch.setattr(targets, "SECONDS", 1 if error else 30)
     os.mkfifo(alive := bare.home / "alive")
     watcher = os.open(alive, os.O_RDONLY | os.O_NONBLOCK)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stoprule
-from stoprule.messages.trap import WORKER_RULE
+from stoprule.messages.blockers import WORKER_RULE
 from stoprule.reports import files
 from stoprule.reports.lint import check, rules
 

@@ -15,11 +15,10 @@ import pytest
 import stoprule
 from stoprule.config.settings import Settings
 from stoprule.hook import main as hook
-from stoprule.runs import control
-from stoprule.store import damage, history, markers
+from stoprule.service import reading, runs
+from stoprule.store import faults, history, markers
 from stoprule.store.db import Store
 from stoprule.system import git
-from stoprule.trap import reading
 
 BLOCKED = "<agent-message from='h'>\nBLOCKED: the stage login returns 401, try {}.\n</agent-message>"
 STEPS = {"Connection.execute", "Cursor.fetchall", "open", "replace", "mkdir", "unlink", "rmdir", "listdir"}
@@ -27,7 +26,7 @@ STEPS = {"Connection.execute", "Cursor.fetchall", "open", "replace", "mkdir", "u
 
 def start(world, session):
     store = Store()
-    control.start(store, session, control.Request(git.locate(str(world.project)), session), Settings())
+    runs.start(store, session, runs.RunRequest(git.locate(str(world.project)), session), Settings())
     store.close()
 
 
@@ -76,7 +75,7 @@ def fork_hook(payload, die_at):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
     for module in pkgutil.walk_packages(stoprule.__path__, "stoprule."):
-        if module.name.split(".")[1] in ("hook", "trap", "detect"):
+        if module.name.split(".")[1] in ("hook", "core", "service", "messages", "detect"):
             importlib.import_module(module.name)  # once here, so that the children die at work and not while loading
     reading.read(BLOCKED, Settings())
     chance, killed = random.Random(1), 0
@@ -99,9 +98,9 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
         for name, text in markers.wanted(store.db).items():
             assert set(text.splitlines()) <= set(present[name].splitlines())
         store.close()
-    assert damage.problem() is None
+    assert faults.damage() is None
     store = Store()
     fires = [event for event in history.events(store) if event["kind"] == "fire"]
-    assert len(fires) == len(store.fires.where("1")) == sum(each.reports for each in store.blockers.where("1")) > 0
+    assert len(fires) == len(store.fires.all()) == sum(each.reports for each in store.blockers.all()) > 0
     start(world, "a")
     assert world.session("a").stop().keep_going

@@ -30,12 +30,12 @@ def restore(world, number):
 def test_it_opens_whole_and_its_work_goes_on(bare, number):
     store, rows = restore(bare, number)
     for name in ("runs", "sessions", "helpers", "blockers", "fires", "holds", "notes", "cases"):
-        assert len([record.fields() for record in getattr(store, name).where("1")]) == rows[name] > 0
+        assert len([record.fields() for record in getattr(store, name).all()]) == rows[name] > 0
     assert len(history.events(store)) == rows["events"]
-    runs = [(run.name, run.state, run.cause) for run in store.runs.where("1")]
+    runs = [(run.name, run.state, run.escalation and run.escalation.cause) for run in store.runs.all()]
     assert runs == [("search", "done", None), ("tax", "escalated", "code"), ("login", "active", None)]
     assert "reseeded" in store.blockers[1].note
-    assert [hold.answer for hold in store.holds.where("1")] == [None, "Not before Monday."]
+    assert [hold.answer for hold in store.holds.all()] == [None, "Not before Monday."]
 
     def stop(session):
         return handle(store, [HostEvent(kind="stop", session=session, cwd=str(bare.project), running=[])])
@@ -45,10 +45,12 @@ def test_it_opens_whole_and_its_work_goes_on(bare, number):
 
 
 def test_a_new_step_runs_once_and_an_older_stoprule_then_refuses_the_store(bare, monkeypatch):
-    store, _ = restore(bare, FORMAT)
+    store, _ = restore(bare, 1)
     assert len(migrations.STEPS) == FORMAT
     with monkeypatch.context() as newer:
-        newer.setattr(migrations, "STEPS", [*migrations.STEPS, "ALTER TABLE runs ADD COLUMN colour"])
+        newer.setattr(
+            migrations, "STEPS", [*migrations.STEPS, lambda db: db.execute("ALTER TABLE runs ADD COLUMN colour")]
+        )
         for _ in range(2):
             migrations.migrate(store.db, store.path)
     assert store.db.execute("SELECT count(*) FROM runs WHERE colour IS NULL").fetchone() == (3,)

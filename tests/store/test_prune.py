@@ -1,6 +1,7 @@
 import time
 
-from stoprule.core.model import Helper
+from stoprule.core.events import PersonTyped
+from stoprule.core.records import Helper
 from stoprule.store import db, faults, history, prune
 from stoprule.store.db import Store
 
@@ -14,7 +15,7 @@ def test_old_history_goes_and_unfinished_runs_and_open_holds_stay(world, a, b):
     store = Store(clock=lambda: time.time() + 365 * prune.DAY)
     with store:
         for _ in range(db.PRUNE_EVERY):
-            store.log("filler", "elsewhere", None)
+            store.log(PersonTyped(project="elsewhere"))
     assert [run["name"] for run in world.json("status")["runs"]] == ["unfinished"]
     assert world.status("holds")["state"] == "open"
     assert {event.get("name") for event in world.json("log")} == {"unfinished"}
@@ -26,7 +27,7 @@ def test_the_number_of_events_is_capped(bare, monkeypatch):
     monkeypatch.setattr(prune, "MAX_EVENTS", 100)
     with Store() as store:
         for _ in range(3 * db.PRUNE_EVERY):
-            store.log("filler", "shop", None)
+            store.log(PersonTyped(project="shop"))
     assert len(history.events(store)) == 100
 
 
@@ -34,8 +35,8 @@ def test_helpers_that_leave_no_event_are_pruned_too(bare):
     for days in (0, 30):
         with Store(clock=lambda days=days: days * prune.DAY) as store:
             for number in range(db.PRUNE_EVERY):
-                store.add_helper(Helper(session=f"day-{days}", agent=str(number)))
-    assert {helper.session for helper in store.helpers.where("1")} == {"day-30"}
+                store.save(Helper(session=f"day-{days}", agent=str(number)))
+    assert {helper.session for helper in store.helpers.all()} == {"day-30"}
 
 
 def test_the_fault_log_is_rotated(bare):

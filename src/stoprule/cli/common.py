@@ -9,11 +9,12 @@ import time
 
 import click
 
-from stoprule.core.model import Checkout
+from stoprule.core.progress import Checkout
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.install import guard
-from stoprule.notify import outbox
+from stoprule.service import outbox
+from stoprule.service.status import catch_up
 from stoprule.store.db import Store
 from stoprule.system import git
 
@@ -25,11 +26,7 @@ def open_store() -> Store:
     """The store. When the command ends, the notifications that are due go out."""
     store = Store()
     guard.write_if_missing()
-    if any(run.runner for run in store.unfinished_runs()):
-        from stoprule.runs.runners import pause_abandoned
-
-        with store:
-            pause_abandoned(store)
+    catch_up(store)
     context = click.get_current_context()
     context.call_on_close(store.close)
     context.call_on_close(lambda: outbox.send_in_background(store))

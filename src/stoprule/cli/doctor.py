@@ -6,7 +6,7 @@ from stoprule import hosts
 from stoprule.cli.common import here, json_flag
 from stoprule.cli.views import COLOURS
 from stoprule.errors import BadInput
-from stoprule.install.doctor import Diagnosis, examine, examine_live
+from stoprule.install.doctor import Observation, examine, examine_live
 from stoprule.system.screen import say, say_json
 
 
@@ -33,19 +33,19 @@ def command(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
     return int(not healthy)
 
 
-def _examine(fix: bool) -> list[Diagnosis]:
+def _examine(fix: bool) -> list[Observation]:
     findings, mended = examine(here().root), []
     for _ in range(2 if fix else 0):  # one mend can uncover another, as a new store does stale markers
         for finding in findings:
             if finding.mend:
                 finding.mend()
-                mended.append(Diagnosis(finding.subject, "fixed", finding.text))
+                mended.append(Observation(finding.subject, "fixed", finding.text))
         if any(finding.mend for finding in findings):
             findings = examine(here().root)
     return mended + findings
 
 
-def _show(finding: Diagnosis) -> None:
+def _show(finding: Observation) -> None:
     say(f"{finding.level:<8} {finding.subject}: {finding.text}", fg=COLOURS.get(finding.level))
     if finding.fix:
         advice, *lines = finding.fix.split("\n")

@@ -13,14 +13,17 @@ from stoprule.cli.common import here, json_flag, open_store
 from stoprule.cli.progress import watching
 from stoprule.cli.terms import request_from, start_flags
 from stoprule.config import settings
-from stoprule.core.model import Run
+from stoprule.core.records import Run
+from stoprule.core.runs import with_plan
 from stoprule.detect.redact import redact
 from stoprule.errors import BadInput
-from stoprule.headless import plans
-from stoprule.headless.post import last_commit, take
 from stoprule.headless.runner import Runner
-from stoprule.messages.start import CHECKS_FIXED
+from stoprule.headless.supervisor import supervise
+from stoprule.messages.commands import CHECKS_FIXED
 from stoprule.notify import sender
+from stoprule.service import plans
+from stoprule.service.status import hold_json, run_json
+from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.system.screen import say, say_json
@@ -29,7 +32,7 @@ from stoprule.text import listed
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Headless(click.Command):
+class HostArgs(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Only what follows `--` is the host's, so that a stray word is refused and not passed on."""
         cut = args.index("--") if "--" in args else len(args)
@@ -40,7 +43,7 @@ class Headless(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- HOST ARGS]"]
 
 
-@click.command("headless", cls=Headless)
+@click.command("headless", cls=HostArgs)
 @click.argument("name")
 @click.option("--plan", "file", metavar="FILE", help="A Markdown checklist. Each unticked item gets its own session.")
 @start_flags
@@ -56,21 +59,20 @@ def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any)
     config, store = settings.load(checkout.root), open_store()
     request = request_from(store, **terms)
     request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
-    earlier = store.unfinished_run(checkout.project, name)
-    old_plan = os.path.join(checkout.root, earlier.plan) if earlier and earlier.plan else None
+    earlier = store.runs.unfinished_named(checkout.project, name)
+    old_plan = os.path.join(checkout.root, earlier.plan.file) if earlier and earlier.plan else None
     file = file or old_plan
     plan = plans.accept(file, checkout, is_new=not old_plan) if file else None
     if not (earlier or plan or request.goal or request.checks):
         raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
     _interrupt_once()
-    with watching(as_json) as view, take(store, view, name, request, config) as post:
-        with post.changing() as run:
-            run.plan, run.plan_size = plan, 0
+    with watching(as_json) as view, supervise(store, view, name, request, config) as supervisor:
+        run = supervisor.change(lambda run: with_plan(run, plan))
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
         if request.asks_for_other_checks(run):
             view.tell(CHECKS_FIXED, warning=True)
-        Runner(post, config, host, args).drive()
-    code = _summarize(store, post.look(), as_json)
+        Runner(supervisor, config, host, args).drive()
+    code = _summarize(store, supervisor.look(), as_json)
     sender.flush(store)
     return code
 
@@ -90,8 +92,8 @@ def _interrupt_once() -> None:
 
 
 def _summarize(store: Store, run: Run, as_json: bool) -> int:
-    summary, files = views.run_json(store, run), git.uncommitted(run.checkout)
-    holds = [views.hold_json(hold) for hold in store.holds.where("state = 'open'") if run.id in hold.runs]
+    summary, files = run_json(store, run), git.uncommitted(run.place.checkout)
+    holds = [hold_json(hold) for hold in store.holds.open_for(run)]
     if as_json:
         say_json({**summary, "last_commit": last_commit(run) or None, "uncommitted": files, "holds": holds})
     else:

@@ -68,10 +68,10 @@ def main() -> None:
 
 
 def _explain(error: sqlite3.Error | OSError) -> str:
-    from stoprule.store import damage
+    from stoprule.store import faults
 
-    if damage.is_damage(error):
-        return f"The store was damaged and is set aside in {damage.set_aside() or paths.state()}; run this again."
+    if faults.is_damage(error):
+        return f"The store was damaged and is set aside in {faults.set_aside() or paths.state()}; run this again."
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
         return "Another process is keeping the store locked; try again."
     if isinstance(error, OSError) and not _is_about_the_state_folder(error):

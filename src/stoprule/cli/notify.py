@@ -18,7 +18,7 @@ def command(retry: bool, as_json: bool) -> int:
     if not (configured := targets.configured()):
         raise Refusal(f"No notifications are set up; add `urls` or `command` under [notify] in {paths.user_config()}.")
     if retry:
-        errors = _retry()
+        errors = [(note.title, note.error) for note in sender.retry(open_store())]
     else:
         note = trial(here().project)
         errors = [(target.name, target.send(note)) for target in configured]
@@ -30,12 +30,3 @@ def command(retry: bool, as_json: bool) -> int:
         if not errors:
             say("Nothing is waiting to be sent.")
     return int(any(error for _, error in errors))
-
-
-def _retry() -> list[tuple[str, str | None]]:
-    with open_store() as store:
-        notes = [note for note in store.notes.where("state != 'sent'") if note.error]
-        for note in notes:
-            note.state, note.due = "queued", 0
-    sender.send_due(store)
-    return [(note.title, store.notes[note.id].error) for note in notes]

@@ -14,11 +14,11 @@ from rich.table import Table
 from rich.text import Text
 
 from stoprule.core import budget
-from stoprule.core.model import Run
+from stoprule.core.records import Run
 from stoprule.detect.redact import inert
-from stoprule.headless.post import View, last_commit
+from stoprule.headless.supervisor import View
 from stoprule.messages.headless import span
-from stoprule.runs import family
+from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
 
 _HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
@@ -55,8 +55,8 @@ class Footer:
         rows.add_column(ratio=1)
         rows.expand = True
         if run.plan:
-            rows.add_row("plan", ProgressBar(total=run.plan_size, completed=run.ticked, width=40))
-        for label, text in {"unit": run.unit, "now": doing, "last commit": self.commit}.items():
+            rows.add_row("plan", ProgressBar(total=run.plan.size, completed=run.plan.ticked, width=40))
+        for label, text in {"unit": run.plan and run.plan.unit, "now": doing, "last commit": self.commit}.items():
             if text:
                 rows.add_row(label, _line(text))
         self.live.update(Group("", _line(" · ".join([run.name, *standing(store, run)]), "bold"), rows), refresh=True)
@@ -76,11 +76,11 @@ def watching(as_json: bool) -> Iterator[View]:
 
 
 def standing(store: Store, run: Run) -> list[str]:
-    holder = family.budget_holder(store, run)
-    used = budget.used(holder, store.now)
-    cost = f"${used['dollars']:.2f}{'+' * bool(holder.unpriced)}" if "dollars" in used else "cost unknown"
-    unit = [f"unit {min(run.ticked + 1, run.plan_size)} of {run.plan_size}"] if run.plan else []
-    return [*unit, f"phase {run.phase}", span(used["minutes"] * 60), cost]
+    shared = store.budgets[run.family]
+    used = budget.used(shared, store.now)
+    cost = f"${used['dollars']:.2f}{'+' * bool(shared.unpriced)}" if "dollars" in used else "cost unknown"
+    unit = [f"unit {min(run.plan.ticked + 1, run.plan.size)} of {run.plan.size}"] if run.plan else []
+    return [*unit, f"phase {run.gates.phase}", span(used["minutes"] * 60), cost]
 
 
 def _line(text: str, style: str = "") -> Text:

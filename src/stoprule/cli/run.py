@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import signal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,19 +10,21 @@ from stoprule.cli import views
 from stoprule.cli.common import Duration, Words, here, json_flag, open_store
 from stoprule.cli.terms import budget_flags, request_from, start_flags
 from stoprule.config import settings
-from stoprule.core import phases
-from stoprule.core.model import CAUSES, UNFINISHED, Run
+from stoprule.core.gates import due
+from stoprule.core.records import CAUSES, Run
 from stoprule.errors import BadInput, Refusal
-from stoprule.messages.run import resume_command, take_over_command
-from stoprule.messages.start import opening, what_follows
-from stoprule.messages.trap import answered
-from stoprule.runs import checks, control, gates, reruns
-from stoprule.runs.find import find
-from stoprule.runs.survey import follow, survey
+from stoprule.messages.blockers import answered
+from stoprule.messages.commands import opening, what_follows
+from stoprule.messages.run import resume_command
+from stoprule.service import checks, gates, runs
+from stoprule.service.status import run_json
 from stoprule.store.db import Store
 from stoprule.system import process
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
+
+if TYPE_CHECKING:
+    from stoprule.core.records import Cause
 
 LONGEST_WAIT = 6 * 3600
 
@@ -44,10 +46,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     """Start a run that this session owns, or resume the unfinished one of that name."""
     config, store = settings.load(here().root), open_store()
     request = request_from(store, **terms)
-    outcome = control.start(store, name, request, config)
-    if outcome.what == "started":
-        checks.measure(store, outcome.run, phases.due(outcome.run))
-    _report_start(store, outcome, request, config.mode, as_json)
+    _report_start(store, runs.start_and_check(store, name, request, config), request, config.mode, as_json)
 
 
 @command.command()
@@ -60,7 +59,7 @@ def resume(positional: str | None, name: str | None, as_json: bool, **limits: An
     mode = settings.load(here().root).mode
     store, run = _find(positional or name)
     request = request_from(store, **limits)
-    _report_start(store, control.resume(store, run, request), request, mode, as_json)
+    _report_start(store, runs.resume(store, run, request), request, mode, as_json)
 
 
 @command.command()
@@ -71,7 +70,7 @@ def phase(phase: str, name: str | None, as_json: bool) -> None:
     """Move the run to another phase. Going forward is refused unless the checks on the way are green."""
     store, run = _find(name, to_steer=True)
     run = gates.enter_phase(store, run, short(phase))
-    _report(store, run, as_json, f"Run {run.name} is in phase {run.phase}.")
+    _report(store, run, as_json, f"Run {run.name} is in phase {run.gates.phase}.")
 
 
 @command.command()
@@ -82,7 +81,7 @@ def phase(phase: str, name: str | None, as_json: bool) -> None:
 def check(positional: str | None, name: str | None, everything: bool, as_json: bool) -> int:
     """Run the checks. Exits 1 unless all are green."""
     store, run = _find(positional or name)
-    results = checks.measure(store, run, list(run.checks) if everything else phases.due(run))
+    results = checks.measure(store, run, list(run.gates.checks) if everything else due(run.gates))
     if as_json:
         say_json({"run": run.name, "checks": [{"name": name, **result} for name, result in results.items()]})
     else:
@@ -102,7 +101,7 @@ def check(positional: str | None, name: str | None, everything: bool, as_json: b
 def rerun(positional: str | None, name: str | None, as_json: bool) -> None:
     """Start the pull request's failed CI jobs again. It counts against the budget."""
     store, run = _find(positional or name, to_steer=True)
-    started = reruns.rerun(store, run)
+    started = gates.rerun(store, run)
     _report(store, store.runs[run.id], as_json, f"Started the failed jobs of workflow run {listed(started)} again.")
 
 
@@ -134,7 +133,7 @@ def done(positional: str | None, name: str | None, as_json: bool) -> None:
     """Finish the run. Refused unless every check is green."""
     store, run = _find(positional or name, to_steer=True)
     run = gates.done(store, run)
-    verdict = ": every check is green" if run.verified else f", but {run.reason}"
+    verdict = ": every check is green" if run.gates.verified else f", but {run.reason}"
     _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
 
 
@@ -146,7 +145,7 @@ def done(positional: str | None, name: str | None, as_json: bool) -> None:
 def pause(positional: str | None, name: str | None, reason: str | None, as_json: bool) -> None:
     """Stop holding the owner, and stop the clock."""
     store, run = _find(positional or name)
-    run = control.pause(store, run, reason or "", by_agent=bool(hosts.calling_session()))
+    run = runs.pause(store, run, reason, hosts.calling_session())
     _report(store, run, as_json, f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`.")
 
 
@@ -157,7 +156,7 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
 def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
     """End the run for good, unfinished."""
     store, run = _find(positional or name)
-    _report(store, control.cancel(store, run, bool(hosts.calling_session())), as_json, f"Run {run.name} is cancelled.")
+    _report(store, runs.cancel(store, run, hosts.calling_session()), as_json, f"Run {run.name} is cancelled.")
 
 
 @command.command()
@@ -165,42 +164,28 @@ def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
 @click.argument("text", type=Words())
 @run_flag
 @json_flag
-def escalate(cause: str, text: str, name: str | None, as_json: bool) -> None:
+def escalate(cause: Cause, text: str, name: str | None, as_json: bool) -> None:
     """Hand the run to a person."""
     store, run = _find(name, to_steer=True)
-    run = control.escalate(store, run, cause, text)
+    run = runs.escalate(store, run, cause, text)
     _report(store, run, as_json, f"Run {run.name} has gone to a person ({cause}). You may stop.")
 
 
 def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
-    store, session, checkout = open_store(), hosts.calling_session(), here()
-    run = find(store, checkout, session, name)
-    if run.state in UNFINISHED and session and run.owner == session:
-        seen = survey(store, run, checkout)  # its checks run where its owner now works
-        if not to_steer:  # the caller may be a helper, in a worktree that is about to go
-            follow(run, seen)
-            return store, run
-    elif to_steer and run.state in UNFINISHED and session and run.owner:
-        raise Refusal(f"Run {run.name} belongs to another session; to take it over, run `{take_over_command(run)}`.")
-    elif run.plan:
-        seen = survey(store, run)  # its plan is read from its last tree
-    else:
-        return store, run
-    with store:
-        follow(run := store.runs[run.id], seen)
-    return store, run
+    store = open_store()
+    return store, runs.find(store, here(), hosts.calling_session(), name, to_steer)
 
 
-def _report_start(store: Store, outcome: control.Outcome, request: control.Request, mode: str, as_json: bool) -> None:
-    run = store.runs[outcome.run.id]
+def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest, mode: str, as_json: bool) -> None:
+    run = outcome.run
     lines = opening(run, outcome.what, outcome.gave_up, request.asks_for_other_checks(run))
-    lines += [answered(hold) for hold in store.holds.where("state = 'answered'") if run.id in hold.runs][-5:]
+    lines += [answered(hold) for hold in store.holds.of_run(run) if hold.state == "answered"][-5:]
     lines += what_follows(run, mode, by_agent=bool(request.session))
     _report(store, run, as_json, *lines)
 
 
 def _report(store: Store, run: Run, as_json: bool, *lines: str) -> None:
     if as_json:
-        say_json(views.run_json(store, run))
+        say_json(run_json(store, run))
     else:
         say("\n".join(lines))

@@ -7,18 +7,13 @@ import click
 from stoprule.cli import views
 from stoprule.cli.common import all_flag, here, json_flag, open_store
 from stoprule.config import settings
-from stoprule.core.blockers import is_silent
-from stoprule.core.model import UNFINISHED
 from stoprule.errors import BadInput
-from stoprule.store.db import Store
+from stoprule.service.status import Standing, standing
 from stoprule.system.screen import say, say_json, styled
 
-RECENT = 7 * 86400
 _SHOWN_ENDED = 5  # of each kind; --json has them all
 _OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
 _SAY = {"holds": views.say_hold, "runs": views.say_run, "blockers": views.say_blocker}
-
-Standing = dict[str, list[dict[str, Any]]]
 
 
 @click.command("status")
@@ -37,22 +32,6 @@ def command(everywhere: bool, as_json: bool) -> None:
         show(found, everywhere)
     else:
         say("Nothing is open. An agent starts a run with `stoprule run start NAME --goal TEXT`.")
-
-
-def standing(store: Store, project: str | None) -> Standing:
-    """What is unfinished or recently ended, newest first."""
-    if any(is_silent(blocker, store.now) for blocker in store.blockers.where("state = 'owned'")):
-        from stoprule.trap import owners
-
-        with store:
-            owners.lapse_silent(store)
-    where = f"coalesce(?, project) = project AND (updated > ? OR state IN {(*UNFINISHED, 'open', 'owned', 'raised')})"
-    values = (project, store.now - RECENT)
-    return {
-        "runs": [views.run_json(store, run) for run in reversed(store.runs.where(where, *values))],
-        "blockers": [views.blocker_json(blocker) for blocker in reversed(store.blockers.where(where, *values))],
-        "holds": [views.hold_json(hold) for hold in reversed(store.holds.where(where, *values))],
-    }
 
 
 def show(found: Standing, with_project: bool) -> None:

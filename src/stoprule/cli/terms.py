@@ -9,9 +9,9 @@ import click
 
 from stoprule import hosts
 from stoprule.cli.common import Amount, Words, here
+from stoprule.core.records import RESOURCES
 from stoprule.errors import BadInput
-from stoprule.runs import control
-from stoprule.runs.find import named
+from stoprule.service.runs import RunRequest, named
 from stoprule.store.db import Store
 
 _COUNT = click.IntRange(1, 10**9)
@@ -49,15 +49,15 @@ def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def request_from(
     store: Store, goal: str | None = None, commands: tuple[str, ...] = (), parent: str | None = None, **limits: Any
-) -> control.Request:
+) -> RunRequest:
     """It takes the keywords with which those flags reach a command."""
     if not all(command.strip() for command in commands):
         raise BadInput("`--check` is empty, and would always pass; give it a command.")
-    return control.Request(
+    return RunRequest(
         checkout=here(),
         session=hosts.calling_session(),
         goal=goal or "",
         checks={Words(100_000).convert(command, None, None): command for command in commands},
-        limits={unit: limit for unit, limit in limits.items() if limit is not None},
+        limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},
         parent=named(store, here(), parent) if parent else None,
     )

@@ -6,12 +6,14 @@ import json
 import os
 
 from stoprule import __version__
-from stoprule.record import Record
+from stoprule.record import Record, replace
 from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from stoprule.core.records import Resource
 
 _CACHE = "settings-cache.json"
 _CACHED_FILES = 32
@@ -23,7 +25,7 @@ class Settings(Record):
     phases: list[dict[str, Any]] = []
     check_minutes: float = 10
     checks_in_hook: bool = True
-    budget: dict[str, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}
+    budget: dict[Resource, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}
     backoff_seconds: float = 5
     backoff_hours: float = 12
     rules_off: list[str] = []
@@ -55,7 +57,8 @@ def load(checkout: str | None = None, read_only: bool = False) -> Settings:
                 value = earlier + value
             elif key == "checks_in_hook":
                 value = earlier and value  # a project cannot undo the user's no
-            setattr(settings, key, value)
+            changes: dict[str, Any] = {key: value}
+            settings = replace(settings, **changes)
     return settings
 
 

@@ -1,1 +1,1 @@
-"""The decisions. Pure: no clock, git, files or host JSON."""
+"""Every decision and every change of state, as pure functions: no clock, git, files or host JSON."""

@@ -1,44 +1,36 @@
-"""When reports are one blocker, what answers a report, and who owns the fix."""
+"""Reports of one problem are one blocker. It gets one owner, who fixes it or loses it."""
 
 from __future__ import annotations
 
-from stoprule.core.model import Blocker, Fire, Reading
-from stoprule.detect import subject
-from stoprule.detect.subject import is_fix_of, mentions, names, same_problem
+from stoprule.core import events, holds
+from stoprule.core.backlog import Backlog, answer, answer_all, reopened
+from stoprule.core.host_events import HostEvent
+from stoprule.core.records import Blocker, Fire, Helper
+from stoprule.core.sessions import claims_renewed
+from stoprule.detect.findings import Problem, Report
+from stoprule.errors import Refusal
+from stoprule.record import replace
+from stoprule.text import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Literal
+
+    from stoprule.core.records import BlockerState, FireAnswer
 
 SILENCE = 2 * 3600  # seconds after which an owner's claim lapses
 MAX_OWNERS = 3
+UNSETTLED: tuple[BlockerState, ...] = ("open", "owned", "raised")
 
 
-def same(blocker: Blocker, reading: Reading) -> bool:
+def same(blocker: Blocker, problem: Problem) -> bool:
     """A true hold never joins a problem of ours, nor the other way round."""
-    same_side = (blocker.verdict == "true_hold") == (reading.verdict == "true_hold")
-    alike = reading.evidence == blocker.evidence and bool(reading.subject)
-    return same_side and (alike or same_problem(blocker.kind, blocker.subject, reading.kind, reading.subject))
+    from stoprule.detect.subject import same_problem
 
-
-def still_stuck_on(blocker: Blocker, reading: Reading) -> bool:
-    """An owner was sent to one problem, so its blocked report is about that one unless it clearly names another."""
-    vague = reading.verdict == "other_blocker" or not reading.subject
-    return reading.verdict != "true_hold" and (vague or reading.kind == blocker.kind or same(blocker, reading))
-
-
-def hands_over(text: str, blocker: Blocker) -> bool:
-    return subject.hands_over(text, blocker.label, blocker.subject)
-
-
-def fixes(claim: str | None, report: str, blocker: Blocker) -> str | None:
-    """The claim of a fix, if it is about this blocker."""
-    return claim if claim and is_fix_of(claim, report, blocker.label, blocker.subject) else None
-
-
-def helper_answers(fire: Fire, helper_started: float) -> bool:
-    return helper_started >= fire.at
-
-
-def message_answers(fire: Fire, blocker: Blocker, recipients: list[str], text: str) -> bool:
-    named = names(text, blocker.label, blocker.subject)
-    return fire.reporter in recipients or named or mentions(text, fire.subject)
+    same_side = (blocker.verdict == "true_hold") == (problem.verdict == "true_hold")
+    alike = problem.evidence == blocker.evidence and bool(problem.subject)
+    return same_side and (alike or same_problem(blocker.kind, blocker.subject, problem.kind, problem.subject))
 
 
 def can_be_owned(blocker: Blocker) -> bool:
@@ -49,5 +41,178 @@ def is_silent(blocker: Blocker, now: float) -> bool:
     return blocker.state == "owned" and now - blocker.owner_heard > SILENCE
 
 
-def needs_a_person(blocker: Blocker) -> bool:
-    return blocker.failed_owners >= MAX_OWNERS
+def require(blocker: Blocker, *states: BlockerState) -> Blocker:
+    if blocker.state not in states:
+        raise Refusal(f"{blocker.label} is already {blocker.state}; `stoprule blocked list` shows what is open.")
+    return blocker
+
+
+def claimed_fixes(owned: list[Blocker], text: str) -> dict[int, str]:
+    """For each of these blockers that its owner's report says is fixed, the sentence that says so."""
+    if not owned:
+        return {}
+    from stoprule.detect.redact import safe
+    from stoprule.detect.replies import claimed_fix
+    from stoprule.detect.subject import is_fix_of
+
+    claim = claimed_fix(text := safe(text))
+    return {each.id: claim for each in owned if claim and is_fix_of(claim, text, each.label, each.subject)}
+
+
+def take_report(
+    backlog: Backlog,
+    project: str,
+    helper: Helper,
+    report: Report,
+    delivery: HostEvent,
+    fixes: dict[int, str],
+    resolved: Sequence[Blocker] = (),
+) -> Backlog:
+    """Settle the blockers that the helper owns, and file what it reports.
+
+    `resolved` are the project's old blockers, whose notes come back with the problem.
+    """
+    problems = [] if report.digest in helper.reports else report.problems  # a report can arrive by two routes
+    owned = [blocker for blocker in backlog.owned_in(helper.session) if blocker.owner_agent == helper.agent]
+    backlog, about = backlog.put(*claims_renewed(owned, backlog.now)), dict[int, Blocker]()
+    for blocker in owned if problems or delivery.final else []:
+        fix = fixes.get(blocker.id)
+        again = [number for number, problem in enumerate(report.problems) if same(blocker, problem)]
+        again += [] if fix else [n for n, problem in enumerate(report.problems) if _still_stuck_on(blocker, problem)]
+        about = dict.fromkeys(again[:1], blocker) | about
+        if fix and not again and not delivery.failed:
+            backlog = close(backlog, blocker, "resolved", fix, helper.session)
+        else:
+            why = "reported blocked again" if report.problems else "ended without a fix"
+            backlog = lapse(backlog, blocker, "failed" if delivery.failed else why)
+    for number, problem in enumerate(problems):
+        backlog = _file(backlog, project, helper, problem, about.get(number), resolved)
+    return backlog
+
+
+def reserve(backlog: Backlog, blocker: Blocker, session: str, call: str | None) -> Backlog:
+    """A foreground helper's call returns only when it has ended, and until then nobody else should start on the fix."""
+    owned = _with_owner(blocker, "a fix helper that is starting", session, None, backlog.now)
+    return backlog.put(replace(owned, owner_call=call))
+
+
+def assign(
+    backlog: Backlog, blocker: Blocker, owner: str, session: str | None, agent: str | None, how: FireAnswer
+) -> Backlog:
+    if require(blocker, "open", "owned").verdict == "true_hold":
+        raise Refusal(
+            f"{blocker.label} reads as a true hold; use `stoprule blocked raise`, or `dismiss` if it is none."
+        )
+    blocker = _with_owner(blocker, owner, session, agent, backlog.now)
+    event = events.BlockerOwned(project=blocker.project, session=session, rule=how, blocker=blocker, text=owner)
+    return answer_all(backlog.put(blocker, event), blocker, how, session)
+
+
+def close(
+    backlog: Backlog, blocker: Blocker, state: Literal["resolved", "dismissed"], note: str, session: str | None
+) -> Backlog:
+    blocker = replace(require(blocker, *UNSETTLED, state), state=state, note=note)
+    event = events.BlockerClosed(kind=state, project=blocker.project, session=session, blocker=blocker, text=note)
+    backlog = answer_all(backlog.put(blocker, event), blocker, state, session)
+    if blocker.hold and (blocker.verdict == "true_hold" or blocker.failed_owners >= MAX_OWNERS):
+        return holds.withdraw(backlog, blocker.hold, f"{blocker.label} was {state}")
+    return backlog
+
+
+def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> Backlog:
+    """Its owner loses it. Whoever was told to leave it alone has to see to it now, or after three owners a person."""
+    project, session, text = blocker.project, blocker.owner_session, f"{blocker.owner} {why}"
+    blocker = replace(_with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts)
+    backlog = backlog.put(blocker, events.BlockerLapsed(project=project, session=session, blocker=blocker, text=text))
+    if blocker.failed_owners >= MAX_OWNERS:
+        question = f"{blocker.failed_owners} owners failed to fix {blocker.label}. {helpers_words(blocker)}"
+        return holds.raise_hold(backlog, project, session, "fix_failed", question, [blocker])[0]
+    waiting = [fire for fire in backlog.fires_of(blocker) if fire.answer == "has_owner"]
+    return backlog.put(*(reopened(fire) for fire in waiting if not counts or fire.session != session))
+
+
+def lapse_silent(backlog: Backlog) -> Backlog:
+    for blocker in backlog.blockers.values():
+        if is_silent(blocker, backlog.now):
+            backlog = lapse(backlog, blocker, "has been silent for two hours")
+    return backlog
+
+
+def split(backlog: Backlog, blocker: Blocker, session: str | None, resolved: Sequence[Blocker]) -> Backlog:
+    """Undo a wrong match: the latest report, of this session if it has one, becomes a blocker of its own."""
+    if len(fires := backlog.fires_of(require(blocker, *UNSETTLED))) < 2:
+        raise Refusal(f"{blocker.label} has only one report, so there is nothing to split off.")
+    fire = ([each for each in fires if each.session == session] or fires)[-1]
+    backlog, new = _open(backlog, fire, resolved)
+    sessions = list(dict.fromkeys(each.session for each in fires if each is not fire))
+    return backlog.put(
+        replace(blocker, reports=blocker.reports - 1, sessions=sessions),
+        _reported_by(backlog, new, fire.session),
+        replace(reopened(fire), blocker=new.id),
+        events.BlockerSplit(project=new.project, session=session, blocker=new, text=f"from {blocker.label}"),
+    )
+
+
+def helpers_words(blocker: Blocker) -> str:
+    return f"The helper's words: {quoted(blocker.evidence)}"
+
+
+def _still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
+    """An owner was sent to one problem, so its blocked report is about that one unless it clearly names another."""
+    vague = problem.verdict == "other_blocker" or not problem.subject
+    return problem.verdict != "true_hold" and (vague or problem.kind == blocker.kind)
+
+
+def _file(
+    backlog: Backlog, project: str, helper: Helper, problem: Problem, known: Blocker | None, resolved: Sequence[Blocker]
+) -> Backlog:
+    """Record one problem as a fire. `known` is the blocker that it is already known to be about."""
+    session, reporter, now = helper.session, helper.name or helper.agent, backlog.now
+    fire = Fire(
+        id=backlog.last_fire + 1,
+        project=project,
+        session=session,
+        blocker=0,
+        reporter=reporter,
+        at=now,
+        **vars(problem),
+    )
+    current = (each for each in reversed(backlog.blockers.values()) if each.state in UNSETTLED)
+    if match := known or next((each for each in current if each.project == project and same(each, problem)), None):
+        blocker = backlog.blockers[match.id]
+    else:
+        backlog, blocker = _open(backlog, fire, resolved)
+    fire, run = replace(fire, blocker=blocker.id), backlog.runs.get(session)
+    event = events.Fired(project=project, session=session, run=run, rule=fire.rule, fire=fire)
+    backlog = backlog.put(fire, _reported_by(backlog, blocker, session), event)
+    if blocker.state == "raised" and blocker.hold:
+        return answer(backlog.put(holds.joined(backlog.holds[blocker.hold], session, run)), [fire], "with_a_person")
+    return answer(backlog, [fire], "has_owner") if blocker.state == "owned" else backlog
+
+
+def _open(backlog: Backlog, fire: Fire, resolved: Sequence[Blocker]) -> tuple[Backlog, Blocker]:
+    problem = Problem(verdict=fire.verdict, kind=fire.kind, evidence=fire.evidence, subject=fire.subject)
+    notes = (old.note for old in reversed(resolved) if old.note and old.verdict != "true_hold" and same(old, problem))
+    blocker = Blocker(
+        id=backlog.last_blocker + 1,
+        project=fire.project,
+        kind=fire.kind,
+        verdict=fire.verdict,
+        subject=fire.subject,
+        evidence=fire.evidence,
+        earlier_fix=next(notes, None),
+        started=backlog.now,
+        first_fire=fire.id,
+    )
+    return backlog.put(blocker, events.BlockerOpened(project=fire.project, blocker=blocker)), blocker
+
+
+def _reported_by(backlog: Backlog, blocker: Blocker, session: str) -> Blocker:
+    runs = [run.id] if (run := backlog.runs.get(session)) else []
+    sessions, runs = list(dict.fromkeys([*blocker.sessions, session])), list(dict.fromkeys(blocker.runs + runs))
+    return replace(blocker, reports=blocker.reports + 1, sessions=sessions, runs=runs)
+
+
+def _with_owner(blocker: Blocker, owner: str | None, session: str | None, agent: str | None, now: float) -> Blocker:
+    blocker = replace(blocker, owner=owner, owner_session=session, owner_agent=agent, owner_call=None, owner_heard=now)
+    return replace(blocker, state="owned" if owner else "open")

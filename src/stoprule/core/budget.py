@@ -1,35 +1,69 @@
-"""A run's budget. These functions take the run that holds it: the topmost parent."""
+"""A run, its parents and its children share one budget and one clock."""
 
 from __future__ import annotations
 
-from stoprule.core.model import Run
+from stoprule.core.records import LIVE, Budget, Run
+from stoprule.record import replace
 
-_COUNTED = ("starts", "reruns")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.records import Resource
+
+LONGEST_SILENCE = 1800  # seconds without an event that are charged as work
+_COUNTED: tuple[Resource, ...] = ("starts", "reruns")
 
 
-def used(run: Run, now: float) -> dict[str, float]:
-    """What has been used, by unit. Dollars are absent while they are unknown."""
-    running = 0.0 if run.clock_since is None else max(0.0, now - run.clock_since) / 60
-    return {**dict.fromkeys(_COUNTED, 0), **run.used, "minutes": run.used.get("minutes", 0) + running}
+def used(budget: Budget, now: float) -> dict[Resource, float]:
+    """Dollars are absent while they are unknown."""
+    running = 0.0 if budget.clock_since is None else max(0.0, now - budget.clock_since) / 60
+    return {**dict.fromkeys(_COUNTED, 0), **budget.used, "minutes": budget.used.get("minutes", 0) + running}
 
 
-def spent(run: Run, now: float) -> str | None:
-    """The unit that has run out. The last allowed start or rerun may still finish its work."""
-    for unit, amount in used(run, now).items():
-        limit = run.limits.get(unit)
-        if limit is not None and (amount > limit if unit in _COUNTED else amount >= limit):
-            return unit
+def spent(budget: Budget, now: float, more_starts: int = 0) -> Resource | None:
+    """What has run out. The last allowed start or rerun may still finish its work."""
+    for resource, amount in used(charge(budget, "starts", more_starts), now).items():
+        limit = budget.limits.get(resource)
+        if limit is not None and (amount > limit if resource in _COUNTED else amount >= limit):
+            return resource
     return None
 
 
-def left(run: Run, unit: str, now: float) -> float:
-    return run.limits.get(unit, float("inf")) - used(run, now).get(unit, 0)
+def left(budget: Budget, resource: Resource, now: float) -> float:
+    return budget.limits.get(resource, float("inf")) - used(budget, now).get(resource, 0)
 
 
-def charge(run: Run, unit: str, amount: float = 1) -> None:
-    run.used[unit] = run.used.get(unit, 0) + amount
+def charge(budget: Budget, resource: Resource, amount: float = 1) -> Budget:
+    return replace(budget, used=budget.used | {resource: budget.used.get(resource, 0) + amount})
 
 
-def set_clock(run: Run, running: bool, now: float) -> None:
-    run.used["minutes"] = used(run, now)["minutes"]
-    run.clock_since = now if running else None
+def with_limits(budget: Budget, limits: dict[Resource, float]) -> Budget:
+    return replace(budget, limits=budget.limits | limits)
+
+
+def sync_clock(budget: Budget, family: list[Run], now: float) -> Budget:
+    """Book the time so far. The clock goes on only while some run of the family is live, with an owner or a runner."""
+    working = any(run.state in LIVE and (run.owner or run.runner) for run in family)
+    booked = charge(budget, "minutes", used(budget, now)["minutes"] - budget.used.get("minutes", 0))
+    return replace(booked, clock_since=now if working else None)
+
+
+def forgive_silence(budget: Budget, run: Run, family: list[Run], now: float) -> Budget:
+    """A person has come back to the run. If its session was killed or sat idle, no event stopped the clock."""
+    if budget.clock_since is None or run.state != "active":
+        return budget
+    heard = max(record.updated for record in (budget, *family))
+    return replace(budget, clock_since=budget.clock_since + max(0.0, now - heard - LONGEST_SILENCE))
+
+
+def forgive_killed_runner(budget: Budget, family: list[Run]) -> Budget:
+    """A runner books its time as it goes, so the time since then is work only if some session owns a run by itself."""
+    return budget if any(run.owner and not run.runner for run in family) else replace(budget, clock_since=None)
+
+
+def host_started(budget: Budget) -> Budget:
+    return replace(budget, unpriced=budget.unpriced + 1)
+
+
+def host_exited(budget: Budget, dollars: float | None, helpers: int) -> Budget:
+    budget = charge(budget, "starts", helpers)
+    return budget if dollars is None else replace(charge(budget, "dollars", dollars), unpriced=budget.unpriced - 1)

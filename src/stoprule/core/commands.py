@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import re
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
 _COORDINATORS_ONLY = r"""(?xm)
     (?: ^ | [;&|({] | -c[ ]['"] | [ ]-m | !
       | \b(?:if|while|until|then|do|else|env|exec|command|time|nohup|nice|sudo|timeout|uvx|run)
@@ -19,9 +23,9 @@ _ESSENTIAL = r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) "
 _HARMLESS = r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b"
 
 
-def switch(prompt: str) -> str | None:
+def switch(prompt: str) -> Literal["pause", "resume"] | None:
     word = prompt.strip().rstrip(".!").lower()
-    return {"stop": "pause", "pause": "pause", "resume": "resume", "continue": "resume"}.get(word)
+    return "pause" if word in ("stop", "pause") else "resume" if word in ("resume", "continue") else None
 
 
 def coordinators_only(command: str) -> str | None:

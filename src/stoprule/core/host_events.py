@@ -7,6 +7,14 @@ from stoprule.record import Record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Literal
+
+    from stoprule.core.records import HelperMode
+
+    HostEventKind = (
+        Literal["stop", "prompt", "start", "end", "listening", "failure", "permission", "command", "delegating"]
+        | Literal["delegated", "delegation_failed", "messaged", "helper_start", "helper_stop", "report"]
+    )
 
 
 class HostEvent(Record):
@@ -21,7 +29,7 @@ class HostEvent(Record):
     permission         text: what the host is asking a person to allow
     command            text: a shell command about to run; unsigned_at
     delegating         call, text (the brief), helper and mode if known: the coordinator is about to start a helper
-    delegated          call, text, helper, name, mode, seconds (how long the call took)
+    delegated          call, text, helper, name, mode
     delegation_failed  call, failed (the helper had begun to work)
     messaged           helper (the recipient), text, resumed
     helper_start       helper
@@ -29,7 +37,7 @@ class HostEvent(Record):
     report             helper, text, final (the helper has ended), failed, worktree, mode (if it counts only in that)
     """
 
-    kind: str
+    kind: HostEventKind
     session: str
     cwd: str
     agent: str | None = None  # the helper in which the event happened; None in the coordinator
@@ -39,8 +47,7 @@ class HostEvent(Record):
     helper: str = ""
     name: str | None = None
     call: str | None = None
-    mode: str | None = None
-    seconds: float = 0.0
+    mode: HelperMode | None = None
     resumed: bool = False
     final: bool = True
     failed: bool = False

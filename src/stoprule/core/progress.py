@@ -2,7 +2,48 @@
 
 from __future__ import annotations
 
-from stoprule.core.model import Checkout, Head, Run
+from stoprule.core.records import UNFINISHED, Run
+from stoprule.record import Record, replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Stall = Literal["checkout_lost", "other_branch", "empty_commit", "phase_swing", "no_commit", "no_phase"]
+
+MAX_LANES = 16  # each costs a git call at every stop
+_KEPT_WORDS = 200
+
+
+class Checkout(Record):
+    root: str
+    project: str  # the same for every worktree of a repository
+    in_git: bool
+
+
+class Head(Record):
+    commit: str = ""
+    tree: str = ""
+    branch: str = ""
+
+
+class Survey(Record):
+    """Where git says that a run stands."""
+
+    checkout: str
+    head: Head
+    marks: list[str] = []
+    lost: bool = False
+    visiting: str | None = None  # the older branch that the checkout is on, if it has left the run's
+
+
+class Layout(Record):
+    """A repository at the moment when a run is started or resumed in one of its checkouts."""
+
+    checkout: Checkout
+    head: Head
+    worktrees: list[str] = []
+    branches: list[str] = []
 
 
 def mark(tree: str, phase: str) -> str:
@@ -10,40 +51,93 @@ def mark(tree: str, phase: str) -> str:
 
 
 def child_mark(child: Run, tree: str) -> str:
-    return mark(tree, f"{child.id}/{'done' if child.state == 'done' else child.phase}")
+    return mark(tree, f"{child.id}/{'done' if child.state == 'done' else child.gates.phase}")
 
 
-def is_progress(run: Run, marks: list[str]) -> bool:
-    return not set(run.seen).issuperset([*marks, *run.earned])
+def is_new(run: Run, seen: Survey) -> bool:
+    return not set(run.progress.seen).issuperset([*seen.marks, *run.progress.earned])
 
 
-def discount(run: Run, marks: list[str]) -> None:
-    """From now on these marks are nothing new."""
-    run.seen += sorted(set(marks).difference(run.seen))
-
-
-def use_up(run: Run, marks: list[str], commit: str) -> None:
-    """A counted stop has spent all the progress made so far."""
-    discount(run, [*marks, *run.earned])
-    run.earned, run.fresh, run.last_commit, run.phase_changed = [], False, commit, False
-
-
-def may_follow_to_checkout(run: Run, checkout: Checkout) -> bool:
-    return checkout.in_git and checkout.project == run.project and checkout.root not in run.foreign_checkouts
-
-
-def may_follow_to_branch(run: Run, head: Head) -> bool:
-    return head.branch not in run.foreign_branches
-
-
-def why_none(run: Run, head: Head, lost: bool, visiting: str | None) -> str:
-    """The name of the likeliest reason why a stop showed no progress."""
-    if lost:
+def why_none(run: Run, seen: Survey) -> Stall:
+    """The likeliest reason why a stop showed no progress."""
+    if seen.lost:
         return "checkout_lost"
-    if visiting:
+    if seen.visiting:
         return "other_branch"
-    if head.commit != run.last_commit:
+    if seen.head.commit != run.progress.last_commit:
         return "empty_commit"
-    if run.phase_changed:
+    if run.progress.phase_changed:
         return "phase_swing"
-    return "no_commit" if run.in_git else "no_phase"
+    return "no_commit" if run.place.in_git else "no_phase"
+
+
+def discount(run: Run, marks: list[str]) -> Run:
+    """From now on these marks are nothing new."""
+    old = run.progress.seen
+    return replace(run, progress=replace(run.progress, seen=old + sorted(set(marks).difference(old))))
+
+
+def use_up(run: Run, seen: Survey) -> Run:
+    """Count the progress made so far, so that it cannot keep the run going twice."""
+    advances = run.progress.advances + is_new(run, seen)
+    progress = discount(run, [*seen.marks, *run.progress.earned]).progress
+    progress = replace(progress, earned=[], fresh=False, last_commit=seen.head.commit, phase_changed=False)
+    return replace(run, progress=replace(progress, advances=advances))
+
+
+def count_any(run: Run, seen: Survey) -> Run:
+    return use_up(follow(run, seen), seen) if is_new(run, seen) else follow(run, seen)
+
+
+def with_stalls(run: Run, stalls: int) -> Run:
+    return replace(run, progress=replace(run.progress, stalls=stalls))
+
+
+def follow(run: Run, seen: Survey) -> Run:
+    """Move the run to the checkout and branch where its owner now works."""
+    if run.state not in UNFINISHED:
+        return run
+    branch = run.place.branch if seen.head.branch in ("", "HEAD") else seen.head.branch
+    place = replace(run.place, checkout=seen.checkout, in_git=run.place.in_git or bool(seen.head.tree), branch=branch)
+    return replace(run, place=place, progress=replace(run.progress, last_tree=seen.head.tree or run.progress.last_tree))
+
+
+def bind(run: Run, layout: Layout) -> Run:
+    """Make this checkout the run's home. What is there already is not its progress."""
+    root, head = layout.checkout.root, layout.head
+    place = replace(
+        run.place,
+        checkout=root,
+        home=root,
+        in_git=layout.checkout.in_git,
+        branch=head.branch,
+        foreign_checkouts=[other for other in layout.worktrees if other not in (root, *run.place.lanes)],
+        foreign_branches=[other for other in layout.branches if other != head.branch],
+    )
+    progress = replace(run.progress, last_commit=head.commit, last_tree=head.tree)
+    return discount(replace(run, place=place, progress=progress), [mark(head.tree, run.gates.phase)])
+
+
+def is_its_own(run: Run, checkout: Checkout, others: list[Run]) -> bool:
+    """Whether this is the run's checkout, or a worktree made since its start that no other run has taken."""
+    if checkout.root in (run.place.checkout, run.place.home):
+        return True
+    is_new = checkout.in_git and checkout.project == run.project and checkout.root not in run.place.foreign_checkouts
+    return is_new and not any(other.place.checkout == checkout.root for other in others)
+
+
+def add_lane(run: Run, worktree: str, tree: str, is_new: bool) -> Run:
+    """Count a helper's worktree. What it held when the helper began is not the helper's work."""
+    if run.state not in UNFINISHED:
+        return run
+    lanes = [*(lane for lane in run.place.lanes if lane != worktree), worktree][-MAX_LANES:]
+    run, found = replace(run, place=replace(run.place, lanes=lanes)), mark(tree, run.gates.phase)
+    if is_new:
+        return discount(run, [found])
+    return replace(run, progress=replace(run.progress, earned=[*run.progress.earned, found])) if tree else run
+
+
+def note_worktree_words(run: Run, words: list[str]) -> Run:
+    """A host does not say where a command ran, so a worktree is the run's if a `git worktree add` of its named it."""
+    kept = list(dict.fromkeys([*run.place.worktree_words, *words]))[-_KEPT_WORDS:]
+    return replace(run, place=replace(run.place, worktree_words=kept))

@@ -1,32 +1,67 @@
-"""The Stop rule. The first row that applies wins.
+"""The Stop table, by which the hook, the runner and `scan` all decide. The first row that applies wins.
 
-Every hold uses up something finite: a report, an answer, a helper's one warning, a mark of progress or a stall.
+Every verdict to keep going uses up something finite: a report, an answer, a helper's one warning, a mark of progress
+or a stall.
 """
 
 from __future__ import annotations
 
-from stoprule.core.model import LIVE, Hold, Run
-from stoprule.record import Record
+import re
+
+from stoprule.core import progress
+from stoprule.core.change import Change, Event
+from stoprule.core.host_events import HostEvent
+from stoprule.core.progress import Survey
+from stoprule.core.records import LIVE, Helper, Hold, Run
+from stoprule.record import Record, replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from stoprule.core.records import Cause, Resource
+
+    StopRule = (
+        Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
+        | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
+        | Literal["permission_denied", "true_hold", "first_stall", "no_progress"]
+    )
+
+SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
+QUEUED = "a helper's report is on its way"
+
+
+class Diagnosis(Record):
+    """Why a run cannot go on."""
+
+    cause: Cause
+    rule: str
+    reason: str = ""
+    evidence: str = ""
 
 
 class Facts(Record):
-    exempt: str | None = None  # switched off, plan mode, or a helper's stop
+    exempt: str | None = None  # plan mode, or a helper's stop
     unanswered_report: bool = False
     undelivered_answer: bool = False
     run: Run | None = None  # the one that this session owns
     unowned_run: bool = False  # in this checkout, and this session has not heard of it
     checkpoint: bool = False  # the runner's session has committed its unit
-    spent: str | None = None
-    waiting: str | None = None
+    spent: Resource | None = None
     would_lose_helper: bool = False
+    waiting: str | None = None
     progress: bool = False
     true_hold: Hold | None = None
 
+    session_over: bool = False  # the runner is asking, after its host has exited; only it knows the next two
+    failure: Diagnosis | None = None  # how the host failed
+    denied: Diagnosis | None = None  # the host denied a command without which the run cannot be finished
+
 
 class Verdict(Record):
-    rule: str
-    hold: bool = False
-    stalls: int | None = None  # the run's new count, if this stop counts
+    rule: StopRule
+    keep_going: bool = False
+    stalls: int | None = None  # the run's new count, if this stop sets it
     escalate: bool = False
 
 
@@ -35,27 +70,89 @@ def decide(facts: Facts) -> Verdict:
     if facts.exempt:
         return Verdict(rule="exempt")
     if facts.unanswered_report:
-        return Verdict(rule="unanswered_blocker", hold=True)
+        return Verdict(rule="unanswered_blocker", keep_going=True)
     if facts.undelivered_answer:
-        return Verdict(rule="person_answered", hold=True)
+        return Verdict(rule="person_answered", keep_going=True, stalls=0)
     if not run and facts.unowned_run:
         return Verdict(rule="unowned_run")
     if not run or run.state not in LIVE:
         return Verdict(rule="no_live_run")
+    if facts.failure and (facts.failure.cause == "environment" or not facts.progress):
+        return Verdict(rule="host_failed", escalate=True)
     if facts.checkpoint:
-        return Verdict(rule="checkpoint")
+        return Verdict(rule="checkpoint", stalls=0)
     if facts.spent:
         return Verdict(rule="budget_spent", escalate=True)
     if facts.would_lose_helper:
-        return Verdict(rule="would_lose_helper", hold=True)
+        return Verdict(rule="would_lose_helper", keep_going=True)
     if facts.waiting:
         return Verdict(rule="waiting")
-    if facts.progress or run.fresh:
-        return Verdict(rule="progress", hold=True, stalls=0)
-    if run.runner:  # a fresh session is its second chance, and the runner alone counts and escalates
+    if facts.progress or (run.progress.fresh and not facts.session_over):
+        return Verdict(rule="progress", keep_going=True, stalls=0)
+    if run.runner and not facts.session_over:  # a fresh session is its second chance
         return Verdict(rule="left_to_runner")
+    if facts.denied:
+        return Verdict(rule="permission_denied", escalate=True)
     if facts.true_hold:
         return Verdict(rule="true_hold", escalate=True)
-    if run.stalls == 0:
-        return Verdict(rule="first_stall", hold=True, stalls=1)
-    return Verdict(rule="no_progress", stalls=run.stalls + 1, escalate=True)
+    if run.progress.stalls == 0:
+        return Verdict(rule="first_stall", keep_going=True, stalls=1)
+    return Verdict(rule="no_progress", stalls=run.progress.stalls + 1, escalate=True)
+
+
+class StopJudged(Event):
+    """It is here and not in events.py, because a held stop needs no other event."""
+
+    kind: Literal["stop"] = "stop"
+    verdict: Verdict
+    text: str | None = None
+    observed: bool = False
+
+    def details(self) -> dict[str, object]:
+        stalls = self.run.progress.stalls if self.run else None
+        return {"text": self.text, "held": self.verdict.keep_going, "stalls": stalls, "observed": self.observed}
+
+
+def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Helper]) -> Change:
+    """What a verdict does to the run and its helpers, short of escalating."""
+    if not (run := facts.run) or not seen or run.state not in LIVE or facts.exempt:
+        return Change()
+    run = progress.follow(run, seen)
+    if verdict.stalls is not None:
+        run = progress.with_stalls(run, verdict.stalls)
+    if verdict.rule in ("progress", "first_stall", "no_progress"):
+        run = progress.use_up(run, seen)
+    if verdict.rule == "waiting":
+        run = replace(run, state="waiting", reason=facts.waiting, nudge=None)
+    elif verdict.stalls is not None or verdict.rule == "left_to_runner":
+        run = replace(run, state="active", reason=None, nudge=None)
+    excuses_once = verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == QUEUED)
+    return Change(run, *(replace(helper, owes_report=False) for helper in helpers if excuses_once))
+
+
+def would_lose_helper(stop: HostEvent, helpers: list[Helper]) -> bool:
+    return stop.loses_helpers and any(helper.running and helper.owes_report for helper in helpers)
+
+
+def waiting_for(stop: HostEvent, helpers: list[Helper], now: float) -> str | None:
+    """What will wake the session. To keep a waiting session going would only burn model calls."""
+    if stop.loses_helpers:
+        return None
+    if has_helper_at_work(stop, helpers):
+        return "a helper is running"
+    if any(due - now <= SOON for due in stop.wakeups):
+        return "a wake-up is due"
+    if any(map(is_a_wait, stop.shells)):
+        return "`stoprule run wait` is running"
+    return QUEUED if any(helper.owes_report for helper in helpers) else None
+
+
+def is_a_wait(command: str) -> bool:
+    return bool(re.search(r"\bstoprule['\"]?\s+run\s+wait\b", command))
+
+
+def has_helper_at_work(stop: HostEvent, helpers: list[Helper]) -> bool:
+    if stop.running is None:
+        return any(helper.running and helper.mode == "background" for helper in helpers)
+    # A host lists an idle teammate as running, so for teammates only our own record tells.
+    return bool(stop.running) or (stop.teammates and any(h.running and h.mode == "teammate" for h in helpers))

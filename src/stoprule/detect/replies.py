@@ -7,6 +7,10 @@ from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 from stoprule.detect.vocabulary import NameList
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.detect.findings import HoldKind
+
 # (cause, rule, sign), in order: the first that applies names the cause.
 STALL_RULES = (
     ("decision", "test-contradicts-spec", "CONTRADICTION"),
@@ -179,7 +183,7 @@ FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
 GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS, **FIX_SIGNS}
 
 
-def named_hold(reply: str) -> tuple[str, str] | None:
+def named_hold(reply: str) -> tuple[HoldKind, str] | None:
     """The category and the sentence, if the reply calls something a true hold and says which."""
     reading = IndexedText(reply, GRAMMAR)
     for sentence, _ in reading.hits("CALLED_HOLD!DENIED|DOUBTED"):
@@ -197,10 +201,10 @@ def named_hold(reply: str) -> tuple[str, str] | None:
     return None
 
 
-def _categories(reading: IndexedText, span: int) -> list[str]:
+def _categories(reading: IndexedText, span: int) -> list[HoldKind]:
     """The categories that are named and not denied: by id first, then in the order of the text."""
-    found: dict[str, int] = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
-    named = [kind for kind, positions in found.items() if positions]
+    found = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
+    named = [kind for kind in TRUE_HOLDS if found[kind]]
     return sorted(named, key=lambda kind: (not reading.has(f"{kind}|`{kind}", span), found[kind] & -found[kind]))
 
 

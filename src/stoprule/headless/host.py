@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import msgspec
 
 from stoprule import hosts, limits
-from stoprule.headless.keeper import Keeper
+from stoprule.headless.reaper import Reaper
 from stoprule.hosts.launch import Launch, Launcher, Outcome
 from stoprule.system import process
 
@@ -40,8 +40,8 @@ class Lines:
 
 
 class HostProcess:
-    def __init__(self, launcher: Launcher, launch: Launch, cwd: str, keeper: Keeper) -> None:
-        self.launcher, self.keeper, self.outcome = launcher, keeper, Outcome()
+    def __init__(self, launcher: Launcher, launch: Launch, cwd: str, reaper: Reaper) -> None:
+        self.launcher, self.reaper, self.outcome = launcher, reaper, Outcome()
         self.lines, self.stderr = Lines(), b""
         self.child = subprocess.Popen(
             [word.encode(errors="surrogateescape") for word in launcher.command(launch)],
@@ -51,7 +51,7 @@ class HostProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
-            preexec_fn=lambda: keeper.watch(os.getpid()),  # before it runs, so that there is no moment without a keeper
+            preexec_fn=lambda: reaper.watch(os.getpid()),  # before it runs, so that there is no moment without a reaper
         )
         assert self.child.stdout and self.child.stderr
         self.streams = selectors.DefaultSelector()
@@ -74,8 +74,8 @@ class HostProcess:
                 self.child.send_signal(signal.SIGINT)
                 self.listen(_GRACE)
         finally:
-            process.end_group(self.child, _GRACE)
-            self.keeper.watch(0)
+            process.end_group(self.child.pid, _GRACE, self.child)
+            self.reaper.watch(0)
         with self.child, self.streams:
             deadline = time.monotonic() + _GRACE
             while self._read(0) and time.monotonic() < deadline:

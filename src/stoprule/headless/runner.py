@@ -1,4 +1,4 @@
-"""The runner's loop: finish the run if it can be, start a session, and judge what came of it."""
+"""The runner's loop: finish the run if it can be, start a session, and ask the Stop table what came of it."""
 
 import contextlib
 import math
@@ -10,170 +10,217 @@ from typing import NoReturn
 
 from stoprule import hosts
 from stoprule.config.settings import Settings
-from stoprule.core import budget, commands, phases, plan, progress
-from stoprule.core.model import Hold, Run
+from stoprule.core import commands, gates, plan, progress, runs, stop
+from stoprule.core.records import LIVE, Run
+from stoprule.core.stop import Diagnosis, Facts
 from stoprule.errors import Refusal
-from stoprule.headless import waits
-from stoprule.headless.post import Post, last_commit
-from stoprule.headless.session import Session
+from stoprule.headless.session import HostSession
+from stoprule.headless.supervisor import RunOver, Supervisor
 from stoprule.hosts.launch import Launch, Outcome
 from stoprule.messages import brief
 from stoprule.messages import headless as words
-from stoprule.messages.gates import plan_shrank
+from stoprule.messages.commands import OUTSIDE_GIT, plan_shrank
 from stoprule.messages.run import no_progress
-from stoprule.messages.start import OUTSIDE_GIT
-from stoprule.runs import checks, family, gates, life, stall, units
-from stoprule.runs.survey import follow, survey
+from stoprule.service import apply, checks, escalate, github, plans
+from stoprule.service.gates import done, enter_phase
+from stoprule.service.stop import run_facts
+from stoprule.service.survey import last_commit, survey
 from stoprule.system import git, paths
 
-MOST_IDLE = 2  # sessions in a row without progress
+CI_POLL = 30  # seconds
 
 
 def _needs(run: Run) -> tuple[list[str], list[str]]:
     """The commands that the agent has to run, and the folders outside its checkout that it has to write."""
-    plain = [command for command in run.checks.values() if re.fullmatch(r"(?!gh\b)[\w ./:@-]{1,80}", command)]
-    in_git = git.output(run.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+    plain = [command for command in run.gates.checks.values() if re.fullmatch(r"(?!gh\b)[\w ./:@-]{1,80}", command)]
+    in_git = git.optional(run.place.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
     return ["git add", "git commit", "stoprule", *plain], [*dict.fromkeys(in_git.splitlines()), paths.state()]
 
 
 class Runner:
-    def __init__(self, post: Post, settings: Settings, host: str, args: Sequence[str]) -> None:
-        self.post, self.store, self.tell, self.settings, self.args = post, post.store, post.view.tell, settings, args
-        self.host, self.launcher = hosts.setup(host), hosts.launcher(host)
-        self.advice = self.launcher.permission_advice(*_needs(post.look()))
-        self.sessions = self.idle = 0
+    def __init__(self, supervisor: Supervisor, settings: Settings, host: str, args: Sequence[str]) -> None:
+        self.supervisor, self.store, self.tell = supervisor, supervisor.store, supervisor.view.tell
+        self.settings, self.args, self.host, self.launcher = settings, args, hosts.setup(host), hosts.launcher(host)
+        self.advice = self.launcher.permission_advice(*_needs(supervisor.look()))
+        self.sessions = 0
         self.stall: str | None = None  # why the last session showed no progress
 
     def drive(self) -> NoReturn:
-        """Ends by raising `Over`."""
-        self._warn_early(self.post.run())
+        """Ends by raising `RunOver`."""
+        self._warn_early(self.supervisor.run())
         while True:
             run, items = self._catch_up()
             if run.plan and not plan.unticked(items):
                 self._finish()
                 run, items = self._catch_up()
-            elif results := checks.measure(self.store, self.post.run(), checks.stale(run)):
+            elif results := checks.measure(self.store, run, checks.stale(run)):
                 self.tell(words.results(results))
             self._work(items)
 
     def _warn_early(self, run: Run) -> None:
         if not self.args:
             self.tell(words.no_permissions(self.host.title, self.advice), warning=True)
-        if not run.in_git:
+        if not run.place.in_git:
             self.tell(OUTSIDE_GIT, warning=True)
-        elif not git.output(run.checkout, "var", "GIT_COMMITTER_IDENT"):
+        elif not git.optional(run.place.checkout, "var", "GIT_COMMITTER_IDENT"):
             self.tell(words.NO_IDENTITY, warning=True)
 
     def _catch_up(self) -> tuple[Run, list[plan.Item]]:
-        """Read where the run stands in git. What it has made so far is not the next session's progress."""
-        seen = survey(self.store, run := self.post.run())
+        """Read where the run stands in git."""
+        seen = survey(self.store, run := self.supervisor.run())
         if seen.lost:
-            self.post.escalate("environment", "checkout_lost", no_progress(run, "checkout_lost"))
-        follow(run, seen)
-        items = units.of(run)
-        with self.post.changing() as run:
-            follow(run, seen)
-            progress.use_up(run, seen.marks, seen.head.commit)
-            run.fresh, run.unit = not self.sessions, None
-            run.ticked, run.plan_size = plan.ticks(items), max(run.plan_size, len(items))
-        if len(items) < run.plan_size:
-            self.post.escalate("decision", "plan_shrank", f"{plan_shrank(run, len(items))}; see what was removed")
+            self.supervisor.escalate(
+                Diagnosis(cause="environment", rule="checkout_lost", reason=no_progress(run, seen))
+            )
+        items = plans.of(progress.follow(run, seen))
+        size, ticked = len(items), plan.ticks(items)
+        run = self.supervisor.change(lambda run: runs.before_session(run, seen, size, ticked, not self.sessions))
+        if run.plan and size < run.plan.size:
+            reason = f"{plan_shrank(run.plan, size)}; see what was removed"
+            self.supervisor.escalate(Diagnosis(cause="decision", rule="plan_shrank", reason=reason))
         return run, items
 
     def _finish(self) -> None:
         """Every item is ticked, so go through the gates. Returns if it takes a session to pass one."""
         while True:
-            run = self.post.run()
+            run = self.supervisor.run()
             with contextlib.suppress(Refusal):
-                for phase in phases.ahead(run)[1:]:
-                    gates.enter_phase(self.store, run, phase)
-                gates.done(self.store, self.post.run())
-            run = self.post.run()
-            self.tell(words.not_done_yet(run, family.unfinished_children(self.store, run)))
-            if not waits.for_others(self.post):
+                for phase in gates.ahead(run.gates)[1:]:
+                    enter_phase(self.store, run, phase)
+                done(self.store, self.supervisor.run())
+            run = self.supervisor.run()
+            self.tell(words.not_done_yet(run, self.store.runs.unfinished_children(run)))
+            if not (awaited := self._awaited()):
                 return
+            self._wait_for(awaited)
 
     def _work(self, items: list[plan.Item]) -> None:
-        self.post.require_budget(starts=1)
+        store, unit = self.store, next(iter(plan.unticked(items)), None)
+        self.supervisor.require_budget(starts=1)
         if not shutil.which(self.host.program):
-            self.post.escalate("platform", "host_missing", words.host_missing(self.host.program))
-        unit = next(iter(plan.unticked(items)), None)
-        with self.post.changing() as run:
-            run.unit = words.safe_line(unit.title) if unit else None
-            life.wake(run)
-            budget.charge(family.budget_holder(self.store, run), "starts")
+            reason = words.host_missing(self.host.program)
+            self.supervisor.escalate(Diagnosis(cause="platform", rule="host_missing", reason=reason))
+        title = words.safe_line(unit.title) if unit else None
+        run = self.supervisor.change(lambda run: runs.begin_session(run, store.budgets[run.family], title))
         self.sessions += 1
         self.tell(words.session_begins(self.sessions, run, unit))
         past = brief.Past(
             items=items,
-            commits=git.output(run.checkout, "log", "-8", "--format=%h %s").splitlines() if run.in_git else [],
-            uncommitted=git.uncommitted(run.checkout),
-            holds=self._holds(run),
-            blockers=stall.blockers_of(self.store, run),
-            children=family.unfinished_children(self.store, run),
+            commits=git.optional(run.place.checkout, "log", "-8", "--format=%h %s").splitlines(),
+            uncommitted=git.uncommitted(run.place.checkout),
+            holds=store.holds.of_run(run),
+            blockers=store.blockers.unfixed(run),
+            children=store.runs.unfinished_children(run),
             stall=self.stall,
         )
         outcome = self._converse(brief.brief(run, unit, past))
-        news = [hold for hold in self._holds(self.post.run()) if hold.state == "answered" and hold not in past.holds]
-        self._judge(outcome, advanced=self.post.advances() > run.advances, answered=bool(news))
+        advanced, now = self.supervisor.advances() > run.progress.advances, self.supervisor.run()
+        facts = Facts(
+            session_over=True,
+            undelivered_answer=any(h.state == "answered" and h not in past.holds for h in store.holds.of_run(run)),
+            failure=self._failure(outcome),
+            checkpoint=advanced and bool(now.plan) and (not unit or plans.at_checkpoint(now)),
+            waiting=None if advanced else self._awaited(),
+            progress=advanced,
+            denied=self._denial(outcome),
+        )
+        self._judge(facts, outcome.last_message)
 
     def _converse(self, prompt: str) -> Outcome:
-        """One session, taken up again after a usage limit or the host's cap on holds."""
-        post, session, waited = self.post, None, 0.0
+        """One session, taken up again after a usage limit or the host's cap on held stops."""
+        supervisor, session, waited = self.supervisor, None, 0.0
         while True:
             if not session:
-                session = Session(post, self.launcher, self.advice)
-                launch = Launch(prompt=prompt, session=post.new_session(), args=self.args)
-            before = post.run().advances
+                session = HostSession(supervisor, self.launcher, self.advice)
+                launch = Launch(prompt=prompt, session=supervisor.new_session(), args=self.args)
+            before = supervisor.run().progress.advances
             outcome = session.work(launch)
-            advanced = post.advances() > before
-            if units.at_checkpoint(post.run()):
+            advanced = supervisor.advances() > before
+            if plans.at_checkpoint(supervisor.run()):
                 return outcome
             if outcome.failure == "limit":
-                waited = waits.back_off(
-                    post, self.settings, words.safe_line(outcome.error), 0.0 if advanced else waited
-                )
+                waited = self._back_off(words.safe_line(outcome.error), 0.0 if advanced else waited)
             elif not (outcome.failure == "refused" and launch.resume) and not (outcome.capped and advanced):
                 return outcome
-            post.require_budget()
+            supervisor.require_budget()
             if outcome.session and outcome.failure != "refused" and (launch.resume or outcome.activity):
                 launch = replace(launch, prompt=brief.GO_ON, session=outcome.session, resume=True)
             else:
                 session = None  # it has nothing worth keeping, or the host cannot resume it
 
-    def _judge(self, outcome: Outcome, advanced: bool, answered: bool) -> None:
-        """The first rule that applies wins."""
-        post, run, error = self.post, self.post.run(), words.safe_line(outcome.error)
+    def _judge(self, known: Facts, last_message: str) -> None:
+        store, diagnosis = self.store, None
+        seen = survey(store, run := self.supervisor.run())
+        stall = no_progress(run, seen)
+        if stop.decide(run_facts(store, run, known)).rule == "no_progress":
+            diagnosis = escalate.diagnose(store, run, f"{stall} (2 sessions in a row)", last_message, math.inf, True)
+        with self.supervisor.changing() as run:
+            verdict = stop.decide(facts := run_facts(store, run, known))
+            if verdict.rule == "no_progress" and not diagnosis:
+                return  # the run has changed since it was first judged, so it gets another session
+            apply(store, stop.count(facts, verdict, seen, []))
+            if verdict.escalate:
+                escalate.by_verdict(store, facts, verdict, diagnosis)
+        self.stall = stall if verdict.stalls else None
+        if self.stall:
+            self.tell(f"Session {self.sessions} made no progress: {stall}.", warning=True)
+        if verdict.escalate:
+            raise RunOver
+        if facts.failure:
+            self.tell(f"{facts.failure.reason}.", warning=True)
+        if verdict.rule == "waiting" and facts.waiting:
+            self._wait_for(facts.waiting)
+        elif not self.stall:
+            self.tell(words.session_ends(self.sessions, facts.progress, last_commit(run)))
+
+    def _failure(self, outcome: Outcome) -> Diagnosis | None:
+        title, error = self.host.title, words.safe_line(outcome.error)
         if outcome.failure == "login":
-            post.escalate("environment", "login_rejected", words.login_rejected(self.host.title, error))
+            return Diagnosis(cause="environment", rule="login_rejected", reason=words.login_rejected(title, error))
         if outcome.failure in ("crash", "refused"):
-            if not advanced:
-                post.escalate("platform", "host_failed", words.host_failed(self.host.title, error))
-            self.tell(f"{words.host_failed(self.host.title, error)}.", warning=True)
-        if advanced or answered:
-            self._count(0, None)
-            self.tell(words.session_ends(self.sessions, advanced, last_commit(run)))
-            return
-        post.require_budget()
-        if denied := commands.essential(outcome.denied):
-            post.escalate("environment", "permission_denied", words.denied(denied, self.advice))
-        if hold := next((hold for hold in self._holds(run) if hold.state == "open"), None):
-            post.end(lambda run: stall.escalate_for_hold(self.store, run, hold))
-        if not waits.for_others(post):
-            self._stalled(outcome.last_message)
+            return Diagnosis(cause="platform", rule="host_failed", reason=words.host_failed(title, error))
+        return None
 
-    def _stalled(self, last_message: str) -> None:
-        seen = survey(self.store, run := self.post.run())
-        why = no_progress(run, progress.why_none(run, seen.head, seen.lost, seen.visiting), seen.visiting)
-        self._count(self.idle + 1, why)
-        self.tell(f"Session {self.sessions} made no progress: {why}.", warning=True)
-        if self.idle >= MOST_IDLE:
-            found = stall.investigate(self.store, self.post.run(), last_message, math.inf, afresh=True)
-            self.post.end(lambda run: stall.escalate(self.store, run, f"{why} ({self.idle} sessions in a row)", found))
+    def _denial(self, outcome: Outcome) -> Diagnosis | None:
+        if not (command := commands.essential(outcome.denied)):
+            return None
+        return Diagnosis(cause="environment", rule="permission_denied", reason=words.denied(command, self.advice))
 
-    def _count(self, idle: int, why: str | None) -> None:
-        with self.post.changing() as run:
-            run.stalls, self.idle, self.stall = idle, idle, why
+    def _back_off(self, error: str, waited: float) -> float:
+        """Pause the run. `waited` is the sum of the pauses so far, and the new sum is returned."""
+        seconds = runs.back_off_seconds(waited, self.settings.backoff_seconds, self.settings.backoff_hours)
+        if seconds is None:
+            reason = words.limit_lasts(waited, error)
+            self.supervisor.escalate(Diagnosis(cause="environment", rule="usage_limit", reason=reason))
+        why = words.backing_off(seconds, error)
+        self.supervisor.change(lambda run: runs.back_off(run, why, self.store.now + seconds))
+        self.tell(f"Paused: {why}", warning=True)
+        self.supervisor.wait(seconds, "waiting out a usage limit", until=lambda run: run.state in LIVE)
+        self.supervisor.change(lambda run: runs.end_back_off(run, "runner"))
+        return waited + seconds
 
-    def _holds(self, run: Run) -> list[Hold]:
-        return [hold for hold in self.store.holds.where("updated >= ?", run.started) if run.id in hold.runs]
+    def _wait_for(self, first: str) -> None:
+        """Wait without a session while CI or a child run's own runner is at work."""
+        awaited: str | None = first
+        told = None
+        while awaited:
+            self.supervisor.require_budget()
+            if awaited != told:
+                self.tell(f"Waiting for {(told := awaited)}.")
+            self._wait_once(awaited)
+            awaited = self._awaited()
+
+    def _wait_once(self, awaited: str) -> None:
+        children = self._busy_children(self.supervisor.change(lambda run: runs.runner_waits(run, awaited)))
+        self.supervisor.wait(CI_POLL, f"waiting for {awaited}", until=lambda run: self._busy_children(run) != children)
+
+    def _awaited(self) -> str | None:
+        run = self.supervisor.run()
+        if children := self._busy_children(run):
+            return f"child run {children[0]}"
+        of_ci = [name for name in gates.due(run.gates) if github.asks_for_ci(run.gates.checks[name])]
+        results = checks.measure(self.store, run, of_ci)
+        return "CI" if any(result["state"] == "pending" for result in results.values()) else None
+
+    def _busy_children(self, run: Run) -> list[str]:
+        return [child.name for child in self.store.runs.unfinished_children(run) if child.runner]

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from stoprule.core import budget, commands, waiting
-from stoprule.core.model import Run
+from stoprule.core import budget, commands, events, progress, stop
+from stoprule.core.records import Run
 from stoprule.headless.host import HostProcess
-from stoprule.headless.post import TICK, Over, Post
+from stoprule.headless.supervisor import TICK, RunOver, Supervisor
 from stoprule.hosts.launch import Launch, Launcher, Outcome
 from stoprule.messages import headless as words
-from stoprule.runs import family, units
-from stoprule.runs.survey import follow, survey
+from stoprule.service import apply, plans
+from stoprule.service.survey import survey
 from stoprule.store import history
 
 LAST_WORDS = 60  # seconds for a host to wind up after its agent has finished or escalated the run
@@ -18,10 +18,10 @@ _SETTLE = 2  # seconds for a host whose turn is over to exit by itself
 
 
 @dataclass
-class Session:
+class HostSession:
     """A session can take several processes, and a host's figures run on from one to the next."""
 
-    post: Post
+    supervisor: Supervisor
     launcher: Launcher
     advice: str
     dollars: float = 0.0
@@ -30,73 +30,70 @@ class Session:
     warned: bool = False
 
     def work(self, launch: Launch) -> Outcome:
-        post = self.post
-        with post.changing() as run:
-            holder, since = family.budget_holder(post.store, run), post.store.now
-            holder.unpriced += 1
-            post.store.log("session", run.project, post.session, run, "resumed" * launch.resume, text=run.unit)
-        seconds, dollars = budget.left(holder, "minutes", since) * 60, budget.left(holder, "dollars", since)
+        supervisor = self.supervisor
+        with supervisor.changing() as run:
+            shared, since = supervisor.store.budgets[run.family], supervisor.store.now
+            unit, rule = run.plan.unit if run.plan else None, "resumed" * launch.resume
+            started = events.HostStarted(run=run, session=supervisor.session, rule=rule, text=unit)
+            apply(supervisor.store, budget.host_started(shared), started)
+        seconds, dollars = budget.left(shared, "minutes", since) * 60, budget.left(shared, "dollars", since)
         launch = replace(launch, seconds=max(1.0, seconds), dollars=dollars)
-        host = HostProcess(self.launcher, launch, run.checkout, post.keeper)
+        host = HostProcess(self.launcher, launch, run.place.checkout, supervisor.reaper)
         try:
             self._attend(host)
         finally:
             host.end()
-            post.store.db.rollback()  # a signal can land anywhere
+            supervisor.store.roll_back()
             self._book(host.outcome)
         self._warn(host.outcome)
         if self.launcher.hold_cap:
-            events = history.events(post.store, since=since)
-            holds = sum(event["session"] == post.session and bool(event.get("held")) for event in events)
+            logged = history.events(supervisor.store, since=since)
+            holds = sum(event["session"] == supervisor.session and bool(event.get("held")) for event in logged)
             host.outcome.capped |= holds >= self.launcher.hold_cap
         return host.outcome
 
     def _attend(self, host: HostProcess) -> None:
-        post, outcome = self.post, host.outcome
-        busy = live = post.store.clock()
+        supervisor, outcome = self.supervisor, host.outcome
+        busy = live = supervisor.store.clock()
         while True:
             is_running = host.listen(TICK)
-            if outcome.session and outcome.session != post.session:
+            if outcome.session and outcome.session != supervisor.session:
                 try:
-                    post.hand_to(outcome.session)
-                except Over:
+                    supervisor.hand_to(outcome.session)
+                except RunOver:
                     return
-            run, now = post.look(words.safe_line(outcome.activity) or "waiting for the model"), post.store.now
+            run, now = (
+                supervisor.look(words.safe_line(outcome.activity) or "waiting for the model"),
+                supervisor.store.now,
+            )
             self._warn(outcome)
             busy = busy if outcome.resting else now
-            live = now if post.is_under_way(run) else live
+            live = now if supervisor.is_under_way(run) else live
             if not is_running or self._is_needless(run, outcome, resting=now - busy, over=now - live):
                 return
 
     def _is_needless(self, run: Run, outcome: Outcome, resting: float, over: float) -> bool:
-        store = self.post.store
-        if not self.post.is_under_way(run):
+        store = self.supervisor.store
+        if not self.supervisor.is_under_way(run):
             return run.state not in ("done", "escalated") or over > LAST_WORDS or resting > _SETTLE
-        if budget.left(family.budget_holder(store, run), "minutes", store.now) <= 0:
+        if budget.left(store.budgets[run.family], "minutes", store.now) <= 0:
             return True
-        if resting <= _SETTLE or run.state == "waiting" or any(map(waiting.is_a_wait, outcome.shells.values())):
+        if resting <= _SETTLE or run.state == "waiting" or any(map(stop.is_a_wait, outcome.shells.values())):
             return False
-        if run.unit:
-            follow(run, survey(store, run))
-        return resting > LINGER or units.at_checkpoint(run)
+        return resting > LINGER or (bool(run.plan) and plans.at_checkpoint(progress.follow(run, survey(store, run))))
 
     def _warn(self, outcome: Outcome) -> None:
         if not self.warned and (denied := commands.essential(outcome.denied)):
             self.warned = True
-            self.post.view.tell(f"Warning: {words.denied(denied, self.advice)}", warning=True)
+            self.supervisor.view.tell(f"Warning: {words.denied(denied, self.advice)}", warning=True)
 
     def _book(self, outcome: Outcome) -> None:
-        with self.post.store as store:
-            run = store.runs[self.post.key]
-            holder = family.budget_holder(store, run)
-            cost = None if outcome.dollars is None else max(0.0, outcome.dollars - self.dollars)
-            if cost is not None:
-                budget.charge(holder, "dollars", cost)
-                self.dollars, holder.unpriced = self.dollars + cost, holder.unpriced - 1
-            self.helpers += outcome.helpers
-            by_hook = len(store.helpers.where("session = ?", self.post.session))
-            unbooked = max(0, self.helpers - by_hook - self.helpers_booked)
-            budget.charge(holder, "starts", unbooked)
+        cost = None if outcome.dollars is None else max(0.0, outcome.dollars - self.dollars)
+        self.dollars, self.helpers = self.dollars + (cost or 0), self.helpers + outcome.helpers
+        with self.supervisor.store as store:
+            run, session = store.runs[self.supervisor.key], self.supervisor.session
+            unbooked = max(0, self.helpers - len(store.helpers.of_session(session)) - self.helpers_booked)
             self.helpers_booked += unbooked
             error = words.safe_line(outcome.error) or None
-            store.log("exited", run.project, self.post.session, run, outcome.failure or "", text=error, dollars=cost)
+            exited = events.HostExited(run=run, session=session, rule=outcome.failure or "", text=error, dollars=cost)
+            apply(store, budget.host_exited(store.budgets[run.family], cost, unbooked), exited)

@@ -11,6 +11,10 @@ from stoprule import limits
 from stoprule.config.settings import switched_off
 from stoprule.errors import BadInput, Refusal
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def main() -> None:
     """Answer one event and exit 0, whatever happens: hosts read other exit codes as "block"."""
@@ -19,26 +23,34 @@ def main() -> None:
         if not switched_off():
             _answer_stdin(sys.argv[1:])
     except BaseException as error:
-        _record(error)
+        record_fault(error)
     finally:
         os._exit(0)  # tearing the interpreter down takes longer than a held stop
 
 
 def _answer_stdin(arguments: list[str]) -> None:
-    from stoprule import hosts
-    from stoprule.system import git
-
     options = _options(arguments)
-    adapter = hosts.adapter(options["--host"])
     data = sys.stdin.buffer.read(limits.PAYLOAD + 1)
     if len(data) > limits.PAYLOAD:
         raise BadInput(f"A payload was larger than the limit of {limits.PAYLOAD // limits.MB} MB, and was let go.")
     payload = json.loads(data)
     if options["--event"]:
         payload.setdefault("hook_event_name", options["--event"])
+    if output := answer(options["--host"], payload, options["--via"], data, is_last=True):
+        print(json.dumps(output), flush=True)
+
+
+def answer(
+    host: str, payload: dict[str, Any], via: str = "", data: bytes = b"", is_last: bool = False
+) -> dict[str, Any]:
+    """The host's output for one payload. With `is_last` the process is about to exit."""
+    from stoprule import hosts
+    from stoprule.system import git
+
+    adapter = hosts.adapter(host)
     if not (events := adapter.parse(payload)):
-        return
-    if events[0].kind == "stop":
+        return {}
+    if is_last and events[0].kind == "stop":
         git.expect_head(events[0].cwd)
     from stoprule.hook.dispatch import handle
     from stoprule.store.db import Store
@@ -46,15 +58,13 @@ def _answer_stdin(arguments: list[str]) -> None:
 
     store = Store(patience=2)
     try:
-        answer = handle(store, events, options["--via"], digest(data.strip()))
-        if output := adapter.render(payload, answer):
-            print(json.dumps(output), flush=True)
+        return adapter.render(payload, handle(store, events, via, digest(data.strip())))
     finally:
-        if store.notes.last("state = 'queued'"):
-            from stoprule.notify import outbox
+        if store.notes.queued():
+            from stoprule.service import outbox
 
             outbox.send_in_background(store)
-    store.abandon()
+        store.abandon() if is_last else store.close()
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
@@ -67,10 +77,10 @@ def _options(arguments: list[str]) -> dict[str, str]:
     return options | given
 
 
-def _record(error: BaseException) -> None:
-    from stoprule.store import damage, faults
+def record_fault(error: BaseException) -> None:
+    from stoprule.store import faults
 
     text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
     faults.record(text)
-    if damage.is_damage(error):
-        damage.set_aside()
+    if faults.is_damage(error):
+        faults.set_aside()

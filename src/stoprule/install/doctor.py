@@ -22,7 +22,7 @@ from stoprule.hosts.registration import Setup
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
-from stoprule.store import damage, faults, markers
+from stoprule.store import faults
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
 from stoprule.text import short
@@ -33,7 +33,7 @@ RECENT = 7 * 86400
 
 
 @dataclass
-class Diagnosis:
+class Observation:
     subject: str
     level: Literal["ok", "warning", "problem", "fixed"]
     text: str
@@ -41,19 +41,19 @@ class Diagnosis:
     mend: Callable[[], object] | None = None  # what --fix does
 
 
-def examine(checkout: str) -> list[Diagnosis]:
-    findings: list[Diagnosis] = []
+def examine(checkout: str) -> list[Observation]:
+    findings: list[Observation] = []
     installed: list[Site] = []
     for host in map(hosts.setup, hosts.NAMES):
         about_host, sites = _registrations(host, checkout)
         findings += [*about_host, _version(host)] if sites else about_host
         installed += sites[:1]
     if not findings:
-        findings.append(Diagnosis("registration", "problem", "no host has the hooks", "run `stoprule install`"))
+        findings.append(Observation("registration", "problem", "no host has the hooks", "run `stoprule install`"))
     return [*findings, *_interpreter(installed), *_config(checkout), *_store(), _faults()]
 
 
-def examine_live(only: str | None) -> Iterator[Diagnosis]:
+def examine_live(only: str | None) -> Iterator[Observation]:
     """Play the table of scenarios to each host on PATH. Findings come one at a time, since each takes some seconds."""
     from stoprule.testing.isolation import isolation_problem
 
@@ -71,135 +71,138 @@ def examine_live(only: str | None) -> Iterator[Diagnosis]:
         yield from _play(host, Path(program))
 
 
-def _play(host: Setup, program: Path) -> Iterator[Diagnosis]:
+def _play(host: Setup, program: Path) -> Iterator[Observation]:
     from stoprule.testing.scenarios import SCENARIOS, users_box
 
     with tempfile.TemporaryDirectory(prefix="stoprule-") as folder:
         asked = users_box(host.name, Path(folder, "version"), program).sh(f"{host.program} --version", check=False)
         if not (number := _version_in(asked.stdout)):
             why = f"`{host.program} --version` failed in a temporary home: {short(asked.stderr)}"
-            yield Diagnosis(host.title, "problem", why, "put the program itself on PATH, and not a wrapper")
+            yield Observation(host.title, "problem", why, "put the program itself on PATH, and not a wrapper")
             return
         for index, scenario in enumerate(each for each in SCENARIOS if each.applies_to(host.name)):
             problem = scenario.problem(users_box(host.name, Path(folder, str(index)), program))
             text = f"not so: {scenario.title} ({short(problem, 400)})" if problem else scenario.title
-            yield Diagnosis(f"{host.title} {number}", "problem" if problem else "ok", text)
+            yield Observation(f"{host.title} {number}", "problem" if problem else "ok", text)
 
 
-def _registrations(host: Setup, checkout: str) -> tuple[list[Diagnosis], list[Site]]:
-    findings: list[Diagnosis] = []
+def _registrations(host: Setup, checkout: str) -> tuple[list[Observation], list[Site]]:
+    findings: list[Observation] = []
     installed: list[Site] = []
     users, projects = Site(host), Site(host, checkout)
     for site in [users] if os.path.realpath(users.path) == os.path.realpath(projects.path) else [users, projects]:
         try:
             file = site.file()
         except Refusal as error:
-            findings.append(Diagnosis("registration", "problem", *_split(error)))
+            findings.append(Observation("registration", "problem", *_split(error)))
             continue
         if file.ours():
             findings += [found for found in (_registration(site, file), *_steps(site)) if found not in findings]
             installed.append(site)
     findings += _switched_off(host, checkout)
     if host.has_plugin(checkout):
-        findings.append(Diagnosis("registration", "ok", f"{host.title}, by the plugin"))
+        findings.append(Observation("registration", "ok", f"{host.title}, by the plugin"))
         installed.append(Site(host, plugin=True))
     if installed[1:]:
         scopes = " and the ".join(site.scope for site in installed)
         text = f"registered twice in {host.title}, for the {scopes}; each event counts once"
         fix = f"drop one with `stoprule uninstall --host {host.name}`"
-        findings.append(Diagnosis("registration", "warning", text, fix))
+        findings.append(Observation("registration", "warning", text, fix))
     return findings, installed
 
 
-def _switched_off(host: Setup, checkout: str) -> Iterator[Diagnosis]:
+def _switched_off(host: Setup, checkout: str) -> Iterator[Observation]:
     for path in dict.fromkeys([*host.layers(checkout), host.settings_file(checkout), host.settings_file(None)]):
         with suppress(Refusal):  # reported with the registration, if it is a file of ours
             if setting := host.switched_off(SettingsFile(path, host).data):
-                yield Diagnosis("registration", "problem", f"{path} sets `{setting}`", "remove that setting")
+                yield Observation("registration", "problem", f"{path} sets `{setting}`", "remove that setting")
 
 
-def _registration(site: Site, file: SettingsFile) -> Diagnosis:
+def _registration(site: Site, file: SettingsFile) -> Observation:
     if file.ours() != site.entries():
-        return Diagnosis("registration", "problem", f"entries in {site.path} are missing or changed", FIX, site.install)
+        return Observation(
+            "registration", "problem", f"entries in {site.path} are missing or changed", FIX, site.install
+        )
     if {"old", "missing"} & set(skills.states(site.skills_folder).values()):
-        return Diagnosis("skills", "problem", f"skills in {site.skills_folder} are missing or old", FIX, site.install)
-    return Diagnosis("registration", "ok", f"{site.host.title}, in {site.path}")
+        return Observation("skills", "problem", f"skills in {site.skills_folder} are missing or old", FIX, site.install)
+    return Observation("registration", "ok", f"{site.host.title}, in {site.path}")
 
 
-def _steps(site: Site) -> Iterator[Diagnosis]:
+def _steps(site: Site) -> Iterator[Observation]:
     for step in site.steps():
         fix = "\n".join([f"{step.how}:", *step.lines])
-        yield Diagnosis("your step", "problem" if step.vital else "warning", f"{site.host.title}: {step.why}", fix)
+        yield Observation("your step", "problem" if step.vital else "warning", f"{site.host.title}: {step.why}", fix)
 
 
 def _version_in(output: str) -> str | None:
     return found[0] if (found := re.search(r"\d+\.\d+\.\d+", output)) else None
 
 
-def _version(host: Setup) -> Diagnosis:
+def _version(host: Setup) -> Observation:
     if not (program := shutil.which(host.program)):
-        return Diagnosis("host", "warning", f"`{host.program}` is not on PATH", f"install {host.title}")
+        return Observation("host", "warning", f"`{host.program}` is not on PATH", f"install {host.title}")
     found = _version_in(process.run([program, "--version"], "/", 30).output)
     if not found:
-        return Diagnosis("host", "warning", f"{host.title} gave no version", f"see why with `{host.program} --version`")
+        return Observation(
+            "host", "warning", f"{host.title} gave no version", f"see why with `{host.program} --version`"
+        )
     if tuple(map(int, found.split("."))) < host.oldest_version:
         oldest = ".".join(map(str, host.oldest_version))
         if not host.older_fails:
-            return Diagnosis("host", "warning", f"{host.title} {found} is older than {oldest}, the oldest tested", LIVE)
-        return Diagnosis("host", "problem", f"{host.title} {found} is too old", f"update it to {oldest} or later")
-    return Diagnosis("host", "ok", f"{host.title} {found}")
+            return Observation(
+                "host", "warning", f"{host.title} {found} is older than {oldest}, the oldest tested", LIVE
+            )
+        return Observation("host", "problem", f"{host.title} {found} is too old", f"update it to {oldest} or later")
+    return Observation("host", "ok", f"{host.title} {found}")
 
 
-def _interpreter(installed: list[Site]) -> Iterator[Diagnosis]:
+def _interpreter(installed: list[Site]) -> Iterator[Observation]:
     if not installed:
         return
     if not guard.is_current():
         text = f"{paths.guard()} is missing, or was written by another copy of stoprule"
-        yield Diagnosis("interpreter", "problem", text, FIX, guard.write)
+        yield Observation("interpreter", "problem", text, FIX, guard.write)
     elif why := next(filter(None, map(Site.failed_proof, installed)), None):
-        yield Diagnosis("interpreter", "problem", f"a test stop was not held: {short(why)}", "reinstall stoprule")
+        yield Observation("interpreter", "problem", f"a test stop was not held: {short(why)}", "reinstall stoprule")
     else:
-        yield Diagnosis("interpreter", "ok", "the registered command held a test stop")
+        yield Observation("interpreter", "ok", "the registered command held a test stop")
     if not shutil.which("stoprule"):
-        yield Diagnosis("command", "warning", "`stoprule` is not on PATH, so agents cannot run it", "add its folder")
+        yield Observation("command", "warning", "`stoprule` is not on PATH, so agents cannot run it", "add its folder")
 
 
-def _config(checkout: str) -> Iterator[Diagnosis]:
+def _config(checkout: str) -> Iterator[Observation]:
     try:
         mode = settings.load(checkout).mode
     except Refusal as error:
-        yield Diagnosis("config", "problem", *_split(error))
+        yield Observation("config", "problem", *_split(error))
         return
     if switched_off():
-        yield Diagnosis("config", "warning", "STOPRULE_OFF is set, so the hook does nothing", "unset it")
+        yield Observation("config", "warning", "STOPRULE_OFF is set, so the hook does nothing", "unset it")
     elif mode != "enforce":
-        yield Diagnosis("config", "warning", f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`')
+        yield Observation("config", "warning", f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`')
     else:
-        yield Diagnosis("config", "ok", "valid")
+        yield Observation("config", "ok", "valid")
 
 
-def _store() -> Iterator[Diagnosis]:
+def _store() -> Iterator[Observation]:
     try:
-        if os.path.exists(paths.state(FILE)) and (what := damage.problem()):
-            yield Diagnosis("store", "problem", f"damaged: {short(what)}", FIX + " to set it aside", damage.set_aside)
+        if os.path.exists(paths.state(FILE)) and (what := faults.damage()):
+            yield Observation("store", "problem", f"damaged: {short(what)}", FIX + " to set it aside", faults.set_aside)
             return
         with closing(Store()) as store:
-            store.db.execute("BEGIN IMMEDIATE")
-            in_step = markers.wanted(store.db) == markers.present()
-            store.db.rollback()
-            failed = store.notes.where("state != 'sent' AND updated > ?", store.now - RECENT)
+            in_step, failed = store.markers_in_step(), store.notes.failed(since=store.now - RECENT)
     except (Refusal, OSError, sqlite3.Error) as error:
-        yield Diagnosis("store", "problem", f"{paths.state(FILE)}: {error}", "make it writable, or set STOPRULE_HOME")
+        yield Observation("store", "problem", f"{paths.state(FILE)}: {error}", "make it writable, or set STOPRULE_HOME")
         return
     if in_step:
-        yield Diagnosis("store", "ok", paths.state(FILE))
+        yield Observation("store", "ok", paths.state(FILE))
     else:
-        yield Diagnosis("store", "problem", "the marker files do not match the database", FIX, _rebuild_markers)
-    for folder in damage.set_aside_so_far():
-        yield Diagnosis("store", "warning", f"a damaged store was set aside in {folder}", "move it away once seen")
-    if failed := [note for note in failed if note.error]:
+        yield Observation("store", "problem", "the marker files do not match the database", FIX, _rebuild_markers)
+    for folder in faults.set_aside_so_far():
+        yield Observation("store", "warning", f"a damaged store was set aside in {folder}", "move it away once seen")
+    if failed:
         text = f"{len(failed)} not delivered; the last, {failed[-1].title!r}, failed with {failed[-1].error}"
-        yield Diagnosis(
+        yield Observation(
             "notifications", "problem", text, f"correct {paths.user_config()}, then `stoprule notify --retry`"
         )
 
@@ -209,11 +212,11 @@ def _rebuild_markers() -> None:
         pass  # every commit brings them into step
 
 
-def _faults() -> Diagnosis:
+def _faults() -> Observation:
     if not (recent := faults.since(time.time() - RECENT)):
-        return Diagnosis("hook faults", "ok", "none in the last 7 days")
+        return Observation("hook faults", "ok", "none in the last 7 days")
     text = f"{len(recent)} in the last 7 days, each let go; the last: {recent[-1][1]}"
-    return Diagnosis("hook faults", "problem", text, f"mend its cause, then {FIX} to archive the log", faults.archive)
+    return Observation("hook faults", "problem", text, f"mend its cause, then {FIX} to archive the log", faults.archive)
 
 
 def _split(error: Refusal) -> tuple[str, str]:

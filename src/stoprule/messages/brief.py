@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from stoprule.core import phases
-from stoprule.core.model import Blocker, Hold, Run
+from stoprule.core import gates
 from stoprule.core.plan import Item
+from stoprule.core.records import Blocker, Hold, Run
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.redact import inert
-from stoprule.messages import gates
-from stoprule.messages.trap import answered, in_the_way
+from stoprule.messages import commands
+from stoprule.messages.blockers import answered, in_the_way
 from stoprule.text import listed, quoted, short
 
 GO_ON = "The session was interrupted, and the run is not finished. Go on from where you were, by the same rules."
@@ -43,25 +43,27 @@ def brief(run: Run, unit: Item | None, past: Past) -> str:
 
 
 def _standing(run: Run) -> list[str]:
-    order = f" (of {', '.join(run.phases)}; move on with `stoprule run phase NAME`)" if run.phases else ""
-    goal = run.goal or (f"complete {run.plan}" if run.plan else "make every check green")
-    return [f"Goal: {goal}", f"Phase: {run.phase}{order}"]
+    order = f" (of {', '.join(run.gates.phases)}; move on with `stoprule run phase NAME`)" if run.gates.phases else ""
+    goal = run.goal or (f"complete {run.plan.file}" if run.plan else "make every check green")
+    return [f"Goal: {goal}", f"Phase: {run.gates.phase}{order}"]
 
 
 def _task(run: Run, unit: Item | None) -> list[str]:
-    if unit:
+    if unit and run.plan:
         return [
-            f"Item {unit.number} of {run.plan_size} in {run.plan}: {short(unit.title, 2000)}",
+            f"Item {unit.number} of {run.plan.size} in {run.plan.file}: {short(unit.title, 2000)}",
             *"\n".join(unit.details).rstrip()[:_MOST_DETAIL].splitlines(),
-            f"Do only this item. Once it is finished, tick it in {run.plan}, commit that with your work, and stop. "
-            "The next item gets a session of its own. Remove no item.",
+            f"Do only this item. Once it is finished, tick it in {run.plan.file}, commit that with your work, "
+            "and stop. The next item gets a session of its own. Remove no item.",
         ]
-    work = f"Every item in {run.plan} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
+    work = (
+        f"Every item in {run.plan.file} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
+    )
     return [f"{work}. Then run `stoprule run done`. It refuses while a check is red: fix the code, not the check."]
 
 
 def _rules(run: Run) -> list[str]:
-    step = "Commit each finished step" if run.in_git else "Mark each finished step with `stoprule run phase NAME`"
+    step = "Commit each finished step" if run.place.in_git else "Mark each finished step with `stoprule run phase NAME`"
     return [
         f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the run to a person.",
         "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",
@@ -82,7 +84,9 @@ def _holds(holds: list[Hold]) -> list[str]:
 
 def _so_far(past: Past) -> list[str]:
     ticked = [quoted(item.title, 80) for item in reversed(past.items) if item.ticked]
-    children = [f"`stoprule run resume {child.checkout}:{child.name}`" for child in past.children if not child.runner]
+    children = [
+        f"`stoprule run resume {child.place.checkout}:{child.name}`" for child in past.children if not child.runner
+    ]
     facts = {
         "Done, latest first": listed(ticked, 20),
         "Last commits": "; ".join(short(commit, 100) for commit in past.commits),
@@ -96,9 +100,9 @@ def _so_far(past: Past) -> list[str]:
 
 def _checks(run: Run) -> list[str]:
     lines = []
-    for name in phases.due(run):
-        found, command = run.results.get(name), run.checks[name]
+    for name in gates.due(run.gates):
+        found, command = run.gates.results.get(name), run.gates.checks[name]
         label = name if name == command else f"{name} (`{short(command)}`)"
         if found:
-            lines.append(gates.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
+            lines.append(commands.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
     return [*lines, "`stoprule run check` runs them again."] if lines else []

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from stoprule.core.model import Run
 from stoprule.core.plan import Item
+from stoprule.core.records import Run
 from stoprule.detect.redact import safe
 from stoprule.text import listed, quoted, short
 
 if TYPE_CHECKING:
-    from stoprule.core.model import Result
+    from stoprule.core.records import CheckResult
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 
@@ -27,18 +27,24 @@ def span(seconds: float) -> str:
     return f"{minutes:.0f}m {seconds % 60 // 1:02.0f}s" if minutes else f"{seconds:.0f}s"
 
 
-def results(found: dict[str, Result]) -> str:
+def results(found: dict[str, CheckResult]) -> str:
     states = [f"{short(name, 60)} {result['state'].replace('_', ' ')}" for name, result in found.items()]
     return f"Checks: {', '.join(states)}." if states else ""
 
 
 def not_done_yet(run: Run, children: list[Run]) -> str:
-    why = f"Unfinished child runs: {listed([child.name for child in children])}." if children else results(run.results)
+    why = (
+        f"Unfinished child runs: {listed([child.name for child in children])}."
+        if children
+        else results(run.gates.results)
+    )
     return f"Every item is ticked, but the run is not done. {why}"
 
 
 def session_begins(number: int, run: Run, unit: Item | None) -> str:
-    what = f"unit {unit.number} of {run.plan_size}: {run.unit}" if unit else f"phase {run.phase}"
+    what = (
+        f"unit {unit.number} of {run.plan.size}: {run.plan.unit}" if unit and run.plan else f"phase {run.gates.phase}"
+    )
     return f"Session {number}, {what}"
 
 

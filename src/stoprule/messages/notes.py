@@ -1,52 +1,45 @@
-"""Every notification that a person can get."""
+"""Every notification that a person can get, and the event that it follows from."""
 
 from __future__ import annotations
 
-from stoprule.core.model import Hold, Note, Run
-from stoprule.messages.run import resume_command
-from stoprule.messages.trap import answer_command
+from stoprule.core import events
+from stoprule.core.change import Event
+from stoprule.core.records import Budget, Note, Run
+from stoprule.messages.run import answer_command, next_command, resume_command
 from stoprule.text import listed
 
 
-def done(run: Run, doubt: str | None) -> Note:
-    body = f"Unverified: {doubt}." if doubt else f"Green: {listed(list(run.checks))}."
-    return _about(run, "done", "is done", body, "stoprule status")
-
-
-def escalated(run: Run, reason: str, command: str) -> Note:
-    return _about(run, "escalated", f"needs you ({run.cause})", reason, command)
-
-
-def paused_by_agent(run: Run, reason: str) -> Note:
-    return _about(run, "paused", "was paused by its agent", reason or "It gave no reason.")
-
-
-def cancelled_by_agent(run: Run) -> Note:
-    return _about(run, "cancelled", "was cancelled by an agent", "It is over, unfinished.", "stoprule log")
-
-
-def lost_owner(run: Run) -> Note:
-    return _about(run, "owner_gone", "lost its owner", "Its session ended, and the run is unfinished.")
-
-
-def lost_runner(run: Run) -> Note:
-    return _about(run, "owner_gone", "lost its runner", "Its runner was killed, and the run is unfinished.")
-
-
-def needs_a_nudge(run: Run, event: str, why: str) -> Note:
-    body = f"Its session {run.owner} met {why}. If it sits idle, go to it, or resume the run in another."
-    return _about(run, event, "needs a nudge", body)
-
-
-def hold_raised(hold: Hold, run: Run | None) -> Note:
-    return Note(
-        event="hold",
-        project=hold.project,
-        run=run.name if run else None,
-        title=f"{hold.label} needs your decision ({hold.category})",
-        body=hold.question,
-        command=answer_command(hold),
-    )
+def about(event: Event, shared: Budget | None, now: float) -> Note | None:
+    """`shared` is the budget of the event's run."""
+    match event:
+        case events.RunMoved(kind="done", run=run):
+            green = f"Green: {listed(list(run.gates.checks))}."
+            body = f"U{run.reason[1:]}." if run.reason else green
+            return _of_run(run, "done", "is done", body, "stoprule status")
+        case events.RunMoved(kind="escalated", run=run) if shared and run.escalation:
+            news = f"needs you ({run.escalation.cause})"
+            return _of_run(run, "escalated", news, run.reason or "", next_command(run, shared, now))
+        case events.RunMoved(kind="paused", run=run, by_agent=True):
+            return _of_run(run, "paused", "was paused by its agent", run.reason or "It gave no reason.")
+        case events.RunMoved(kind="cancelled", run=run, by_agent=True):
+            return _of_run(run, "cancelled", "was cancelled by an agent", "It is over, unfinished.", "stoprule log")
+        case events.RunReleased(run=run, abandoned=True):
+            return _of_run(run, "owner_gone", "lost its owner", "Its session ended, and the run is unfinished.")
+        case events.RunnerLeft(run=run, abandoned=True):
+            return _of_run(run, "owner_gone", "lost its runner", "Its runner was killed, and the run is unfinished.")
+        case events.RunIdle(run=run, is_news=True):
+            body = f"Its session {run.owner} met {event.text}. If it sits idle, go to it, or resume the run in another."
+            return _of_run(run, event.kind, "needs a nudge", body)
+        case events.HoldRaised(hold=hold):
+            return Note(
+                event="hold",
+                project=hold.project,
+                run=event.run.name if event.run else None,
+                title=f"{hold.label} needs your decision ({hold.category})",
+                body=hold.question,
+                command=answer_command(hold.id),
+            )
+    return None
 
 
 def trial(project: str) -> Note:
@@ -54,6 +47,6 @@ def trial(project: str) -> Note:
     return Note(event="test", project=project, title="stoprule test", body=body, command="stoprule status")
 
 
-def _about(run: Run, event: str, news: str, body: str, command: str | None = None) -> Note:
+def _of_run(run: Run, event: str, news: str, body: str, command: str | None = None) -> Note:
     title, command = f"run {run.name} {news}", command or resume_command(run)
     return Note(event=event, project=run.project, run=run.name, title=title, body=body, command=command)

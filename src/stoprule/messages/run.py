@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from stoprule.core.model import Run
+from stoprule.core import budget, progress
+from stoprule.core.progress import Survey
+from stoprule.core.records import Budget, Run
 from stoprule.text import amount, listed, quoted, short
 
-NO_PROGRESS = {
-    "checkout_lost": "its checkout {run.checkout} no longer exists",
-    "other_branch": "the checkout is on {visiting}, and only commits on {run.branch} or a new branch count",
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.records import Idleness, Resource
+
+NO_PROGRESS: dict[progress.Stall, str] = {
+    "checkout_lost": "its checkout {run.place.checkout} no longer exists",
+    "other_branch": "the checkout is on {visiting}, and only commits on {run.place.branch} or a new branch count",
     "empty_commit": "the last commit changed nothing, or only restored an earlier tree",
     "phase_swing": "the phase only swung back to one that it has been in with this tree",
     "no_commit": "nothing new was committed",
     "no_phase": "the phase has not changed, and outside git only phases count",
+}
+IDLE: dict[Idleness, str] = {
+    "api_failure": "an API failure ({})",
+    "permission_prompt": "a permission prompt ({})",
+    "bad_config": "a config error, so that its stops are not held ({})",
 }
 _ASK_A_PERSON = "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
 WAYS_OUT = "When the goal is met, run `stoprule run done`. " + _ASK_A_PERSON
@@ -22,28 +33,33 @@ WAIT_FOR_HELPER = "A helper is still at work, and this host would exit and lose 
 
 
 def standing(run: Run) -> str:
-    goal = f"goal: {quoted(run.goal, 400)}; " if run.goal else ""
-    return f"Run {run.name} is not finished ({goal}phase: {run.phase}; stops without progress: {run.stalls} of 2)."
+    goal, stalls = f"goal: {quoted(run.goal, 400)}; " if run.goal else "", run.progress.stalls
+    return f"Run {run.name} is not finished ({goal}phase: {run.gates.phase}; stops without progress: {stalls} of 2)."
 
 
-def no_progress(run: Run, why: str, visiting: str | None = None) -> str:
-    return NO_PROGRESS[why].format(run=run, visiting=visiting)
+def no_progress(run: Run, seen: Survey) -> str:
+    return NO_PROGRESS[progress.why_none(run, seen)].format(run=run, visiting=seen.visiting)
 
 
-def keep_going(run: Run, red: list[str], stall: str | None, has_shell: bool) -> list[str]:
-    lines = [standing(run)]
+def keep_going(run: Run, stall: str | None, has_shell: bool) -> list[str]:
+    lines, red = [standing(run)], [name for name, result in run.gates.results.items() if result["state"] == "red"]
+    later = []
+    if run.gates.phases:  # without them every check is due, which spares a held stop an import
+        from stoprule.core import gates
+
+        red, later = gates.due_in(run.gates, "red"), gates.ahead(run.gates)[1:]
     if red:
         lines.append(f"Red when last run: {listed(red)}. `stoprule run check` runs the checks again.")
-    if later := list(run.phases)[list(run.phases).index(run.phase) + 1 :] if run.phases else []:
+    if later:
         lines.append(f"When this phase is finished, run `stoprule run phase {later[0]}`.")
     if stall:
-        commit = " Uncommitted edits do not count: commit them." if run.in_git else ""
+        commit = " Uncommitted edits do not count: commit them." if run.place.in_git else ""
         lines.append(f"No progress since the last stop: {stall}.{commit} The next stop without progress escalates.")
     if has_shell:
         lines.append(RUN_WAIT)
-    if run.unit:
+    if run.plan and run.plan.unit:
         return [*lines, _ways_out(run)]
-    step = "commit it" if run.in_git else "mark it with `stoprule run phase NAME`"
+    step = "commit it" if run.place.in_git else "mark it with `stoprule run phase NAME`"
     return [*lines, f"Do the next step and {step}. {WAYS_OUT}"]
 
 
@@ -52,7 +68,7 @@ def after_compaction(run: Run) -> str:
 
 
 def _ways_out(run: Run) -> str:
-    return UNIT.format(unit=quoted(run.unit), plan=run.plan) if run.unit else WAYS_OUT
+    return UNIT.format(unit=quoted(run.plan.unit), plan=run.plan.file) if run.plan and run.plan.unit else WAYS_OUT
 
 
 def resume_command(run: Run, flags: str = "") -> str:
@@ -74,12 +90,35 @@ def how_to_resume(runs: list[Run]) -> str:
     )
 
 
-def budget_spent(holder: Run, unit: str) -> str:
-    return f"budget spent: {amount(holder.limits[unit])} {unit}"
+def name_taken(run: Run) -> str:
+    return (
+        f"A run {run.name} is unfinished in {run.place.checkout}; give this one another name, "
+        f"or take that one over with `{take_over_command(run)}`."
+    )
 
 
-def raise_budget_command(run: Run, holder: Run, unit: str) -> str:
-    return resume_command(run, f" --max-{unit} {amount(max(holder.limits[unit] * 2, holder.used.get(unit, 0) + 1))}")
+def belongs_to_another(run: Run) -> str:
+    return f"Run {run.name} belongs to another session; to take it over, run `{take_over_command(run)}`."
+
+
+def budget_spent(shared: Budget, lacks: Resource) -> str:
+    return f"budget spent: {amount(shared.limits[lacks])} {lacks}"
+
+
+def raise_budget_command(run: Run, shared: Budget, lacks: Resource) -> str:
+    return resume_command(run, f" --max-{lacks} {amount(max(shared.limits[lacks] * 2, shared.used.get(lacks, 0) + 1))}")
+
+
+def answer_command(hold: int) -> str:
+    return f'stoprule blocked answer H{hold} "YOUR ANSWER"'
+
+
+def next_command(run: Run, shared: Budget, now: float) -> str:
+    """What a person types so that a run which has stopped can go on."""
+    if run.escalation and run.escalation.hold:
+        return answer_command(run.escalation.hold)
+    lacks = budget.spent(shared, now) or (run.escalation and run.escalation.lacks)
+    return raise_budget_command(run, shared, lacks) if lacks else resume_command(run)
 
 
 def stall_reason(stall: str, evidence: str, uncommitted: list[str]) -> str:
@@ -92,20 +131,19 @@ def red_checks(names: list[str], stale_minutes: float | None) -> str:
     return f"red: {listed(names)}{age}" if names else f"no check is red{age}"
 
 
-def escalated(run: Run, command: str) -> str:
-    return f"Run {run.name} needs a person ({run.cause}): {short(run.reason or '', 900)}. Next: `{command}`"
+def escalated(run: Run, shared: Budget, now: float) -> str:
+    cause, command = run.escalation and run.escalation.cause, next_command(run, shared, now)
+    return f"Run {run.name} needs a person ({cause}): {short(run.reason or '', 900)}. Next: `{command}`"
 
 
-def paused_by_person(run: Run) -> str:
-    return f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.'
-
-
-def resumed_by_person(run: Run) -> str:
-    return f"{standing(run)} It is active again."
-
-
-def still_escalated(run: Run) -> str:
-    return f"Run {run.name} has escalated, so stops are not held. To go on with it, run `{resume_command(run)}`."
+def after_prompt(before: Run, run: Run, asked_to_resume: bool) -> str | None:
+    if run.state == "paused" != before.state:
+        return f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.'
+    if before.state == "paused" != run.state:
+        return f"{standing(run)} It is active again."
+    if run.state == "escalated" and asked_to_resume:
+        return f"Run {run.name} has escalated, so stops are not held. To go on with it, run `{resume_command(run)}`."
+    return None
 
 
 def not_a_helpers_command(verb: str) -> str:

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 
 from stoprule.config.read import read_file
-from stoprule.core.model import Note
+from stoprule.core.records import Note
 from stoprule.system import paths, process
 from stoprule.text import digest, short
 

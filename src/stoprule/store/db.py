@@ -1,4 +1,4 @@
-"""The store. `with store:` is one short write transaction; records read before it are stale inside it."""
+"""The store. `with store:` is one short write transaction, and only inside one can a change be saved."""
 
 from __future__ import annotations
 
@@ -10,20 +10,21 @@ from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports co
     connect,
 )
 
-from stoprule.core.model import UNFINISHED, Blocker, Case, Fire, Helper, Hold, Note, Run, Session
-from stoprule.store import markers
-from stoprule.store.table import Table
+from stoprule.store import markers, tables
 from stoprule.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable
+    from typing import Any
+
+    from stoprule.core.change import Event
+    from stoprule.core.records import Stored
 
 FILE = "stoprule.db"
-FORMAT = 1  # the number of steps in migrations.py
-IS_UNFINISHED = f"state IN {UNFINISHED}"
-PRUNE_EVERY = 1000  # events, or helpers
+FORMAT = 2  # the number of steps in migrations.py
+PRUNE_EVERY = 1000  # rows of any one table
 _TRIES = 6  # waits for the write lock, each as long as the store's patience
 _LONG_JOURNAL = 256 * 1024
 
@@ -31,25 +32,25 @@ _LONG_JOURNAL = 256 * 1024
 class Store:
     def __init__(self, clock: Callable[[], float] = time.time, patience: float = 5.0) -> None:
         self.path, self.clock, self.now = paths.state(FILE), clock, clock()
-        self.silent = False  # in observe mode the hook tells nobody anything
-        self.on_next_transaction: Callable[[], None] | None = None  # spares the hook a transaction of its own
+        self.observing = False  # in observe mode the hook tells nobody anything
         self.db = db = _connect(self.path, patience)
-        self.runs = Table(db, "runs", Run, "project", "name", "state", "owner", "parent")
-        self.sessions = Table(db, "sessions", Session, "has_mail", "has_answer")
-        self.helpers = Table(db, "helpers", Helper, "session", "agent", "name", "running", "owes_report")
-        self.blockers = Table(db, "blockers", Blocker, "project", "state", "owner_session")
-        self.fires = Table(db, "fires", Fire, "project", "session", "blocker", "stage")
-        self.holds = Table(db, "holds", Hold, "project", "state")
-        self.notes = Table(db, "notes", Note, "state", "due")
-        self.cases = Table(db, "cases", Case, "project", "fire")
-        self._tables = [table for table in vars(self).values() if isinstance(table, Table)]
+        self.runs = tables.RunTable(db)
+        self.budgets = tables.BudgetTable(db)
+        self.sessions = tables.SessionTable(db)
+        self.helpers = tables.HelperTable(db)
+        self.blockers = tables.BlockerTable(db)
+        self.fires = tables.FireTable(db)
+        self.fire_texts = tables.FireTextTable(db)
+        self.holds = tables.HoldTable(db)
+        self.notes = tables.NoteTable(db)
+        self.cases = tables.CaseTable(db)
+        self._tables: dict[type, tables.Table[Any]] = {
+            table.kind: table for table in vars(self).values() if isinstance(table, tables.Table)
+        }
 
     def __enter__(self) -> Store:
         self._lock()
         self.refresh()
-        if first := self.on_next_transaction:
-            self.on_next_transaction = None
-            first()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -57,8 +58,6 @@ class Store:
             if failure:
                 self.db.rollback()
                 return
-            for table in self._tables:
-                table.save()
             has_leftovers = markers.add_missing(self.db)
         if has_leftovers:
             try:
@@ -81,10 +80,12 @@ class Store:
                     raise
 
     def refresh(self) -> None:
-        """Read the clock again, and forget the records read so far."""
+        """Read the clock again."""
         self.now = self.clock()
-        for table in self._tables:
-            table.reset(self.now)
+
+    def roll_back(self) -> None:
+        """End any transaction that a signal has cut short."""
+        self.db.rollback()
 
     def close(self) -> None:
         self.db.close()
@@ -94,37 +95,33 @@ class Store:
         if os.path.getsize(self.path + "-wal") > _LONG_JOURNAL:
             self.close()
 
-    def session(self, key: str) -> Session:
-        return self.sessions.get(key) or self.sessions.track(Session(id=key))
+    def save(self, record: Stored) -> None:
+        """Use cases go through `service.apply`, which also acts on a change's events."""
+        assert self.db.in_transaction
+        self._prune_at(self._tables[type(record)].save(record, self.now))
 
-    def run_of(self, session: str | None) -> Run | None:
-        """The unfinished run that this session owns. A blank id owns nothing."""
-        return self.runs.last(f"{IS_UNFINISHED} AND owner = ?", session) if session else None
-
-    def unfinished_run(self, project: str, name: str) -> Run | None:
-        return self.runs.last(f"{IS_UNFINISHED} AND project = ? AND name = ?", project, name)
-
-    def unfinished_runs(self) -> list[Run]:
-        return self.runs.where(IS_UNFINISHED)
-
-    def log(
-        self, kind: str, project: str, session: str | None, run: Run | None = None, rule: str = "", /, **data: object
-    ) -> None:
+    def log(self, event: Event, **more: object) -> None:
         """Append to the history."""
+        run, data = event.run, event.details() | more
         if run:
-            data = {"name": run.name, "phase": run.phase, **data}
-        row = (self.now, project, session, run.id if run else None, kind, rule, json.dumps(data))
-        self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0)
+            data = {"name": run.name, "phase": run.gates.phase, **data}
+        project = event.project or (run and run.project)
+        row = (self.now, project, event.session, run and run.id, event.kind, event.rule, json.dumps(data))
+        self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
 
-    def add_helper(self, helper: Helper) -> Helper:
-        self._prune_at(self.helpers.add(helper).id)  # helpers that report no blocker leave no event
-        return helper
+    def has_news(self, project: str, session: str) -> bool:
+        return tables.has_news(self.db, project, session)
 
-    def _prune_at(self, number: int) -> None:
-        if number % PRUNE_EVERY == 0:
+    def markers_in_step(self) -> bool:
+        self._lock()
+        with self.db:
+            return markers.wanted(self.db) == markers.present()
+
+    def _prune_at(self, new_row: int | None) -> None:
+        if new_row and new_row % PRUNE_EVERY == 0:
             from stoprule.store.prune import prune
 
-            prune(self)
+            prune(self.db, self.now)
 
 
 def _connect(path: str, patience: float) -> sqlite3.Connection:

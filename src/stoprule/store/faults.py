@@ -1,16 +1,24 @@
-"""The hook's own failures. They go to a plain file, since the database may be what failed."""
+"""The hook's own failures, and damage to the database.
+
+Failures go to a plain file, since the database may be what failed. A damaged database is set aside, never deleted, and
+the next command starts a new one.
+"""
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
+import sqlite3
 import time
 
 from stoprule.detect.redact import safe
+from stoprule.store import db
 from stoprule.system import paths
 
 FILE = "faults.log"
 LAUNCH_FILE = "launch-fault"  # written by the shell guard when Python does not start
+_ASIDE = "damaged-"
 _ROTATE_AT = 128 * 1024
 
 
@@ -43,3 +51,42 @@ def archive() -> None:
     for name in (FILE, LAUNCH_FILE):
         if os.path.exists(path := paths.state(name)):
             os.replace(path, path + ".old")
+
+
+def is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def damage() -> str | None:
+    """What SQLite finds wrong with the database."""
+    connection = sqlite3.connect(paths.state(db.FILE))
+    try:
+        finding = str(connection.execute("PRAGMA quick_check(1)").fetchone()[0])
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        finding = str(error)
+    finally:
+        connection.close()
+    return None if finding == "ok" else finding
+
+
+def set_aside() -> str | None:
+    """Returns the folder that now holds the damaged files, or None if another process has dealt with them."""
+    lock = os.open(paths.state(), os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not os.path.exists(paths.state(db.FILE)) or not damage():
+            return None
+        folder = paths.state(f"{_ASIDE}{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+        os.mkdir(folder, 0o700)
+        for name in (db.FILE + "-wal", db.FILE + "-shm", db.FILE):
+            if os.path.exists(paths.state(name)):
+                os.rename(paths.state(name), os.path.join(folder, name))
+        return folder
+    finally:
+        os.close(lock)
+
+
+def set_aside_so_far() -> list[str]:
+    return [paths.state(name) for name in sorted(os.listdir(paths.state())) if name.startswith(_ASIDE)]

@@ -36,7 +36,7 @@ def newest_first(
 
 def repo_name(project: str) -> str:
     """What a project is called on every machine: `owner/name` from its origin's URL, or else its folder's name."""
-    url = git.output(project, "config", "--local", "remote.origin.url").strip() if git.exists(project) else ""
+    url = git.optional(project, "config", "--local", "remote.origin.url").strip() if git.exists(project) else ""
     if remote := re.match(r"(?:[\w+]+://[^/]+/|[^/]+:(?!//))([^?#]+)", url):  # leaves out the host and any password
         return "/".join(remote[1].strip("/").split("/")[-2:]).removesuffix(".git")
     return os.path.basename((url or project).removesuffix("/.git").rstrip("/")).removesuffix(".git") or project

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import os
 
-from stoprule.core.model import LIVE, UNFINISHED
+from stoprule.core.records import LIVE, UNFINISHED
 from stoprule.system import paths
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ _SESSIONS = f"""
     UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
 """
 _OWNERLESS = f"""
-    SELECT json_extract(doc, '$.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
+    SELECT json_extract(doc, '$.place.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
     FROM runs WHERE state IN {UNFINISHED} AND owner IS NULL AND json_extract(doc, '$.runner') IS NULL
 """
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
+
 from stoprule.errors import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
-STEPS = [
-    """
+_FIRST = """
     CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, doc, updated, project, name, state, owner, parent);
     CREATE INDEX runs_by_state ON runs (state);
     CREATE INDEX runs_by_project ON runs (project);
@@ -31,8 +32,63 @@ STEPS = [
     CREATE INDEX events_by_project ON events (project);
     -- Tells this store's events from another machine's, once they are exported.
     CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS id
-    """,
-]
+"""
+
+# For format 2: the parts into which a run's fields were sorted.
+_PARTS = {
+    "place": "checkout home in_git branch lanes worktree_words foreign_checkouts foreign_branches",
+    "progress": "stalls fresh seen earned last_commit last_tree phase_changed advances",
+    "gates": "phase phases checks check_seconds results rounds pull_request attempts verified",
+    "budget": "limits used clock_since unpriced",
+    "plan": "plan plan_size unit ticked",
+    "escalation": "cause stopped_by lacks",
+}
+_RENAMED = {"plan": "file", "plan_size": "size", "stopped_by": "hold"}
+
+
+def _create(db: sqlite3.Connection) -> None:
+    _execute(db, _FIRST)
+
+
+def _split_runs(db: sqlite3.Connection) -> None:
+    """Rows get versions, a run's fields are sorted into parts, and budgets and reports move to tables of their own."""
+    for table in ("runs", "sessions", "helpers", "blockers", "fires", "holds", "notes", "cases"):
+        db.execute(f"ALTER TABLE {table} ADD COLUMN version DEFAULT 1")
+    _execute(
+        db,
+        """
+        ALTER TABLE runs ADD COLUMN family;
+        CREATE INDEX runs_by_family ON runs (family);
+        CREATE INDEX holds_by_state ON holds (state);
+        CREATE TABLE budgets (id INTEGER PRIMARY KEY, version, updated, doc);
+        CREATE TABLE fire_texts (id INTEGER PRIMARY KEY, version, updated, doc);
+        INSERT INTO fire_texts SELECT id, 1, updated, json_object('text', json_extract(doc, '$.text')) FROM fires;
+        UPDATE fires SET doc = json_remove(doc, '$.text');
+        UPDATE sessions SET doc = json_remove(doc, '$.has_mail');
+        UPDATE helpers SET doc = json_set(doc, '$.long_report', json_object(
+            'digest', json_extract(doc, '$.long_report.digest'),
+            'text', json_extract(doc, '$.long_report.text'),
+            'problems', json(CASE json_extract(doc, '$.long_report.verdict') WHEN 'none' THEN '[]'
+                ELSE json_array(json_remove(json_extract(doc, '$.long_report'), '$.digest', '$.text')) END)
+        )) WHERE json_type(doc, '$.long_report') = 'object'
+        """,
+    )
+    families: dict[int, int] = {}
+    for key, updated, doc in db.execute("SELECT id, updated, doc FROM runs ORDER BY id").fetchall():
+        run = json.loads(doc)
+        run |= {part: {_RENAMED.get(name, name): run.pop(name) for name in _PARTS[part].split()} for part in _PARTS}
+        run["plan"] = run["plan"] if run["plan"]["file"] else None
+        run["escalation"] = run["escalation"] if run["escalation"]["cause"] else None
+        run["family"] = families[key] = families.get(run["parent"], key)
+        if (run["reason"] or "").startswith("its owner is on the child run") and run["told"]:
+            run["left_by"] = run["told"][0]
+        budget = json.dumps(run.pop("budget"))
+        db.execute("UPDATE runs SET doc = ?, family = ? WHERE id = ?", [json.dumps(run), run["family"], key])
+        if run["family"] == key:
+            db.execute("INSERT INTO budgets VALUES (?, 1, ?, ?)", [key, updated, budget])
+
+
+STEPS = [_create, _split_runs]
 
 
 def migrate(db: sqlite3.Connection, path: str) -> None:
@@ -42,6 +98,11 @@ def migrate(db: sqlite3.Connection, path: str) -> None:
         if version > len(STEPS):
             raise Refusal(f"{path} was written by a newer stoprule; upgrade this one.")
         for step in STEPS[version:]:
-            for statement in step.split(";"):
-                db.execute(statement)
+            step(db)
         db.execute(f"PRAGMA user_version = {len(STEPS)}")
+
+
+def _execute(db: sqlite3.Connection, script: str) -> None:
+    """`executescript` would commit the transaction."""
+    for statement in script.split(";"):
+        db.execute(statement)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from stoprule.store.db import IS_UNFINISHED, Store
+from stoprule.store.tables import IS_UNFINISHED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
 
 DAY = 86400
 HISTORY_DAYS = 180
@@ -15,21 +19,26 @@ _OLD = {
     "helpers": (SESSION_DAYS, "1"),
     "notes": (SESSION_DAYS, "state != 'queued'"),
     "runs": (HISTORY_DAYS, f"NOT {IS_UNFINISHED} AND id NOT IN (SELECT parent FROM runs WHERE parent IS NOT NULL)"),
+    "budgets": (HISTORY_DAYS, "id NOT IN (SELECT family FROM runs)"),
     "holds": (HISTORY_DAYS, "state != 'open'"),
     "fires": (HISTORY_DAYS, "1"),
+    "fire_texts": (HISTORY_DAYS, "id NOT IN (SELECT id FROM fires)"),
     "blockers": (HISTORY_DAYS, "state != 'raised' AND id NOT IN (SELECT blocker FROM fires WHERE blocker IS NOT NULL)"),
 }
 
 
-def prune(store: Store) -> None:
-    for fire in store.fires.where("stage IN ('due', 'held') AND updated < ?", store.now - SESSION_DAYS * DAY):
-        fire.stage = "closed"  # its session was killed
+def prune(db: sqlite3.Connection, now: float) -> None:
+    db.execute(  # their sessions were killed, and each would keep a marker for ever
+        """UPDATE fires SET stage = 'closed', doc = json_set(doc, '$.stage', 'closed'), version = version + 1
+        WHERE stage IN ('due', 'held') AND updated < ?""",
+        [now - SESSION_DAYS * DAY],
+    )
     for table, (days, condition) in _OLD.items():
-        store.db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [store.now - days * DAY])
-    store.db.execute(
+        db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [now - days * DAY])
+    db.execute(
         f"""DELETE FROM events WHERE id IN (
                 SELECT id FROM events WHERE run IS NULL OR run NOT IN (SELECT id FROM runs WHERE {IS_UNFINISHED})
                 ORDER BY id LIMIT {_BATCH}
             ) AND (at < ? OR id <= (SELECT max(id) FROM events) - ?)""",
-        [store.now - HISTORY_DAYS * DAY, MAX_EVENTS],
+        [now - HISTORY_DAYS * DAY, MAX_EVENTS],
     )

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import os
+import select
+import time
 
-from stoprule.core.model import Checkout, Head
+from stoprule.core.progress import Checkout, Head, Layout
 from stoprule.errors import Refusal
 from stoprule.system.paths import PROJECT_CONFIG
 
 # A hook or an agent may itself run under git, which would point every call at that repository.
 _REDIRECTS = (b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR")
 _started: dict[tuple[str, ...], tuple[int, int]] = {}
+SECONDS = 30  # for one call; it can hang on a network folder, or in a file monitor
+_SIGKILL = 9  # `signal` is too slow an import for the hook
+
+
+class GitFailed(Refusal):
+    pass
 
 
 def locate(folder: str) -> Checkout:
@@ -38,9 +46,9 @@ def head(root: str, ref: str = "HEAD") -> Head:
     """Where `ref` stands. Empty outside git, in a removed worktree and before the first commit."""
     if not exists(root):
         return Head()
-    lines = output(root, *_where_is(ref)).splitlines()
+    lines = optional(root, *_where_is(ref)).splitlines()
     if not lines:  # git echoes a name that it cannot resolve, so silence means that it did not get that far
-        raise Refusal(f"git cannot read {root}; run `git status` there to see why.")
+        raise GitFailed(f"git cannot read {root}; run `git status` there to see why.")
     return Head(commit=lines[0], tree=lines[1], branch=lines[2].removeprefix("refs/heads/")) if lines[2:] else Head()
 
 
@@ -51,13 +59,18 @@ def expect_head(folder: str) -> None:
         _started[question] = _start(*question)
 
 
-def uncommitted(root: str) -> list[str]:
-    listing = output(root, "--no-optional-locks", "status", "--porcelain", "--no-renames", "-z") if exists(root) else ""
+def layout(checkout: Checkout) -> Layout:
+    if not checkout.in_git:
+        return Layout(checkout=checkout, head=Head())
+    branches = output(checkout.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+    return Layout(checkout=checkout, head=head(checkout.root), worktrees=worktrees(checkout.root), branches=branches)
+
+
+def uncommitted(root: str, untracked: bool = True) -> list[str]:
+    """The flags overrule the settings with which a user can hide changes from `git status`."""
+    flags = ["--no-renames", "--ignore-submodules=none", f"--untracked-files={'normal' if untracked else 'no'}"]
+    listing = output(root, "--no-optional-locks", "status", "--porcelain", "-z", *flags) if exists(root) else ""
     return [entry[3:] for entry in listing.split("\0") if entry]
-
-
-def branches(root: str) -> list[str]:
-    return output(root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
 
 
 def worktrees(root: str) -> list[str]:
@@ -66,13 +79,30 @@ def worktrees(root: str) -> list[str]:
 
 
 def output(root: str, *args: str) -> str:
-    """git's standard output."""
-    question = (root, *args)
-    child, reading = _started.pop(question) if question in _started else _start(*question)
-    with open(reading, "rb") as pipe:
-        text = os.fsdecode(pipe.read())
-    os.waitpid(child, 0)
+    """git's standard output. A failure is never taken for an empty answer."""
+    text, status = _run(root, *args)
+    if status:
+        verb = next(word for word in args if not word.startswith("-"))
+        raise GitFailed(f"`git {verb}` failed in {root}; run it there to see why.")
     return text
+
+
+def optional(root: str, *args: str) -> str:
+    """The output of a question to which git may say no by failing, such as one about a missing file."""
+    return _run(root, *args)[0]
+
+
+def _run(*question: str) -> tuple[str, int]:
+    child, reading = _started.pop(question) if question in _started else _start(*question)
+    deadline, data = time.monotonic() + SECONDS, bytearray()
+    with open(reading, "rb", buffering=0) as pipe:
+        while select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0]:
+            if not (chunk := pipe.read(65536)):
+                return os.fsdecode(bytes(data)), os.waitpid(child, 0)[1]
+            data += chunk
+    os.kill(child, _SIGKILL)
+    os.waitpid(child, 0)
+    raise GitFailed(f"git gave no answer in {question[0]} within {SECONDS} seconds; run `git status` there to see why.")
 
 
 def _start(root: str, *args: str) -> tuple[int, int]:

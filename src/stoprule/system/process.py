@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stoprule.detect.redact import safe
 
@@ -57,7 +57,7 @@ def run(
                     time.sleep(_GLANCE / 4)
             code = child.poll()
         finally:
-            end_group(child)
+            end_group(child.pid, leader=child)
             overseer.get()(0)
         deadline = time.monotonic() + 1
         while read(0) and time.monotonic() < deadline:
@@ -65,12 +65,14 @@ def run(
     return Ended(code, safe(tail.decode(errors="replace"))[-TAIL:].strip())
 
 
-def end_group(child: subprocess.Popen[bytes], grace: float = 2.0) -> None:
-    """End a child that leads its own process group, and all the rest of that group."""
+def end_group(group: int, grace: float = 2.0, leader: subprocess.Popen[Any] | None = None) -> None:
+    """End a process group: by SIGTERM, and after `grace` seconds or once our child `leader` is gone, by SIGKILL."""
+    deadline = time.monotonic() + grace
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        if child.poll() is None:
-            os.killpg(child.pid, signal.SIGTERM)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(grace)
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+        os.killpg(group, signal.SIGTERM)
+        while time.monotonic() < deadline and (not leader or leader.poll() is None):
+            time.sleep(_GLANCE / 4)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
+    if leader:
+        leader.wait()

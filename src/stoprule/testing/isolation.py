@@ -6,7 +6,6 @@ import os
 import pickle
 import pty
 import shutil
-import signal
 import socket
 import struct
 import subprocess
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from stoprule.errors import Refusal
+from stoprule.system.process import end_group
 from stoprule.testing.model import HostApi, ScriptedModel
 from stoprule.testing.script import Condition, Recording, Script, ScriptError
 
@@ -114,10 +114,8 @@ def _run_inside(job: IsolatedJob) -> tuple[Recording, list[str]]:
             terminal.play(job.keys, model)
             process = terminal.process
         timed_out = not _ends_within(process, job.timeout)
-        for ending in (signal.SIGTERM, signal.SIGKILL):
-            if process.poll() is None:
-                os.killpg(process.pid, ending)
-                _ends_within(process, GRACE)
+        if timed_out:
+            end_group(process.pid, GRACE, process)
         leftovers = _leftovers(job.linger)
         return Recording(list(model.log), process.wait(), _read(out), _read(err), timed_out, leftovers), model.faults
 

@@ -1,10 +1,10 @@
 import pytest
 
+from stoprule.core.events import HostExited, HostStarted
 from stoprule.reports import units
 from stoprule.reports.retro import html, outline
 from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
-from stoprule.runs import control
-from stoprule.trap import owners, reports
+from stoprule.service import blockers, runs
 from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
 from tools.office import DAY, MINUTE
 
@@ -132,7 +132,7 @@ def test_a_child_run_is_not_paid_for_twice(team):
 
 def test_a_cancelled_run_is_neither_done_nor_waiting(team):
     team.this_week()
-    control.cancel(team.store, team.agent().start("a").work(1).stall().run)
+    runs.cancel(team.store, team.agent().start("a").work(1).stall().run)
     retro = team.retro()
     assert (retro.figures.runs_done, retro.figures.spend["escalated"].runs) == (0, 1)
     assert [advice.about for advice in retro.to_fix] == ["escalation"]
@@ -161,8 +161,7 @@ def test_a_problem_that_comes_back_leads_the_retro(team):
 def test_a_dismissed_blocker_is_no_fix_and_no_offender(team):
     team.this_week()
     team.agent().blocked(STAGE_LOGIN).blocked(STAGE_LOGIN)
-    with team.store as store:
-        owners.close(store, store.blockers[1], "dismissed", "Not ours.", None)
+    blockers.close(team.store, team.store.blockers[1], "dismissed", "Not ours.", None)
     retro = team.retro()
     assert (retro.figures.blockers, retro.repeats, retro.to_fix) == (BlockerFigures(1, 2, 0, 0, None, None), [], [])
 
@@ -171,8 +170,7 @@ def test_a_split_takes_its_report_along(team):
     team.this_week()
     team.agent().blocked(STAGE_LOGIN)
     second = team.agent().blocked(STAGE_LOGIN)
-    with team.store as store:
-        reports.split(store, store.blockers[1], second.key)
+    blockers.split(team.store, team.store.blockers[1], second.key)
     found = {blocker.name: [report.session for report in blocker.reports] for blocker in team.retro().blockers}
     assert found == {"B1": ["session-1"], "B2": [second.key]}
 
@@ -200,13 +198,13 @@ def test_the_last_headless_session_is_paid_for_after_the_run_is_done(team, costs
 
     def log(kind, **data):
         with team.store as store:
-            store.log(kind, agent.run.project, agent.key, agent.run, **data)
+            store.log(kind(run=agent.run, session=agent.key, **data))
 
     for number, cost in enumerate(costs):
-        log("session")
+        log(HostStarted)
         if number:
             agent.done()
         if cost:
             agent.spend(cost)
-        log("exited", dollars=cost)
+        log(HostExited, dollars=cost)
     assert team.retro().figures.spend["delivered"].dollars == total

@@ -81,7 +81,7 @@ def _after_tool(payload: Payload) -> list[Payload]:
     response = payload["tool_response"]
     helper, mode = response.get("agentId") or payload.get("tool_use_id", ""), _MODES.get(response.get("status"))
     delegated = {"kind": "delegated", "helper": helper, "mode": mode, "name": payload["tool_input"].get("name")}
-    events = [delegated | _brief(payload) | {"seconds": payload.get("duration_ms", 0) / 1000}]
+    events = [delegated | _brief(payload)]
     if mode == "foreground":
         blocks = [response["handbackReport"]] if response.get("handbackReport") else response.get("content") or []
         text = "\n".join(block.get("text", "") for block in blocks)

@@ -7,7 +7,8 @@ from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
 from stoprule.core import blockers as rules
-from stoprule.core.model import Blocker, Reading
+from stoprule.core.records import Blocker
+from stoprule.detect.findings import Problem
 from stoprule.hosts.transcript import TokenUsage
 from stoprule.reports.lint import LintFinding
 from stoprule.store.scan import Json, ScanTables
@@ -25,7 +26,7 @@ class Place:
     line: int
     at: float | None
     source: str  # helper or session
-    reading: Reading
+    reading: Problem
     answer: str | None = None
     would_hold: bool = False  # the session stopped before it had answered
     stopped: float | None = None
@@ -45,8 +46,8 @@ class Ledger:
     def add_usage(self, usage: list[TokenUsage]) -> None:
         self._tables.add_usage(dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]))
 
-    def add_report(self, place: Place, route: str) -> None:
-        if self.is_new(place.key):
+    def add_report(self, key: int, route: str) -> None:
+        if self.is_new(key):
             self._routes[route] += 1
 
     def add_place(self, place: Place) -> None:
@@ -75,7 +76,7 @@ class Ledger:
             "pasted": tables.pasted(limit),
         }
 
-    def _number(self, reading: Reading) -> int:
+    def _number(self, reading: Problem) -> int:
         """Reports that the hook would join into one blocker get one number."""
         words = [" ".join(reading.subject) + ".", *reading.subject]  # a match on the whole subject is tried first
         known = (problem for word in words for problem in self._by_word.get(word, ()))

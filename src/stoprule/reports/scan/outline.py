@@ -13,6 +13,8 @@ _ANSWERS = {
     "helper": "answered: a helper was started",
     "message": "answered by a message",
     "named_hold": "answered: named as a true hold",
+    "has_owner": "its problem already had an owner",
+    "with_a_person": "its problem was already with a person",
     "command": "answered with `stoprule blocked`",
 }
 

@@ -17,12 +17,13 @@ import msgspec
 
 from stoprule import limits
 from stoprule.config.settings import Settings
-from stoprule.core.model import Reading
+from stoprule.detect.findings import Report
 from stoprule.hosts.claude import transcript as claude
 from stoprule.hosts.codex import transcript as codex
 from stoprule.hosts.transcript import Item, Reader, TokenUsage
+from stoprule.record import replace
 from stoprule.reports.lint import LintFinding, check
-from stoprule.trap import reading as trap
+from stoprule.service.reading import read
 
 T = TypeVar("T")
 SPAN = 4 * limits.MB
@@ -44,7 +45,7 @@ class Span(NamedTuple):
 class Entry(msgspec.Struct, gc=False):
     line: int
     item: Item
-    reading: Reading | None = None  # of a report or a last message
+    report: Report | None = None  # of a report or a last message
     findings: list[LintFinding] = []  # in a brief
 
 
@@ -64,7 +65,7 @@ class Excerpt:
 class Judge:
     def __init__(self, settings: Settings, since: float) -> None:
         self.settings, self.since = settings, since
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, Report] = {}
 
     def read(self, span: Span) -> Excerpt:
         excerpt = Excerpt(span)
@@ -97,20 +98,19 @@ class Judge:
         for entry in reversed(entries):
             item = entry.item
             if item.kind == "report" and item.text.strip():
-                entry.reading, item.text = self._reading(item.text), ""
+                entry.report = self._reading(item.text)
             elif item.kind == "delegating":
                 entry.findings, item.text = check(item.text), ""
             elif item.kind == "said" and may_be_last:
-                entry.reading = self._reading(item.text)
+                entry.report = self._reading(item.text)
             may_be_last = item.kind == "prompt" or (may_be_last and item.kind not in ("said", "worked"))
 
-    def _reading(self, text: str) -> Reading:
+    def _reading(self, text: str) -> Report:
         """Resumed sessions repeat their history, and the detector costs far more than the decoding."""
         if (key := hash(text)) not in self._readings:
             if len(self._readings) == _REMEMBERED:
                 self._readings.clear()
-            self._readings[key] = trap.read(text, self.settings)
-            self._readings[key].text = ""
+            self._readings[key] = replace(read(text, self.settings), text="")
         return self._readings[key]
 
 

@@ -1,31 +1,30 @@
-"""Follows one session: which reports were answered, and where it stopped until a person came."""
+"""Plays one session to the core as the hook would have, and notes where it stopped until a person came."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal
 
-from stoprule.core import blockers as rules
-from stoprule.core.model import Blocker, Fire, Reading
+from stoprule.core import blockers, coordinator, sessions, stop
+from stoprule.core.backlog import Backlog
+from stoprule.core.change import Change
+from stoprule.core.host_events import HostEvent
+from stoprule.core.records import Blocker, Helper
+from stoprule.detect.findings import TRUE_HOLDS, Report
 from stoprule.detect.replies import named_hold
 from stoprule.hosts.transcript import Item
+from stoprule.record import replace
 from stoprule.reports.scan.ledger import Ledger, Place
 from stoprule.reports.scan.reading import Entry, Excerpt, seconds
-from stoprule.trap.holds import meant_among
 
-OPEN_FIRES = 100  # every answer is tried on each, so an older one is taken to have had none
-OPEN_CALLS = 200
-_ANSWERING_COMMAND = r"stoprule['\"]? +blocked +(?:assign|resolve|dismiss|raise)\b"
+if TYPE_CHECKING:
+    from stoprule.detect.findings import HoldKind
 
-
-class _Open(NamedTuple):
-    """A fire that waits for an answer, as the scan records it and as the hook's rules take it."""
-
-    place: Place
-    fire: Fire
-    blocker: Blocker
+KEPT = 100  # fires, helpers and calls; every answer is tried on each fire, so an older one is taken to have had none
+_SESSION = _PROJECT = "replayed"
+_COMMAND = r"stoprule['\"]? +blocked +(assign|resolve|dismiss|raise) +['\"]?(\w+)([^\n;&]*)"
+_BY_COMMAND = ("assign", "resolved", "dismissed", "raised")
+_WHILE_AT_WORK = ("message", "teammate")  # the routes of a report that does not end its helper
 
 
 class Replay:
@@ -34,9 +33,10 @@ class Replay:
         self.lines = 0  # before the excerpt in hand
         self.last: Entry | None = None  # the coordinator's words, if it has done nothing since
         self.has_stopped = False  # at those words
-        self.open: list[_Open] = []
-        self.calls: dict[str, tuple[Item, int]] = {}  # that await their result, with the line of each
-        self.resumes: Counter[str] = Counter()
+        self.backlog = Backlog(now=0)
+        self.helpers: dict[str, Helper] = {}
+        self.places: dict[int, Place] = {}  # by fire, until a person comes
+        self.calls: dict[str, tuple[Item, int]] = {}  # that await their result, with the last fire before each
 
     def follow(self, excerpt: Excerpt) -> None:
         for entry in excerpt.entries:
@@ -55,76 +55,111 @@ class Replay:
                 self._rest(until=seconds(item.time))
             case "woken":
                 self._stop()
-            case "report" if entry.reading:
+            case "report" if entry.report:
                 self._stop()
-                self._report(entry, entry.reading)
+                self._report(entry, entry.report)
             case "delegating" | "messaging":
-                self._call(entry, item)
+                self.calls = dict([*self.calls.items(), (item.call, (item, self.backlog.last_fire))][-KEPT:])
+                if item.kind == "delegating":
+                    at = seconds(item.time)
+                    self.ledger.add_brief(item.call or item.time, self.path, entry.line, at, entry.findings)
             case "accepted" if item.call in self.calls:
                 self._accepted(*self.calls.pop(item.call), item.helper)
-            case "command" if re.search(_ANSWERING_COMMAND, item.text):
-                self._answer("command", lambda _: True)
+            case "command":
+                for verb, first, rest in re.findall(_COMMAND, item.text):
+                    self._command(verb, first, rest)
 
-    def _report(self, entry: Entry, reading: Reading) -> None:
-        item = entry.item
-        # As in the hook, a helper's report is new again once the helper has been resumed.
-        if not self.ledger.is_new(self.path, item.helper, self.resumes[item.helper], reading.digest):
-            return
-        place = self._place(entry, reading)
-        self.ledger.add_report(place, item.route)
-        if reading.verdict == "none":
-            return
-        facts = {name: getattr(reading, name) for name in ("verdict", "kind", "evidence", "subject")}
-        # The line number stands in for the time, which may be missing, and negated for an id that no text can name.
-        blocker = Blocker(id=-entry.line, project="", **facts)
-        fire = Fire(project="", session="", blocker=blocker.id, reporter=item.helper, at=entry.line, rule="", **facts)
-        self.open.append(_Open(place, fire, blocker))
-        if len(self.open) > OPEN_FIRES:
-            self.ledger.add_place(self.open.pop(0).place)
+    def _report(self, entry: Entry, report: Report) -> None:
+        item, helper, before = entry.item, self._helper(entry.item.helper), self.backlog
+        delivery = HostEvent(kind="report", session=_SESSION, cwd="", final=item.route not in _WHILE_AT_WORK)
+        self.helpers[helper.agent] = sessions.helper_reported(helper, report.digest, delivery.final)
+        if report.digest not in helper.reports:
+            self.ledger.add_report(hash((item.helper, item.origin, report.digest)), item.route)
+        owned = [blocker for blocker in before.owned_in(_SESSION) if blocker.owner_agent == helper.agent]
+        if report.problems or owned:
+            fixes = blockers.claimed_fixes(owned, item.text)
+            self._remind(blockers.take_report(before, _PROJECT, helper, report, delivery, fixes), at_a_stop=False)
+        for number in range(self.backlog.last_fire - before.last_fire):
+            self.places[before.last_fire + number + 1] = self._place(entry, report, number)
+        if len(self.backlog.fires) > 2 * KEPT:
+            self._forget_old_fires()
 
-    def _call(self, entry: Entry, item: Item) -> None:
-        self.calls[item.call] = item, entry.line
-        if len(self.calls) > OPEN_CALLS:
-            del self.calls[next(iter(self.calls))]
-        if item.kind == "delegating":
-            self.ledger.add_brief(item.call or item.time, self.path, entry.line, seconds(item.time), entry.findings)
-
-    def _accepted(self, call: Item, line: int, helper: str) -> None:
+    def _accepted(self, call: Item, after_fire: int, agent: str) -> None:
+        backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
+        handed = coordinator.handed_over(backlog, _PROJECT, call.text)
         if call.kind == "delegating":
-            return self._answer("helper", lambda each: rules.helper_answers(each.fire, line))
-        recipients = [call.helper, helper or call.helper]
-        self.resumes.update(set(recipients))
-        self._answer("message", lambda each: rules.message_answers(each.fire, each.blocker, recipients, call.text))
+            self.backlog = coordinator.delegated(backlog, helper, None, handed, after_fire)
+        else:
+            helper = self.helpers[helper.agent] = replace(sessions.helper_resumed(helper), name=call.helper)
+            self.backlog = coordinator.messaged(
+                backlog, helper, handed, coordinator.named_by(backlog, _SESSION, call.text)
+            )
+
+    def _command(self, verb: str, first: str, rest: str) -> None:
+        if verb == "raise":
+            category: HoldKind = next((kind for kind in TRUE_HOLDS if kind == first), "product_decision")
+            about = self._blocker(label[1]) if (label := re.search(r"--blocker[ =]['\"]?(\w+)", rest)) else None
+            self.backlog, _ = coordinator.asked(self.backlog, _PROJECT, _SESSION, category, rest, about)
+        elif not (blocker := self._blocker(first)):
+            return
+        elif verb != "assign":
+            state: Literal["resolved", "dismissed"] = "resolved" if verb == "resolve" else "dismissed"
+            self.backlog = blockers.close(self.backlog, blocker, state, rest, _SESSION)
+        elif blockers.can_be_owned(blocker):
+            owner = rest.strip(" '\"")
+            self.backlog = blockers.assign(self.backlog, blocker, owner, _SESSION, owner, "assign")
+
+    def _blocker(self, label: str) -> Blocker | None:
+        """The user's store has its own numbers, so an id that fits no blocker here means the oldest unanswered one."""
+        unsettled = [each for each in self.backlog.blockers.values() if each.state in blockers.UNSETTLED]
+        unanswered = [self.backlog.blockers[fire.blocker] for fire in self.backlog.unanswered(_SESSION)]
+        return next(
+            iter([each for each in unsettled if label.upper() in (each.label, str(each.id))] + unanswered), None
+        )
 
     def _stop(self) -> None:
         """The coordinator's last words turn out to have ended its turn."""
-        if self.last and self.open and not self.has_stopped:
-            if named := named_hold(self.last.item.text):
-                meant = {blocker.id for blocker in meant_among([each.blocker for each in self.open], *named)}
-                self._answer("named_hold", lambda each: not meant or each.blocker.id in meant)
-            for each in self.open:
-                each.place.would_hold = True
+        if self.last and not self.has_stopped and self.backlog.open_fires(_SESSION):
+            named = named_hold(self.last.item.text) if self.backlog.unanswered(_SESSION) else None
+            self.backlog = coordinator.stopping(self.backlog, _PROJECT, _SESSION, named)
+            if stop.decide(stop.Facts(unanswered_report=coordinator.owes_an_answer(self.backlog, _SESSION))).keep_going:
+                self._remind(self.backlog, at_a_stop=True)
         self.has_stopped = True
+
+    def _remind(self, backlog: Backlog, at_a_stop: bool) -> None:
+        self.backlog = replace(coordinator.remind(backlog, _SESSION, at_a_stop)[0], change=Change())
 
     def _rest(self, until: float | None) -> None:
         """The session stands until a person types, or for good."""
         self._stop()
-        places, last = [each.place for each in self.open], self.last
-        if last and last.reading and last.reading.verdict != "none":
-            places.append(self._place(last, last.reading))
+        places, last = [self._outcome(key) for key in list(self.places)], self.last
+        if last and last.report:
+            places += [self._place(last, last.report, number) for number in range(len(last.report.problems))]
         for place in places:
-            if last and until and (stopped := seconds(last.item.time)):
+            if last and until and not place.answer and (stopped := seconds(last.item.time)):
                 place.stopped, place.sat = stopped, max(0, until - stopped)
             self.ledger.add_place(place)
-        self.open, self.last = [], None
+        self.last = None
 
-    def _answer(self, how: str, answers: Callable[[_Open], bool]) -> None:
-        for each in filter(answers, self.open):
-            each.place.answer = how
-            self.ledger.add_place(each.place)
-        self.open = [each for each in self.open if not each.place.answer]
+    def _outcome(self, key: int) -> Place:
+        place, fire = self.places.pop(key), self.backlog.fires[key]
+        place.answer, place.would_hold = "command" if fire.answer in _BY_COMMAND else fire.answer, fire.was_held
+        return place
 
-    def _place(self, entry: Entry, reading: Reading) -> Place:
-        item = entry.item
-        key, source = hash((item.helper, item.origin, reading.digest)), "helper" if item.kind == "report" else "session"
-        return Place(key, self.path, entry.line, seconds(item.time), source, reading)
+    def _forget_old_fires(self) -> None:
+        fires = dict(list(self.backlog.fires.items())[-KEPT:])
+        for key in self.places.keys() - fires.keys():
+            self.ledger.add_place(self._outcome(key))
+        kept = {fire.blocker: self.backlog.blockers[fire.blocker] for fire in fires.values()}
+        holds = {each.hold: self.backlog.holds[each.hold] for each in kept.values() if each.hold}
+        self.backlog = replace(self.backlog, fires=fires, blockers=kept, holds=holds)
+
+    def _helper(self, agent: str) -> Helper:
+        if len(self.helpers) > 2 * KEPT:
+            self.helpers = dict(list(self.helpers.items())[-KEPT:])
+        return self.helpers.get(agent) or Helper(session=_SESSION, agent=agent)
+
+    def _place(self, entry: Entry, report: Report, number: int) -> Place:
+        item, source = entry.item, "helper" if entry.item.kind == "report" else "session"
+        key = hash((item.helper, item.origin, report.digest, number))
+        return Place(key, self.path, entry.line, seconds(item.time), source, report.problems[number])

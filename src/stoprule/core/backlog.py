@@ -1,0 +1,100 @@
+"""The blockers, fires and holds that are not over, as one value.
+
+A change to one of them often changes others: a blocker that gets an owner answers its fires. So the functions that
+change them take a Backlog and return a new one, whose `change` is everything that has happened to it.
+"""
+
+from __future__ import annotations
+
+from stoprule.core import events
+from stoprule.core.change import Change, Event
+from stoprule.core.records import Blocker, Fire, Hold, Run
+from stoprule.record import Record, replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from stoprule.core.records import FireAnswer
+
+_TOLD_TO_LEAVE_IT = ("has_owner", "with_a_person")
+
+
+class Backlog(Record):
+    now: float
+    blockers: dict[int, Blocker] = {}
+    fires: dict[int, Fire] = {}
+    holds: dict[int, Hold] = {}
+    runs: dict[str | None, Run] = {}  # by owner; only read
+    last_blocker: int = 0  # the highest ids so far
+    last_fire: int = 0
+    last_hold: int = 0
+    change: Change = Change()
+
+    def put(self, *parts: Blocker | Fire | Hold | Event) -> Backlog:
+        blockers = {part.id: part for part in parts if isinstance(part, Blocker)}
+        fires = {part.id: part for part in parts if isinstance(part, Fire)}
+        holds = {part.id: part for part in parts if isinstance(part, Hold)}
+        return replace(
+            self,
+            blockers=self.blockers | blockers,
+            fires=self.fires | fires,
+            holds=self.holds | holds,
+            last_blocker=max([self.last_blocker, *blockers]),
+            last_fire=max([self.last_fire, *fires]),
+            last_hold=max([self.last_hold, *holds]),
+            change=Change(self.change, *parts),
+        )
+
+    def fires_of(self, blocker: Blocker) -> list[Fire]:
+        return [fire for fire in self.fires.values() if fire.blocker == blocker.id]
+
+    def open_fires(self, session: str | None) -> list[Fire]:
+        """The session's fires that still need a reminder or an answer."""
+        return [fire for fire in self.fires.values() if fire.session == session and fire.stage != "closed"]
+
+    def unanswered(self, session: str | None) -> list[Fire]:
+        return [fire for fire in self.open_fires(session) if not fire.answer]
+
+    def owned_in(self, session: str) -> list[Blocker]:
+        return [each for each in self.blockers.values() if each.state == "owned" and each.owner_session == session]
+
+    def unowned(self, project: str, session: str | None) -> list[Blocker]:
+        """The blockers that this session reported and nobody has taken."""
+        blockers = self.blockers.values()
+        return [
+            each for each in blockers if (each.state, each.project) == ("open", project) and session in each.sessions
+        ]
+
+
+def answer(backlog: Backlog, fires: Iterable[Fire], how: FireAnswer) -> Backlog:
+    """A fire is answered once. One that is answered by others stays open until its session has been reminded of it."""
+    for fire in fires:
+        if not (fire := backlog.fires[fire.id]).answer:
+            stage = "closed" if fire.reminded or how not in _TOLD_TO_LEAVE_IT else fire.stage
+            fire = replace(fire, answer=how, answered=backlog.now, stage=stage)
+            event = events.FireAnswered(project=fire.project, session=fire.session, rule=how, fire=fire)
+            backlog = backlog.put(fire, event)
+    return backlog
+
+
+def answer_all(backlog: Backlog, blocker: Blocker, how: FireAnswer, session: str | None) -> Backlog:
+    """`session` acted on the blocker. With None, a person did."""
+    for fire in backlog.fires_of(blocker):
+        elsewhere = session not in (None, fire.session)
+        backlog = answer(backlog, [fire], "has_owner" if elsewhere and blocker.state == "owned" else how)
+    return backlog
+
+
+def reminded(fire: Fire, at_a_stop: bool) -> Fire:
+    """A reminder at a stop uses up the fire's one held stop."""
+    if fire.answer:
+        return replace(fire, reminded=True, stage="closed")
+    if at_a_stop and fire.stage == "due":
+        return replace(fire, reminded=True, stage="held", was_held=True)
+    return replace(fire, reminded=True)
+
+
+def reopened(fire: Fire) -> Fire:
+    """It needs an answer again. It keeps a stop from ending only if it never has."""
+    return replace(fire, answer=None, answered=None, reminded=False, stage="held" if fire.was_held else "due")

@@ -1,0 +1,133 @@
+"""How a coordinator answers its helpers' reports: it starts a helper, sends a message, or names a true hold.
+
+Reading a long text against many blockers is slow. So `handed_over` and `named_by` only read, and their results
+are passed to the functions that change the backlog.
+"""
+
+from __future__ import annotations
+
+from stoprule.core import blockers, holds
+from stoprule.core.backlog import Backlog, answer, reminded
+from stoprule.core.records import Blocker, Fire, Helper, Hold, Run
+from stoprule.record import replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.detect.findings import HoldKind
+
+
+def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:
+    """The blockers without an owner that a brief or a message hands to its reader."""
+    if not (free := [b for b in backlog.blockers.values() if b.project == project and blockers.can_be_owned(b)]):
+        return []
+    from stoprule.detect.subject import hands_over
+
+    return [blocker.id for blocker in free if hands_over(text, blocker.label, blocker.subject)]
+
+
+def named_by(backlog: Backlog, session: str, text: str) -> list[int]:
+    """The session's unanswered fires that a message speaks of."""
+    if not (fires := backlog.unanswered(session)):
+        return []
+    from stoprule.detect.subject import names
+
+    subjects = {fire.id: (backlog.blockers[fire.blocker].subject, fire.subject) for fire in fires}
+    return [fire.id for fire in fires if any(names(text, f"B{fire.blocker}", each) for each in subjects[fire.id])]
+
+
+def delegating(backlog: Backlog, session: str, call: str | None, handed: list[int]) -> Backlog:
+    for blocker in _still_free(backlog, handed):
+        backlog = blockers.reserve(backlog, blocker, session, call)
+    return backlog
+
+
+def delegated(backlog: Backlog, helper: Helper, call: str | None, handed: list[int], after_fire: int) -> Backlog:
+    """A helper answers only the fires that came before its start, up to `after_fire`, and so never its own."""
+    known = [blocker for blocker in _still_free(backlog, handed) if blocker.first_fire <= after_fire]
+    for blocker in _reserved(backlog, helper.session, call) + known:
+        backlog = blockers.assign(backlog, blocker, helper.name or helper.agent, helper.session, helper.agent, "helper")
+    return answer(backlog, [fire for fire in backlog.unanswered(helper.session) if fire.id <= after_fire], "helper")
+
+
+def delegation_failed(backlog: Backlog, session: str, call: str | None, had_begun: bool) -> Backlog:
+    for blocker in _reserved(backlog, session, call):
+        backlog = blockers.lapse(backlog, blocker, "failed", counts=had_begun)
+    return backlog
+
+
+def messaged(backlog: Backlog, helper: Helper, handed: list[int], named: list[int]) -> Backlog:
+    for blocker in _still_free(backlog, handed):
+        backlog = blockers.assign(
+            backlog, blocker, helper.name or helper.agent, helper.session, helper.agent, "message"
+        )
+    fires = backlog.unanswered(helper.session)
+    return answer(backlog, [f for f in fires if f.id in named or f.reporter in (helper.agent, helper.name)], "message")
+
+
+def asked(
+    backlog: Backlog,
+    project: str,
+    session: str | None,
+    category: HoldKind,
+    question: str,
+    about: Blocker | None,
+    run: Run | None = None,
+) -> tuple[Backlog, Hold]:
+    """`blocked raise`. A blocker goes with it only on evidence: tied to another question, nobody would see it."""
+    reported = backlog.unowned(project, session)
+    only_hold = reported if len(reported) == 1 and reported[0].verdict == "true_hold" else []
+    meant = (
+        [blockers.require(about, *blockers.UNSETTLED)] if about else _named(reported, category, question) or only_hold
+    )
+    backlog, hold = holds.raise_hold(backlog, project, session, category, question, meant, run)
+    return backlog if meant else answer(backlog, backlog.unanswered(session), "raised"), hold
+
+
+def stopping(backlog: Backlog, project: str, session: str, named: tuple[HoldKind, str] | None) -> Backlog:
+    """What a stop itself settles, before it is judged. `named` is the true hold that the last message names."""
+    backlog = blockers.lapse_silent(backlog)
+    for blocker in backlog.owned_in(session):
+        if blocker.owner_call:  # no call is running at a stop, so the host denied this one
+            backlog = blockers.lapse(backlog, blocker, "never started", counts=False)
+    pending = backlog.unanswered(session)
+    if pending and named:
+        category, said = named
+        reported = [backlog.blockers[key] for key in dict.fromkeys(fire.blocker for fire in pending)]
+        # A reply that says "this is a true hold" of a single report needs to name nothing.
+        meant = _named(reported, category, said) or (reported if len(reported) == 1 else [])
+        fires = [fire for fire in pending if not meant or backlog.blockers[fire.blocker] in meant]
+        question = " ".join([said, *map(blockers.helpers_words, meant)])
+        backlog, _ = holds.raise_hold(answer(backlog, fires, "named_hold"), project, session, category, question, meant)
+    ignored = [fire for fire in backlog.unanswered(session) if fire.stage == "held" and fire.reminded]
+    return backlog.put(*(replace(fire, stage="closed") for fire in ignored))
+
+
+def owes_an_answer(backlog: Backlog, session: str) -> bool:
+    return any(fire.stage == "due" for fire in backlog.unanswered(session))
+
+
+def remind(backlog: Backlog, session: str, at_a_stop: bool) -> tuple[Backlog, list[Fire]]:
+    """Also returns the fires to remind the session of."""
+    fires = [f for f in backlog.open_fires(session) if not f.reminded or (at_a_stop and f.stage == "due")]
+    return backlog.put(*(reminded(fire, at_a_stop) for fire in fires)), fires
+
+
+def session_ended(backlog: Backlog, session: str) -> Backlog:
+    for blocker in backlog.owned_in(session):
+        backlog = blockers.lapse(backlog, blocker, "went with its session")
+    return backlog.put(*(replace(fire, stage="closed") for fire in backlog.open_fires(session)))
+
+
+def _named(reported: list[Blocker], category: HoldKind, question: str) -> list[Blocker]:
+    from stoprule.detect.subject import mentions, mentions_id
+
+    by_id = [blocker for blocker in reported if mentions_id(question, blocker.label)]
+    return by_id or [each for each in reported if each.kind == category or mentions(question, each.subject)]
+
+
+def _still_free(backlog: Backlog, keys: list[int]) -> list[Blocker]:
+    return [blocker for key in keys if (blocker := backlog.blockers.get(key)) and blockers.can_be_owned(blocker)]
+
+
+def _reserved(backlog: Backlog, session: str, call: str | None) -> list[Blocker]:
+    return [blocker for blocker in backlog.owned_in(session) if call and blocker.owner_call == call]

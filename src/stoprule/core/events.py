@@ -1,0 +1,195 @@
+"""Everything that can happen to a run, a blocker, a hold or a notification."""
+
+from __future__ import annotations
+
+from stoprule.core.change import Event
+from stoprule.core.records import Blocker, Fire, Hold, Run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from stoprule.core.records import CheckState, Idleness
+
+
+class Remark(Event):
+    """An event whose only detail is a sentence."""
+
+    text: str | None = None
+
+    def details(self) -> dict[str, object]:
+        return {"text": self.text}
+
+
+class RunStarted(Event):
+    kind: Literal["started"] = "started"
+    run: Run
+
+    def details(self) -> dict[str, object]:
+        return {"goal": self.run.goal, "parent": self.run.parent}
+
+
+class RunMoved(Event):
+    """The run was paused, resumed, escalated or ended. The log adds what its budget has used."""
+
+    run: Run
+    by_agent: bool = False
+    evidence: str = ""
+
+    def details(self) -> dict[str, object]:
+        run = self.run
+        cause = run.escalation and run.escalation.cause
+        found: dict[str, object] = {"goal": run.goal, "cause": cause, "text": run.reason, "parent": run.parent}
+        if run.state == "escalated":
+            return found | {"evidence": self.evidence, "stalls": run.progress.stalls}
+        return found | {"verified": run.gates.verified} if run.state in ("done", "cancelled") else found
+
+
+class RunTaken(Event):
+    """It has a new owner."""
+
+    run: Run
+
+
+class RunReleased(Remark):
+    kind: Literal["released"] = "released"
+    run: Run
+    abandoned: bool = False  # it was under way, and no person knows that it has stopped
+
+
+class RunnerLeft(Event):
+    run: Run
+    abandoned: bool = False
+
+
+class RunIdle(Remark):
+    """Its owner will do nothing until a person acts."""
+
+    kind: Idleness
+    run: Run
+    is_news: bool = False  # no person has been told of this yet
+
+
+class PersonTyped(Event):
+    kind: Literal["prompt"] = "prompt"
+
+
+class CommandRefused(Remark):
+    kind: Literal["refused"] = "refused"
+
+
+class PhaseEntered(Remark):
+    kind: Literal["phase"] = "phase"
+
+
+class ChecksRun(Event):
+    kind: Literal["checks"] = "checks"
+    results: dict[str, CheckState]
+
+    def details(self) -> dict[str, object]:
+        return {"results": self.results}
+
+
+class GateRefused(Event):
+    kind: Literal["gate"] = "gate"
+    results: dict[str, CheckState]
+    round: int
+
+    def details(self) -> dict[str, object]:
+        return {"results": self.results, "round": self.round}
+
+
+class CiRerun(Event):
+    kind: Literal["rerun"] = "rerun"
+    run: Run
+
+
+class HostStarted(Remark):
+    kind: Literal["session"] = "session"
+
+
+class HostExited(Remark):
+    kind: Literal["exited"] = "exited"
+    dollars: float | None
+
+    def details(self) -> dict[str, object]:
+        return {"text": self.text, "dollars": self.dollars}
+
+
+class BlockerEvent(Event):
+    blocker: Blocker
+    text: str | None = None
+
+    def details(self) -> dict[str, object]:
+        return {"blocker": self.blocker.label, "text": self.text}
+
+
+class BlockerOpened(BlockerEvent):
+    kind: Literal["blocker"] = "blocker"
+
+    def details(self) -> dict[str, object]:
+        blocker = self.blocker
+        about = {"blocker_kind": blocker.kind, "verdict": blocker.verdict, "subject": blocker.subject}
+        return {"blocker": blocker.label, "text": blocker.evidence, **about}
+
+
+class BlockerOwned(BlockerEvent):
+    kind: Literal["owned"] = "owned"
+
+
+class BlockerLapsed(BlockerEvent):
+    kind: Literal["lapsed"] = "lapsed"
+
+
+class BlockerRaised(BlockerEvent):
+    kind: Literal["raised"] = "raised"
+
+    def details(self) -> dict[str, object]:
+        return {"blocker": self.blocker.label, "hold": f"H{self.blocker.hold}"}
+
+
+class BlockerClosed(BlockerEvent):
+    kind: Literal["resolved", "dismissed"]
+
+
+class BlockerSplit(BlockerEvent):
+    kind: Literal["split"] = "split"
+
+
+class Fired(Event):
+    kind: Literal["fire"] = "fire"
+    fire: Fire
+
+    def details(self) -> dict[str, object]:
+        fire = self.fire
+        about = {"blocker_kind": fire.kind, "verdict": fire.verdict, "text": fire.evidence}
+        return {"fire": fire.id, "blocker": f"B{fire.blocker}", **about}
+
+
+class FireAnswered(Event):
+    kind: Literal["answered"] = "answered"
+    fire: Fire
+
+    def details(self) -> dict[str, object]:
+        return {"fire": self.fire.id, "blocker": f"B{self.fire.blocker}"}
+
+
+class HoldRaised(Event):
+    kind: Literal["hold"] = "hold"
+    hold: Hold
+
+    def details(self) -> dict[str, object]:
+        return {"hold": self.hold.label, "text": self.hold.question}
+
+
+class HoldClosed(Event):
+    kind: Literal["hold_answered", "hold_withdrawn"]
+    hold: Hold
+    by_session: str | None = None  # the session that recorded the answer, and so knows it
+
+    def details(self) -> dict[str, object]:
+        return {"hold": self.hold.label, "text": self.hold.answer}
+
+
+class NoteTried(Remark):
+    kind: Literal["notified", "notify_failed"]

@@ -1,0 +1,157 @@
+"""Phases, checks and fix rounds.
+
+Declared phases are in order, and each is a gate with its own checks; without a list, phases are free names. A gate that
+is refused on a new tree is a fix round. Three at one gate, or two that fail alike, escalate.
+"""
+
+from __future__ import annotations
+
+import re
+
+from stoprule.core import events
+from stoprule.core.change import Change
+from stoprule.core.records import LIVE, UNFINISHED, Gates, Hold, Run
+from stoprule.core.runs import unfinished
+from stoprule.core.stop import Diagnosis
+from stoprule.errors import BadInput
+from stoprule.record import replace
+from stoprule.text import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from stoprule.core.records import Cause, CheckResult, CheckState
+
+DONE = "done"  # the last gate, which has every check
+MOST_ROUNDS = 3
+_LINES = 30  # of a check's output; only its end is kept, so its start is arbitrary
+
+# What differs between two runs of one failure. Counts and compared values stay: "3 failed" is not "1 failed".
+_NOISE = r"""(?xi)
+      \d{4}-\d\d-\d\d (?:[T ]\d[\d:.,]*(?:Z|[+-][\d:]+)?)? | \b\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?       # dates and times
+    | \b(?:\d+(?:\.\d+)?[ ]?(?:[nµum]?s|secs?|seconds?|m|mins?|minutes?|h))+\b | duration\w*:?[ ][\d.]+  # durations
+    | (?<![\w.~@-]) (?!\d+/\d+\b(?![/.]\w)) [\w.~@-]* (?:[/\\][\w.~@-]+)+                           # paths
+    | \b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b | \b0x[\da-f]+ | \b(?=[a-f]*\d)[\da-f]{7,}\b       # ids
+    | (?:\#|\b(?:pid|id|port|seed)[ :=]*)\d+
+    | (?<=[a-z_\d]):\d+ | \blines?[ ]\d+ | \(\d+,\d+\) | ^[ >]*\d+[ ]\|                              # line numbers
+    | [-=_]{2,}                                                     # rulers, whose length depends on the rest
+    """
+
+
+def fingerprint(failures: dict[str, str]) -> str:
+    """The same for equivalent failures. It takes the output of each red check."""
+    lines = [line for name, output in sorted(failures.items()) for line in (name, *output.splitlines()[-_LINES:])]
+    return digest(" ".join(word for line in lines for word in re.sub(_NOISE, " ", line).split()).encode())
+
+
+def ahead(gates: Gates) -> list[str]:
+    """The current phase and those after it."""
+    names = list(gates.phases)
+    return names[names.index(gates.phase) :] if names else [gates.phase]
+
+
+def crossed(run: Run, target: str) -> list[str]:
+    """The phases that a move leaves behind. Going back leaves none, so that a red check can always be fixed."""
+    if run.gates.phases and target not in run.gates.phases:
+        raise BadInput(f"Run {run.name} has no phase {target!r}; use one of {', '.join(run.gates.phases)}.")
+    names = ahead(run.gates)
+    return names[: names.index(target)] if target in names else []
+
+
+def due(gates: Gates) -> list[str]:
+    """The checks up to the next gate, and those of no phase. That a later one is red means nothing yet."""
+    later = [phase for phase in ahead(gates) if gates.phases.get(phase)][1:]
+    postponed = {name for phase in later for name in gates.phases[phase]}
+    reached = {name for phase, names in gates.phases.items() if phase not in later for name in names}
+    return [name for name in gates.checks if name in reached or name not in postponed]
+
+
+def due_in(gates: Gates, state: CheckState) -> list[str]:
+    """The due checks whose last result was this one."""
+    return [name for name in due(gates) if name in gates.results and gates.results[name]["state"] == state]
+
+
+def enter_phase(run: Run, phase: str) -> Change:
+    if phase == (left := unfinished(run).gates.phase):
+        return Change()
+    run = replace(run, gates=replace(run.gates, phase=phase), progress=replace(run.progress, phase_changed=True))
+    return Change(run, events.PhaseEntered(run=run, session=run.owner, text=f"{left} -> {phase}"))
+
+
+def record_results(run: Run, results: dict[str, CheckResult]) -> Change:
+    """A check that could not be measured this time does not erase a red result."""
+    if run.state not in UNFINISHED:
+        return Change()
+    red = [name for name, old in run.gates.results.items() if old["state"] == "red"]
+    kept = {name: new for name, new in results.items() if new["state"] != "not_measured" or name not in red}
+    run = replace(run, gates=replace(run.gates, results=run.gates.results | kept))
+    return Change(run, events.ChecksRun(run=run, session=run.owner, results=_states(results)))
+
+
+def passed(run: Run, gate: str) -> Run:
+    rounds = {name: trees for name, trees in unfinished(run).gates.rounds.items() if name != gate}
+    return replace(run, gates=replace(run.gates, rounds=rounds))
+
+
+def refused(
+    run: Run, gate: str, tree: str, failed: dict[str, CheckResult]
+) -> tuple[Change, Literal["same_failure", "fix_rounds"] | None]:
+    """Also returns the rule by which the run escalates, if any. Only red makes a round: pending says nothing."""
+    red = red_output(failed)
+    earlier = rounds = unfinished(run).gates.rounds.get(gate, {})
+    if red and run.state in LIVE and tree not in earlier:
+        rounds = earlier | {tree: fingerprint(red)}
+        run = replace(run, gates=replace(run.gates, rounds=run.gates.rounds | {gate: rounds}))
+    number = len(rounds) if red else 0
+    change = Change(
+        run, events.GateRefused(run=run, session=run.owner, rule=gate, results=_states(failed), round=number)
+    )
+    if rounds == earlier:
+        return change, None
+    if list(earlier.values())[-1:] == [rounds[tree]]:
+        return change, "same_failure"
+    return change, "fix_rounds" if len(rounds) >= MOST_ROUNDS else None
+
+
+def saw_pull_request(run: Run, number: int | None, attempts: dict[str, str]) -> Change:
+    """A job that has a new link on the same commit was started again, by whatever means."""
+    if run.state not in UNFINISHED:
+        return Change()
+    known = run.gates.attempts
+    gates = replace(run.gates, pull_request=number or run.gates.pull_request, attempts=attempts or known)
+    run, was_rerun = replace(run, gates=gates), any(known.get(job, link) != link for job, link in attempts.items())
+    return Change(run, events.CiRerun(run=run, session=run.owner, rule="noticed") if was_rerun else None)
+
+
+def rerun_started(run: Run) -> Change:
+    """The jobs' links are forgotten, so that their new ones are not counted as a second rerun."""
+    run = replace(unfinished(run), gates=replace(run.gates, attempts={}))
+    return Change(run, events.CiRerun(run=run, session=run.owner, rule="command"))
+
+
+def diagnose(last_message: str, red_checks: list[str]) -> Diagnosis:
+    """Why a run made no progress. The first rule that applies wins, and `environment` is never a default."""
+    from stoprule.detect.replies import stall_reason
+
+    if said := stall_reason(last_message):
+        return Diagnosis(
+            cause="environment" if said[0] == "environment" else "decision", rule=said[1], evidence=said[2]
+        )
+    if red_checks:
+        return Diagnosis(cause="code", rule="red_check", evidence=", ".join(red_checks))
+    return Diagnosis(cause="decision", rule="nothing_red", evidence=last_message.strip()[-240:])
+
+
+def diagnose_hold(hold: Hold) -> Diagnosis:
+    reason = f"{hold.label} ({hold.category}) is open and nothing else moves: {hold.question}"
+    cause: Cause = "environment" if hold.category == "permission_denied" else "decision"
+    return Diagnosis(cause=cause, rule="true_hold", reason=reason, evidence=hold.question)
+
+
+def red_output(results: dict[str, CheckResult]) -> dict[str, str]:
+    return {name: result["output"] for name, result in results.items() if result["state"] == "red"}
+
+
+def _states(results: dict[str, CheckResult]) -> dict[str, CheckState]:
+    return {name: result["state"] for name, result in results.items()}

@@ -1,0 +1,83 @@
+"""Holds: questions that only a person can answer."""
+
+from __future__ import annotations
+
+from stoprule.core import events
+from stoprule.core.backlog import Backlog, answer_all
+from stoprule.core.records import Blocker, Hold, Run
+from stoprule.errors import Refusal
+from stoprule.record import replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.records import HoldCategory
+
+
+def raise_hold(
+    backlog: Backlog,
+    project: str,
+    session: str | None,
+    category: HoldCategory,
+    question: str,
+    blockers: list[Blocker],
+    run: Run | None = None,
+) -> tuple[Backlog, Hold]:
+    """The same question raised again joins the open hold, and tells nobody twice."""
+    run, asked = run or backlog.runs.get(session), (project, category, question, "open")
+    hold = next((h for h in backlog.holds.values() if (h.project, h.category, h.question, h.state) == asked), None)
+    if not hold:
+        hold = Hold(
+            id=backlog.last_hold + 1, project=project, category=category, question=question, started=backlog.now
+        )
+        backlog = backlog.put(events.HoldRaised(project=project, session=session, run=run, rule=category, hold=hold))
+    hold = joined(hold, session, run)
+    for blocker in blockers:
+        blocker = replace(backlog.blockers[blocker.id], state="raised", hold=hold.id)
+        backlog = backlog.put(blocker, events.BlockerRaised(project=project, session=session, blocker=blocker))
+        backlog = answer_all(backlog, blocker, "raised", session)
+        for reporter in blocker.sessions:
+            hold = joined(hold, reporter, backlog.runs.get(reporter))
+    return backlog.put(hold), hold
+
+
+def joined(hold: Hold, session: str | None, run: Run | None) -> Hold:
+    """The hold, with one more session and run waiting for its answer."""
+    sessions = [session] if session and session not in hold.sessions else []
+    runs = [run.id] if run and run.id not in hold.runs else []
+    return replace(hold, sessions=hold.sessions + sessions, runs=hold.runs + runs)
+
+
+def brought_along(open_holds: list[Hold], run: Run) -> list[Hold]:
+    """What a session asked before it had a run becomes the question of the run that it takes."""
+    asked = [hold for hold in open_holds if run.owner in hold.sessions and hold.project == run.project]
+    return [joined(hold, run.owner, run) for hold in asked if not hold.runs]
+
+
+def answer(backlog: Backlog, hold: Hold, text: str, session: str | None) -> Backlog:
+    if hold.state != "open":
+        raise Refusal(f"{hold.label} is already answered; `stoprule blocked list` shows the answer.")
+    hold = replace(hold, state="answered", answer=text, answered=backlog.now, relayed=bool(session))
+    closed = events.HoldClosed(
+        kind="hold_answered", project=hold.project, rule=hold.category, hold=hold, by_session=session
+    )
+    backlog = backlog.put(hold, closed)
+    for blocker in _waiting_on(backlog, hold):
+        # It gets no note: an answer is for this once, and must not come back later as a remembered fix.
+        blocker, why = replace(blocker, state="resolved"), f"{hold.label} was answered"
+        event = events.BlockerClosed(kind="resolved", project=hold.project, session=session, blocker=blocker, text=why)
+        backlog = backlog.put(blocker, event)
+    return backlog
+
+
+def withdraw(backlog: Backlog, key: int, why: str) -> Backlog:
+    """Close a hold, if all its blockers have gone away."""
+    if not (hold := backlog.holds.get(key)) or hold.state != "open" or _waiting_on(backlog, hold):
+        return backlog
+    hold = replace(hold, state="answered", answer=f"withdrawn, not decided: {why}", answered=backlog.now, relayed=True)
+    return backlog.put(
+        hold, events.HoldClosed(kind="hold_withdrawn", project=hold.project, rule=hold.category, hold=hold)
+    )
+
+
+def _waiting_on(backlog: Backlog, hold: Hold) -> list[Blocker]:
+    return [each for each in backlog.blockers.values() if each.state == "raised" and each.hold == hold.id]

@@ -1,0 +1,269 @@
+"""The things that stoprule stores. Times are seconds since the epoch.
+
+They are stored as JSON, so a new field needs a default, and a renamed one needs a migration.
+"""
+
+from __future__ import annotations
+
+from stoprule.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal, TypedDict
+
+    from stoprule.detect.findings import HoldKind, Judgement, Kind
+
+    RunState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
+    Cause = Literal["code", "decision", "environment", "platform"]
+    Resource = Literal["minutes", "starts", "dollars", "reruns"]
+    Idleness = Literal["api_failure", "permission_prompt", "bad_config"]
+    CheckState = Literal["green", "red", "pending", "not_measured"]
+    HelperMode = Literal["foreground", "background", "teammate"]
+    BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
+    HoldCategory = HoldKind | Literal["fix_failed"]
+    FireAnswer = Literal[
+        "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
+    ]
+
+    class CheckResult(TypedDict):
+        state: CheckState
+        tree: str | None  # None if the checkout had uncommitted edits before or after it, or is not in git
+        at: float
+        output: str  # its end
+
+
+LIVE: tuple[RunState, ...] = ("active", "waiting")
+UNFINISHED: tuple[RunState, ...] = (*LIVE, "paused", "escalated")
+RESOURCES: tuple[Resource, ...] = ("minutes", "starts", "dollars", "reruns")
+CAUSES: tuple[Cause, ...] = ("code", "decision", "environment", "platform")
+
+
+class Stored(Record):
+    """A row of the store, which sets `version` and `updated` as it saves."""
+
+    id: int | str = 0
+    version: int = 0  # 0 until it is first saved
+    updated: float = 0.0
+
+
+class Workplace(Record):
+    """Where a run's commits count."""
+
+    checkout: str
+    home: str = ""  # the checkout in which the run was started or last resumed
+    in_git: bool = True
+    branch: str = ""
+    lanes: list[str] = []  # its helpers' worktrees
+    worktree_words: list[str] = []  # scrambled words of its `git worktree add` commands
+    foreign_checkouts: list[str] = []  # there before the start, so never followed
+    foreign_branches: list[str] = []
+
+
+class Progress(Record):
+    stalls: int = 0
+    fresh: bool = True  # no held stop since the start or resume
+    seen: list[str] = []  # every mark of progress so far
+    earned: list[str] = []  # marks from worktrees that may be gone by the next stop
+    last_commit: str = ""
+    last_tree: str = ""
+    phase_changed: bool = False
+    advances: int = 0  # the stops that showed progress
+
+
+class Gates(Record):
+    """A run's phases and checks."""
+
+    phase: str = "build"
+    phases: dict[str, list[str]] = {}  # in order, each with the names of its checks; empty if none are declared
+    checks: dict[str, str] = {}
+    check_seconds: float = 600.0
+    results: dict[str, CheckResult] = {}
+    rounds: dict[str, dict[str, str]] = {}  # for each gate, how it failed on each tree
+    pull_request: int | None = None
+    attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
+    verified: bool = False
+
+
+class Plan(Record):
+    file: str  # a path in the checkout
+    size: int = 0
+    unit: str | None = None  # the item that the runner's session was given
+    ticked: int = 0  # how many items were ticked by then
+
+
+class Escalation(Record):
+    cause: Cause
+    hold: int | None = None  # the question that stopped the run
+    lacks: Resource | None = None  # what the budget has run out of
+
+
+class Run(Stored):
+    id: int = 0
+    project: str
+    name: str
+    goal: str = ""
+    parent: int | None = None
+    family: int = 0  # the id of its topmost parent, or its own, which is also the id of their shared Budget
+    started: float = 0.0
+
+    state: RunState = "active"
+    reason: str | None = None
+    escalation: Escalation | None = None
+    nudge: str | None = None  # why the owner sits idle until a person acts
+    nudged: dict[Idleness, float] = {}  # when a person was last told of each kind of idleness
+
+    owner: str | None = None
+    former_owner: str | None = None  # its session ended, and gets the run back if it is resumed
+    left_by: str | None = None  # the owner that took up another run, and gets this back when a child of it ends
+    told: list[str] = []  # the sessions that have heard how to resume it
+
+    runner: str | None = None  # while `headless` drives the run, the session that it started last
+    restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
+    retry_at: float | None = None  # it is paused for a usage limit, and goes on by itself
+
+    place: Workplace
+    progress: Progress = Progress()
+    gates: Gates = Gates()
+    plan: Plan | None = None
+
+
+class Budget(Stored):
+    """What a run and all its children may use, and have used."""
+
+    id: int = 0
+    limits: dict[Resource, float] = {}
+    used: dict[Resource, float] = {}
+    clock_since: float | None = None  # None while the clock is stopped
+    unpriced: int = 0  # the runner's sessions whose cost the host has not given
+
+
+class Session(Stored):
+    id: str = ""
+    mail: list[str] = []  # said to the coordinator at its next event
+    has_answer: bool = False  # a person's answer is in the mail
+    deliveries: dict[str, dict[str, int]] = {}  # how often each registration has brought each recent payload
+    calls: dict[str, int] = {}  # for each recent call that starts a helper, the last fire before it
+
+    @property
+    def has_mail(self) -> bool:
+        return bool(self.mail)
+
+
+class Helper(Stored):
+    id: int = 0
+    session: str
+    agent: str  # the host's id for it
+    name: str | None = None
+    mode: HelperMode | None = None  # None unless the coordinator itself started it
+    started: float = 0.0
+    after_fire: int | None = None  # the last fire before its start; None if we did not see it start
+    running: bool = False
+    owes_report: bool = False
+    reports: list[str] = []  # digests, since its last start
+    long_report: dict[str, Any] | None = None  # as JSON, a Report that the host will deliver cut short
+
+
+class Blocker(Stored):
+    id: int = 0
+    project: str
+    kind: Kind
+    verdict: Judgement
+    subject: list[str] = []
+    evidence: str = ""
+    state: BlockerState = "open"
+    started: float = 0.0
+    first_fire: int = 0
+    reports: int = 0
+    sessions: list[str] = []
+    runs: list[int] = []  # those of its reporters
+    note: str | None = None
+    earlier_fix: str | None = None
+    hold: int | None = None
+
+    owner: str | None = None
+    owner_session: str | None = None
+    owner_agent: str | None = None
+    owner_call: str | None = None  # the tool call that is starting the owner, until it returns
+    owner_heard: float = 0.0
+    failed_owners: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"B{self.id}"
+
+
+class Fire(Stored):
+    """One problem in one helper's report, and how the coordinator answered it."""
+
+    id: int = 0
+    project: str
+    session: str
+    blocker: int
+    reporter: str
+    at: float
+    verdict: Judgement
+    kind: Kind
+    rule: str
+    evidence: str
+    subject: list[str] = []
+    names_attempt: bool = False
+    declared: bool = False
+    stage: Literal["due", "held", "closed"] = "due"  # due until its one held stop, held until the stop after that
+    reminded: bool = False
+    was_held: bool = False
+    answer: FireAnswer | None = None
+    answered: float | None = None
+
+
+class FireText(Stored):
+    """The report of the fire with this id. It is long, and only `stoprule fires` reads it."""
+
+    id: int = 0
+    text: str
+
+
+class Hold(Stored):
+    """A question for a person."""
+
+    id: int = 0
+    project: str
+    category: HoldCategory
+    question: str
+    state: Literal["open", "answered"] = "open"
+    answer: str | None = None
+    relayed: bool = False  # the answer was recorded from an agent's shell
+    runs: list[int] = []
+    sessions: list[str] = []
+    started: float = 0.0
+    answered: float | None = None
+
+    @property
+    def label(self) -> str:
+        return f"H{self.id}"
+
+
+class Note(Stored):
+    """A notification, from the moment it is queued."""
+
+    id: int = 0
+    event: str
+    project: str
+    run: str | None = None
+    title: str
+    body: str
+    command: str | None = None
+    state: Literal["queued", "sent", "abandoned"] = "queued"
+    due: float = 0.0
+    tries: int = 0
+    reached: list[str] = []  # digests of the targets that have it
+    error: str | None = None
+
+
+class Case(Stored):
+    """A report whose right verdict a user has recorded."""
+
+    id: int = 0
+    project: str
+    label: Judgement
+    text: str
+    fire: int | None = None

@@ -1,0 +1,268 @@
+"""Every change of a run's state and owner. A run that is done or cancelled never changes again."""
+
+from __future__ import annotations
+
+from stoprule.core import budget as budgets
+from stoprule.core import events, progress
+from stoprule.core.change import Change
+from stoprule.core.progress import Layout, Survey
+from stoprule.core.records import LIVE, UNFINISHED, Budget, Escalation, Hold, Plan, Run
+from stoprule.core.stop import Diagnosis
+from stoprule.errors import Refusal
+from stoprule.record import replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from stoprule.core.records import Idleness, Resource, RunState
+
+_QUIET = 600  # seconds before a person is told of the same kind of idleness again
+_LONGEST_BACK_OFF = 900  # seconds
+_TOLD = 200  # sessions remembered
+
+
+def unfinished(run: Run) -> Run:
+    if run.state not in UNFINISHED:
+        raise Refusal(f"Run {run.name} is {run.state}; start a new one with `stoprule run start {run.name}`.")
+    return run
+
+
+def is_under_way(run: Run) -> bool:
+    """It is live, or will be again by itself."""
+    return run.state in LIVE or bool(run.retry_at)
+
+
+def needs_a_person(run: Run, children: list[Run]) -> bool:
+    """Whether nothing will happen until a person acts."""
+    if run.state not in UNFINISHED or run.retry_at:
+        return False
+    if run.state not in LIVE:
+        return True
+    is_on_a_child = any(child.owner and child.owner == run.left_by for child in children)
+    return not (run.runner or is_on_a_child or (run.owner and not run.nudge))
+
+
+def start(run: Run, budget: Budget, ancestors: list[Run], session: str | None, other: Run | None) -> Change:
+    """`other` is the run that the session owns now. A child's mere existence is no progress for its ancestors."""
+    existence = [progress.child_mark(run, run.progress.last_tree)]
+    change = Change(run, budget, *(progress.discount(unfinished(each), existence) for each in ancestors))
+    change = Change(change, take(run, budget, session, other and change.after(other)))
+    return Change(change, events.RunStarted(run=change.after(run), session=session))
+
+
+def may_start_again(run: Run, layout: Layout, session: str | None, its_checkout_exists: bool) -> bool:
+    """Whether starting a run of the same name means this run. From another worktree it means other work."""
+    is_its_own = bool(session) and session in (run.owner, run.former_owner)
+    return is_its_own or not its_checkout_exists or layout.checkout.root in (run.place.checkout, run.place.home)
+
+
+def resume(
+    run: Run, budget: Budget, layout: Layout, session: str | None, other: Run | None, its_checkout_exists: bool
+) -> Change:
+    """A person at a terminal has no session, and takes the run from nobody."""
+    in_project = layout.checkout.project == unfinished(run).project
+    if run.state in LIVE and session in (None, run.owner):
+        place = run.place
+        has_strayed = layout.checkout.root in place.foreign_checkouts or layout.head.branch in place.foreign_branches
+        return Change(progress.bind(run, layout) if session and in_project and has_strayed else run, budget)
+    change = Change(budget, take(run, budget, session, other) if session else None)
+    run = change.after(run)
+    if in_project and (session or not its_checkout_exists):
+        run = progress.bind(run, layout)
+    change = Change(change, activate(run, "command"))
+    if run.owner and not session:
+        return Change(change, _in_need_of_a_nudge(change.after(run), "a resume from outside its session"))
+    return change
+
+
+def take(run: Run, budget: Budget, session: str | None, other: Run | None) -> Change:
+    """Make a session the owner. A session owns one run at a time, so it gives up `other`."""
+    if other and other.id == unfinished(run).id:
+        return Change()
+    change = Change()
+    if other:
+        change = release(replace(other, told=[session or ""], left_by=session), f"its owner took up run {run.name}")
+        if run.parent == other.id and other.state in LIVE:
+            change = Change(change, replace(change.after(other), reason=f"its owner is on the child run {run.name}"))
+    if session and session != run.runner:  # a runner counts its own starts, and leaves when it loses the run
+        if session not in (run.former_owner, run.left_by):
+            change = Change(change, budgets.charge(budget, "starts"))
+        run = replace(_without_runner(run), restart=None)
+    run = replace(unfinished(run), owner=session, former_owner=None, left_by=None, told=[], nudge=None)
+    return Change(change, run, events.RunTaken(run=run, session=session))
+
+
+def take_back(run: Run, budget: Budget, session: str) -> Change:
+    """Its owner has come back, from a child run or by resuming its session."""
+    change = take(run, budget, session, None)
+    return Change(change, wake(change.after(run)))
+
+
+def returns_to(parent: Run, child: Run) -> bool:
+    """Whether the session that has ended the child had left the parent for it."""
+    return parent.state in LIVE and not parent.owner and bool(child.owner) and parent.left_by == child.owner
+
+
+def release(run: Run, why: str, abandoned: bool = False) -> Change:
+    freed = replace(unfinished(run), owner=None, nudge=None)
+    if run.state in LIVE and not run.runner:
+        freed = replace(freed, state="active", reason=f"unfinished, owner gone: {why}")
+    return Change(freed, events.RunReleased(run=freed, session=run.owner, text=why, abandoned=abandoned))
+
+
+def session_ended(run: Run, now: float) -> Change:
+    just_told = run.nudge and now - run.nudged.get("api_failure", 0) < _QUIET
+    why = "its session ended" + (f" after {run.nudge}" if run.nudge else "")
+    return release(replace(run, former_owner=run.owner), why, abandoned=run.state in LIVE and not just_told)
+
+
+def is_unowned_in(run: Run, checkout: str, session: str) -> bool:
+    """Whether a session in this checkout has yet to hear that nobody is working on the run."""
+    return not (run.owner or run.runner) and run.place.checkout == checkout and session not in run.told
+
+
+def told_how_to_resume(run: Run, session: str) -> Run:
+    return replace(unfinished(run), told=[*run.told, session][-_TOLD:])
+
+
+def wake(run: Run) -> Run:
+    """Its owner is at work again."""
+    return replace(run, state="active", reason=None, nudge=None) if run.state in LIVE else run
+
+
+def person_typed(run: Run, switch: Literal["pause", "resume"] | None) -> Change:
+    if run.state == "paused" and switch == "resume":
+        return activate(run, "person")
+    if run.state not in LIVE:
+        return Change()
+    run = wake(progress.with_stalls(run, 0))
+    paused = pause(run, "person", "a person asked for it") if switch == "pause" else None
+    return Change(run, events.PersonTyped(run=run, session=run.owner), paused)
+
+
+def fall_idle(run: Run, kind: Idleness, why: str, now: float, has_runner: bool) -> Change:
+    """A runner sees for itself what becomes of its session, so nobody has to be told."""
+    if run.state not in LIVE:
+        return Change()
+    is_news = not has_runner and now - run.nudged.get(kind, 0) > _QUIET
+    if not has_runner:
+        run = _in_need_of_a_nudge(replace(run, nudged=run.nudged | {kind: now}) if is_news else run, why)
+    return Change(run, events.RunIdle(kind=kind, run=run, session=run.owner, text=why, is_news=is_news))
+
+
+def activate(run: Run, rule: str) -> Change:
+    fresh = replace(run, progress=replace(run.progress, stalls=0, fresh=True), gates=replace(run.gates, rounds={}))
+    return _move(fresh, "active", rule)
+
+
+def pause(run: Run, rule: str, reason: str | None) -> Change:
+    return _move(run, "paused", rule, reason, by_agent=rule == "agent") if is_under_way(unfinished(run)) else Change()
+
+
+def is_stopped_by(run: Run, hold: Hold) -> bool:
+    return run.escalation is not None and run.escalation.hold == hold.id
+
+
+def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
+    if not is_stopped_by(run, hold):
+        return Change()
+    return _move(run, "paused", rule, f"{hold.label} is closed, so it can be resumed")
+
+
+def escalate(run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> Change:
+    """Hand the run to a person, who is not told the same thing twice."""
+    escalation = Escalation(cause=why.cause, hold=hold, lacks=lacks)
+    if (run.escalation, run.reason) == (escalation, why.reason):
+        return Change()
+    return _move(replace(run, escalation=escalation), "escalated", why.rule, why.reason, evidence=why.evidence)
+
+
+def finish(run: Run, doubt: str | None) -> Change:
+    """`doubt` says why its green checks do not vouch for what it committed."""
+    gates = replace(run.gates, verified=not doubt, phase=[run.gates.phase, *run.gates.phases][-1])
+    run = replace(_without_runner(run), gates=gates)
+    run = replace(run, plan=run.plan and replace(run.plan, ticked=run.plan.size))
+    return _move(run, "done", "gate", doubt and f"unverified: {doubt}")
+
+
+def cancel(run: Run, by_agent: bool) -> Change:
+    if run.state == "cancelled":
+        return Change()
+    run = replace(_without_runner(run), owner=None if run.runner else run.owner)
+    return _move(run, "cancelled", "command", by_agent=by_agent)
+
+
+def with_goal(run: Run, goal: str) -> Run:
+    return replace(unfinished(run), goal=goal or run.goal)
+
+
+def with_runner(run: Run, session: str | None, restart: str) -> Run:
+    return replace(unfinished(run), runner=session, restart=restart)
+
+
+def with_plan(run: Run, file: str | None) -> Run:
+    return replace(unfinished(run), plan=Plan(file=file) if file else None)
+
+
+def hand_to(run: Run, session: str) -> Run:
+    """The runner has started another session, or the host has named its own."""
+    return replace(unfinished(run), runner=session, owner=session)
+
+
+def before_session(run: Run, seen: Survey, size: int, ticked: int, is_first: bool) -> Run:
+    """What the run has made so far is not the progress of the runner's next session."""
+    run = progress.use_up(progress.follow(unfinished(run), seen), seen)
+    plan = run.plan and replace(run.plan, unit=None, ticked=ticked, size=max(run.plan.size, size))
+    return replace(run, plan=plan, progress=replace(run.progress, fresh=is_first))
+
+
+def begin_session(run: Run, budget: Budget, unit: str | None) -> Change:
+    run = replace(wake(unfinished(run)), plan=run.plan and replace(run.plan, unit=unit))
+    return Change(run, budgets.charge(budget, "starts"))
+
+
+def runner_waits(run: Run, what: str) -> Run:
+    return replace(run, state="waiting", reason=f"its runner is waiting for {what}") if run.state in LIVE else run
+
+
+def back_off_seconds(waited: float, first: float, most_hours: float) -> float | None:
+    """The next pause at a usage limit: after pauses of `waited` in all. Each is twice the last; None gives up."""
+    return None if waited >= most_hours * 3600 else max(first, min(waited + first, _LONGEST_BACK_OFF))
+
+
+def back_off(run: Run, why: str, until: float) -> Change:
+    change = _move(run, "paused", "usage_limit", why)
+    return Change(change, replace(change.after(run), retry_at=until))
+
+
+def end_back_off(run: Run, rule: str) -> Change:
+    return _move(run, "active", rule) if run.retry_at else Change()
+
+
+def runner_left(run: Run, why: str, killed: bool = False) -> Change:
+    """A run that was still under way is paused."""
+    if not run.runner:
+        return Change()
+    change = pause(run, "runner", why)
+    left = replace(_without_runner(change.after(run)), owner=None)
+    return Change(change, left, events.RunnerLeft(run=left, abandoned=killed and is_under_way(run)))
+
+
+def _move(
+    run: Run, state: RunState, rule: str, reason: str | None = None, by_agent: bool = False, evidence: str = ""
+) -> Change:
+    escalation = run.escalation if state == "escalated" else None
+    run = replace(unfinished(run), state=state, reason=reason, escalation=escalation, nudge=None, retry_at=None)
+    kind: RunState | Literal["resumed"] = "resumed" if state == "active" else state
+    return Change(
+        run, events.RunMoved(kind=kind, run=run, session=run.owner, rule=rule, by_agent=by_agent, evidence=evidence)
+    )
+
+
+def _in_need_of_a_nudge(run: Run, why: str) -> Run:
+    return replace(run, nudge=why, reason=f"needs a nudge after {why}")
+
+
+def _without_runner(run: Run) -> Run:
+    return replace(run, runner=None, plan=run.plan and replace(run.plan, unit=None))

@@ -1,0 +1,117 @@
+"""What stoprule remembers of a session: its mail, the payloads that it has sent, and its helpers."""
+
+from __future__ import annotations
+
+from stoprule.core.host_events import HostEvent
+from stoprule.core.records import Blocker, Helper, Run, Session
+from stoprule.record import replace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from stoprule.core.records import HelperMode
+
+_MAIL = 20  # lines kept for a session that is not listening
+_PAYLOADS = 12
+_CALLS = 50
+_REPORTS = 20
+
+
+def post(session: Session, line: str, is_answer: bool = False) -> Session:
+    return replace(session, mail=[*session.mail, line][-_MAIL:], has_answer=session.has_answer or is_answer)
+
+
+def mail_delivered(session: Session) -> Session:
+    return replace(session, mail=[], has_answer=False)
+
+
+def payload_arrived(session: Session, via: str, digest: str) -> tuple[Session, bool]:
+    """Also returns whether the payload is new. With two registrations, every event arrives twice.
+
+    Two real stops can have identical payloads, so this counts: the nth copy from one registration is new unless
+    another has brought n copies too.
+    """
+    counts = session.deliveries.get(digest, {})
+    handled = max(counts.values(), default=0)
+    count = max(counts.get(via, 0) + 1, handled)
+    others = [entry for entry in session.deliveries.items() if entry[0] != digest][1 - _PAYLOADS :]
+    return replace(session, deliveries=dict(others) | {digest: counts | {via: count}}), count > handled
+
+
+def call_began(session: Session, call: str | None, last_fire: int) -> Session:
+    return replace(session, calls=dict([*session.calls.items(), (call, last_fire)][-_CALLS:])) if call else session
+
+
+def last_fire_before(session: Session, helper: Helper, delegated: HostEvent, last_fire: int) -> int:
+    """The last fire that the coordinator can have known of when it started this helper."""
+    if delegated.call in session.calls:
+        return session.calls[delegated.call or ""]
+    if helper.after_fire is not None:
+        return helper.after_fire
+    return 0 if delegated.mode == "foreground" or helper.reports else last_fire  # it has been at work for some time
+
+
+def helper_called(helper: Helper, mode: HelperMode | None, now: float) -> Helper:
+    return replace(helper, started=now, mode=mode, reports=[])
+
+
+def helper_started(helper: Helper, last_fire: int, now: float) -> Helper:
+    after_fire = last_fire if helper.after_fire is None else helper.after_fire
+    return replace(
+        helper, started=helper.started or now, after_fire=after_fire, running=True, reports=[], long_report=None
+    )
+
+
+def helper_delegated(helper: Helper, delegated: HostEvent, now: float) -> Helper:
+    if not helper.started:  # the host's own start event has not come
+        helper = replace(helper, started=now, running=delegated.mode != "foreground" and not helper.reports)
+    owes_report = delegated.mode == "background" and not helper.reports
+    return replace(helper, name=delegated.name, mode=delegated.mode, owes_report=owes_report)
+
+
+def helper_resumed(helper: Helper) -> Helper:
+    mode: HelperMode = "teammate" if helper.mode == "teammate" else "background"
+    return replace(helper, running=True, reports=[], long_report=None, mode=mode, owes_report=mode == "background")
+
+
+def helper_stopped(helper: Helper, long_report: dict[str, Any] | None) -> Helper:
+    return replace(helper, running=False, long_report=long_report)
+
+
+def helper_reported(helper: Helper, digest: str, final: bool) -> Helper:
+    helper = replace(helper, reports=[*helper.reports, digest][-_REPORTS:])
+    return helper_gone(helper) if final else helper
+
+
+def helper_gone(helper: Helper) -> Helper:
+    return replace(helper, running=False, owes_report=False)
+
+
+def report_arrived(run: Run) -> Run:
+    return replace(run, state="active", reason=None) if run.state == "waiting" else run
+
+
+def claims_renewed(owned: list[Blocker], now: float) -> list[Blocker]:
+    """Their owner has been heard from."""
+    return [replace(blocker, owner_heard=now) for blocker in owned]
+
+
+def completed(event: HostEvent, helpers: list[Helper], run: Run | None) -> HostEvent | None:
+    """The event with what its host leaves unsaid, from our record of the helpers. None if it does not count."""
+    if asked := event.unsigned_at:
+        # While a foreground helper works the coordinator asks for nothing. Only a run is worth a refusal on a guess.
+        at_work = (
+            h for h in helpers if run and h.mode == "foreground" and h.running and run.started < h.started < asked
+        )
+        return replace(event, agent=next((helper.agent for helper in at_work), None))
+    if event.kind == "report" and event.mode:
+        return event if any(h.agent == event.helper and h.mode == event.mode for h in helpers) else None
+    if event.kind == "end" and not event.final:
+        return None if any(helper.running and helper.mode == "background" for helper in helpers) else event
+    return event
+
+
+def never_ran(stop: HostEvent, helpers: list[Helper]) -> list[Helper]:
+    """No call is running at a stop, so the host denied or cancelled any foreground helper that still seems to be."""
+    return [replace(h, running=False) for h in helpers if stop.running is None and h.running and h.mode == "foreground"]

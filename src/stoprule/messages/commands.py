@@ -1,0 +1,88 @@
+"""What the `run` commands say when a run starts and when a gate refuses."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from stoprule.core import gates
+from stoprule.core.plan import Item
+from stoprule.core.records import Plan, Run
+from stoprule.messages.run import resume_command, take_over_command
+from stoprule.text import listed, quoted
+
+if TYPE_CHECKING:
+    from stoprule.core.records import CheckResult
+
+_WAIT = "To wait for CI, run `stoprule run wait -- gh pr checks --required --watch` in the background."
+OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
+CHECKS_FIXED = "Its checks were fixed at its start, so `--check` changed nothing."
+
+
+def opening(run: Run, what: str, gave_up: Run | None, asked_for_other_checks: bool) -> list[str]:
+    """`what` is started, resumed or unchanged. `gave_up` is the run that its new owner had before."""
+    what = "is already active" if what == "unchanged" else what
+    lines = [f"Run {run.name} {what}, in phase {run.gates.phase}." + (f" Goal: {run.goal}" if run.goal else "")]
+    lines += [f"Check {name}: {result['state'].replace('_', ' ')}." for name, result in run.gates.results.items()]
+    if not run.gates.checks:
+        lines.append("It has no checks, so `run done` will record it as unverified.")
+    if run.gates.phases:
+        lines.append(f"Its phases are {', '.join(run.gates.phases)}. Move on with `stoprule run phase NAME`.")
+    if asked_for_other_checks:
+        lines.append(CHECKS_FIXED)
+    if gave_up:
+        lines.append(f"A session owns one run at a time, so run {gave_up.name} now has no owner.")
+    if not run.place.in_git:
+        lines.append(OUTSIDE_GIT)
+    return lines
+
+
+def what_follows(run: Run, mode: str, by_agent: bool) -> list[str]:
+    if mode != "enforce":
+        return [f'The mode is "{mode}", so nobody is held.']
+    if run.owner and not by_agent:
+        return [f'stoprule cannot wake its session, {run.owner}: go there and type "continue".']
+    if run.owner:
+        return [
+            "With the hooks installed, its owner's stops are held while it makes progress.",
+            "Finish with `stoprule run done`.",
+        ]
+    if run.restart is not None:
+        return [f"Nobody is working on it. To start its runner again, run `{resume_command(run)}`."]
+    return [f"It has no owner, so nobody is held. Have an agent run `{take_over_command(run)}`."]
+
+
+def result(name: str, found: CheckResult) -> str:
+    return f"Check {name} is {found['state'].replace('_', ' ')}" + (f":\n{found['output']}" if found["output"] else ".")
+
+
+def refused(run: Run, gate: str, failed: dict[str, CheckResult]) -> str:
+    states, number = {result["state"] for result in failed.values()}, len(run.gates.rounds.get(gate, ()))
+    what = f"Run {run.name} is not done" if gate == gates.DONE else f"Run {run.name} cannot get past phase {gate}"
+    if "red" in states:
+        count = (
+            f" This is fix round {number} of {gates.MOST_ROUNDS}; `stoprule run check` is not one." if number else ""
+        )
+        return f"{what}; fix that, commit, and run this again.{count}"
+    if "not_measured" in states:
+        return f"{what} until that can be measured; see to it, and run this again."
+    return f"{what} while that is pending. {_WAIT}"
+
+
+def out_of_rounds(rule: str, gate: str, red: dict[str, str]) -> str:
+    how = (
+        "failed in the same way twice in a row"
+        if rule == "same_failure"
+        else f"was refused in {gates.MOST_ROUNDS} rounds"
+    )
+    end = "".join(red.values())[-240:]
+    return f"the gate `{gate}` {how}; red: {listed(list(red))}" + (f"; it ends {quoted(end)}" if end else "")
+
+
+def unticked(run: Run, plan: Plan, left: list[Item]) -> str:
+    titles = listed([quoted(item.title, 60) for item in left], 3)
+    why = f"the committed {plan.file} has unticked items ({titles})"
+    return f"Run {run.name} is not done: {why}; do, tick and commit them."
+
+
+def plan_shrank(plan: Plan, size: int) -> str:
+    return f"the committed {plan.file} has {size} of the {plan.size} items that it had"

@@ -1,1 +1,0 @@
-"""What acts on a run: its life, its progress, its checks and its gates."""

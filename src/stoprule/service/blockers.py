@@ -1,0 +1,126 @@
+"""What a session is told about blockers and holds, and what the `blocked` commands do to them."""
+
+from __future__ import annotations
+
+from stoprule.core import blockers, coordinator, holds, runs, sessions
+from stoprule.core.backlog import Backlog
+from stoprule.core.progress import Checkout
+from stoprule.core.records import Blocker, Hold, Run
+from stoprule.detect.redact import safe
+from stoprule.messages import blockers as words
+from stoprule.service import Caller, apply
+from stoprule.store.db import Store
+from stoprule.text import short
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from stoprule.detect.findings import HoldKind
+
+_MENTIONED = 5  # blockers without an owner, in one message
+
+
+def backlog(store: Store, project: str, session: str | None, blocker: int | None = None) -> Backlog:
+    """All that an event of this project and session can change, and this blocker whatever its state."""
+    found = store.blockers.in_backlog(project, session, blocker)
+    raised_as = [store.holds.get(each.hold) for each in found if each.hold]
+    return Backlog(
+        now=store.now,
+        blockers={each.id: each for each in found},
+        fires={fire.id: fire for fire in store.fires.in_backlog(project, session, blocker)},
+        holds={hold.id: hold for hold in (*store.holds.open(), *raised_as) if hold},
+        runs={run.owner: run for run in store.runs.unfinished() if run.owner},
+        last_blocker=store.blockers.last_id(),
+        last_fire=store.fires.last_id(),
+        last_hold=store.holds.last_id(),
+    )
+
+
+def backlog_of(caller: Caller) -> Backlog:
+    return backlog(caller.store, caller.checkout.project, caller.session)
+
+
+def before_stop(caller: Caller, last_message: str) -> None:
+    named = None
+    if backlog_of(caller).unanswered(caller.session):
+        from stoprule.detect.replies import named_hold
+
+        named = named_hold(last_message[-100_000:])
+    with caller.store as store:
+        said = named and (named[0], short(safe(named[1]), 600))
+        apply(store, coordinator.stopping(backlog_of(caller), caller.checkout.project, caller.session, said).change)
+
+
+def owes_an_answer(caller: Caller) -> bool:
+    return coordinator.owes_an_answer(backlog_of(caller), caller.session)
+
+
+def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
+    """What the coordinator has yet to hear. Call inside the transaction of an event whose reply reaches it."""
+    store = caller.store
+    apply(store, blockers.lapse_silent(backlog_of(caller)).change)
+    now, fires = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
+    session = store.sessions.or_new(caller.session)
+    apply(store, now.change, sessions.mail_delivered(session))
+    latest = {fire.blocker: fire for fire in fires}
+    lines = [line for key in latest for line in words.reminder(latest[key], now.blockers[key], caller.settings.fixes)]
+    others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in latest]
+    return [*session.mail, *lines, *map(words.still_unowned, others[-_MENTIONED:] if fires or at_a_stop else [])]
+
+
+def lapse_silent(store: Store) -> None:
+    if any(blockers.is_silent(blocker, store.now) for blocker in store.blockers.owned()):
+        with store:
+            apply(store, blockers.lapse_silent(backlog(store, "", None)).change)
+
+
+def assign(store: Store, blocker: Blocker, owner: str, session: str | None) -> Blocker:
+    with store:
+        helper, now = store.helpers.called(owner, session), _around(store, blocker)
+        session, agent = (helper.session, helper.agent) if helper else (session, owner)
+        apply(store, blockers.assign(now, now.blockers[blocker.id], owner, session, agent, "assign").change)
+    return store.blockers[blocker.id]
+
+
+def close(
+    store: Store, blocker: Blocker, state: Literal["resolved", "dismissed"], note: str, session: str | None
+) -> Blocker:
+    with store:
+        now = _around(store, blocker)
+        apply(store, blockers.close(now, now.blockers[blocker.id], state, note, session).change)
+    return store.blockers[blocker.id]
+
+
+def split(store: Store, blocker: Blocker, session: str | None) -> Blocker:
+    """Returns the new blocker."""
+    with store:
+        now = _around(store, blocker)
+        now = blockers.split(now, now.blockers[blocker.id], session, store.blockers.resolved(blocker.project))
+        apply(store, now.change)
+    return store.blockers[now.last_blocker]
+
+
+def raise_hold(
+    store: Store, checkout: Checkout, session: str | None, category: HoldKind, text: str, about: Blocker | None = None
+) -> Hold:
+    """From a plain terminal, it is the question of the checkout's only run."""
+    with store:
+        now = backlog(store, checkout.project, session, about.id if about else None)
+        local = [run for run in store.runs.unfinished() if run.place.checkout == checkout.root]
+        run, about = local[0] if not session and len(local) == 1 else None, about and now.blockers[about.id]
+        now, hold = coordinator.asked(now, checkout.project, session, category, text, about, run)
+        apply(store, now.change)
+    return store.holds[hold.id]
+
+
+def answer(store: Store, hold: Hold, text: str, session: str | None) -> list[Run]:
+    """Returns the runs that the hold had stopped, which can now be resumed."""
+    with store:
+        stopped = [run for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
+        apply(store, holds.answer(backlog(store, hold.project, session), store.holds[hold.id], text, session).change)
+    return stopped
+
+
+def _around(store: Store, blocker: Blocker) -> Backlog:
+    return backlog(store, blocker.project, None, blocker.id)

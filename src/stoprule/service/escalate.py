@@ -1,0 +1,63 @@
+"""Hands a run to a person, and names the cause."""
+
+from __future__ import annotations
+
+from stoprule.core import gates, runs
+from stoprule.core.records import Run
+from stoprule.core.stop import Diagnosis, Facts, Verdict
+from stoprule.detect.redact import inert, safe
+from stoprule.messages import blockers as blocker_words
+from stoprule.messages import run as words
+from stoprule.record import replace
+from stoprule.service import apply, checks
+from stoprule.store.db import Store
+from stoprule.system import git
+from stoprule.text import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.records import Resource
+
+
+def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> str:
+    """Call inside the transaction of a verdict that escalates."""
+    assert facts.run
+    run = store.runs[facts.run.id]
+    if verdict.rule == "budget_spent" and facts.spent:
+        return for_budget(store, run, facts.spent)
+    if verdict.rule == "true_hold" and (hold := facts.true_hold):
+        return escalate(store, run, gates.diagnose_hold(hold), hold=hold.id)
+    why = {"host_failed": facts.failure, "permission_denied": facts.denied}.get(verdict.rule, stall)
+    assert why
+    return escalate(store, run, why)
+
+
+def for_budget(store: Store, run: Run, lacks: Resource) -> str:
+    reason = words.budget_spent(store.budgets[run.family], lacks)
+    return escalate(store, run, Diagnosis(cause="decision", rule="budget_spent", reason=reason), lacks=lacks)
+
+
+def escalate(store: Store, run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> str:
+    """Call inside a transaction. Returns what the person is told."""
+    apply(store, runs.escalate(run, why, hold, lacks))
+    return words.escalated(store.runs[run.id], store.budgets[run.family], store.now)
+
+
+def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: float, afresh: bool = False) -> Diagnosis:
+    """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
+    message = safe(last_message[-100_000:])
+    uncommitted = [inert(name) for name in git.uncommitted(run.place.checkout)]
+    found, details = gates.diagnose(message, []), []
+    if found.rule == "nothing_red":
+        stale = gates.due(run.gates) if afresh else checks.stale(run)
+        fresh = checks.measure(store, run, stale, seconds) if seconds else {}
+        now = store.runs[run.id].gates
+        red, unknown = gates.due_in(now, "red"), gates.due_in(now, "not_measured")
+        old = [result["at"] for name, result in now.results.items() if name in stale and result != fresh.get(name)]
+        details += [words.red_checks(red, (store.now - min(old)) / 60 if old else None)] if now.results else []
+        details += [f"not measured: {', '.join(unknown)}"] if unknown else []
+        found = gates.diagnose(message, red)
+    if found.rule != "red_check" and found.evidence:
+        details.append(f"the agent said {quoted(found.evidence)}")
+    details += map(blocker_words.in_the_way, store.blockers.unfixed(run)[-3:])
+    return replace(found, reason=words.stall_reason(stall, "; ".join(details), uncommitted))

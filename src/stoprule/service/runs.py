@@ -1,0 +1,188 @@
+"""Starting, finding, resuming and ending a run on request."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from stoprule.config.settings import Settings
+from stoprule.core import budget, gates, progress, runs
+from stoprule.core.progress import Checkout, Layout
+from stoprule.core.records import LIVE, UNFINISHED, Budget, Gates, Run, Workplace
+from stoprule.core.stop import Diagnosis
+from stoprule.errors import BadInput, Refusal
+from stoprule.messages import run as words
+from stoprule.service import apply, checks
+from stoprule.service.survey import survey
+from stoprule.store.db import Store
+from stoprule.system import git
+from stoprule.text import listed
+
+if TYPE_CHECKING:
+    from stoprule.core.records import Cause, Resource
+
+
+@dataclass
+class RunRequest:
+    """Who asks for a run, from where, and on what terms."""
+
+    checkout: Checkout
+    session: str | None
+    goal: str = ""
+    checks: dict[str, str] = field(default_factory=dict)
+    limits: dict[Resource, float] = field(default_factory=dict)
+    parent: Run | None = None
+    restart: str | None = None  # set if a runner asks, for the session that it is about to start
+
+    def asks_for_other_checks(self, run: Run) -> bool:
+        return bool(self.checks.items() - run.gates.checks.items())
+
+
+@dataclass
+class Opening:
+    run: Run
+    what: Literal["started", "resumed", "unchanged"]
+    gave_up: Run | None = None  # the run that the session owned before
+
+
+def start(store: Store, name: str, request: RunRequest, settings: Settings) -> Opening:
+    """Start a run, or resume the unfinished one of that name."""
+    if not re.fullmatch(r"\w[\w./-]{0,63}", name):
+        raise BadInput(f"{name!r} cannot name a run; use up to 64 letters, digits, dots, dashes and slashes.")
+    layout = git.layout(request.checkout)
+    with store:
+        if run := store.runs.unfinished_named(request.checkout.project, name):
+            if not runs.may_start_again(run, layout, request.session, os.path.isdir(run.place.checkout)):
+                raise Refusal(words.name_taken(run))
+            return _resume(store, run, request, layout)
+        key, parent, other = store.runs.last_id() + 1, request.parent, store.runs.owned_by(request.session)
+        run = Run(
+            id=key,
+            project=request.checkout.project,
+            name=name,
+            parent=parent.id if parent else None,
+            family=parent.family if parent else key,
+            started=store.now,
+            place=Workplace(checkout=request.checkout.root),
+            gates=_gates(request, settings),
+        )
+        shared = store.budgets[run.family] if parent else Budget(id=key, limits=settings.budget)
+        run, shared = _on_its_terms(progress.bind(run, layout), request), budget.with_limits(shared, request.limits)
+        apply(store, runs.start(run, shared, _ancestors(store, run), request.session, other))
+    return Opening(store.runs[key], "started", other)
+
+
+def start_and_check(store: Store, name: str, request: RunRequest, settings: Settings) -> Opening:
+    """A new run's checks are run at once, so that its owner knows what was red before it began."""
+    opening = start(store, name, request, settings)
+    if opening.what == "started":
+        checks.measure(store, opening.run, gates.due(opening.run.gates))
+    return Opening(store.runs[opening.run.id], opening.what, opening.gave_up)
+
+
+def resume(store: Store, run: Run, request: RunRequest) -> Opening:
+    layout = git.layout(request.checkout)
+    with store:
+        return _resume(store, store.runs[run.id], request, layout)
+
+
+def pause(store: Store, run: Run, reason: str | None, session: str | None) -> Run:
+    with store:
+        apply(store, runs.pause(store.runs[run.id], "agent" if session else "person", reason))
+    return store.runs[run.id]
+
+
+def cancel(store: Store, run: Run, session: str | None = None) -> Run:
+    with store:
+        apply(store, runs.cancel(store.runs[run.id], by_agent=bool(session)))
+    return store.runs[run.id]
+
+
+def escalate(store: Store, run: Run, cause: Cause, reason: str) -> Run:
+    with store:
+        why = Diagnosis(cause=cause, rule="command", reason=reason, evidence=reason)
+        apply(store, runs.escalate(store.runs[run.id], why))
+    return store.runs[run.id]
+
+
+def find(store: Store, checkout: Checkout, session: str | None, name: str | None, to_steer: bool = False) -> Run:
+    """The run of that name; else the caller's own; else the only one that it can mean.
+
+    Its checks run where its owner now works. That is saved only for a command that steers the run, because any other
+    may come from a helper in a worktree that is about to go.
+    """
+    run = _meant(store, checkout, session, name)
+    is_owner = bool(session) and run.owner == session
+    if to_steer and run.state in UNFINISHED and session and run.owner and not is_owner:
+        raise Refusal(words.belongs_to_another(run))
+    if run.state not in UNFINISHED or not (is_owner or run.plan):  # a plan is read from the run's last tree
+        return run
+    seen = survey(store, run, checkout if is_owner else None)
+    if to_steer:
+        with store:
+            apply(store, progress.follow(store.runs[run.id], seen))
+    return progress.follow(store.runs[run.id], seen)
+
+
+def named(store: Store, checkout: Checkout, name: str) -> Run:
+    """NAME in this project, FOLDER:NAME in that one, or else the only unfinished run of that name anywhere."""
+    folder, _, name = name.rpartition(":")
+    if run := store.runs.named(git.locate(os.path.expanduser(folder)).project if folder else checkout.project, name):
+        return run
+    elsewhere = [] if folder else [run for run in store.runs.unfinished() if run.name == name]
+    if len(elsewhere) > 1:
+        raise Refusal(f"Several projects have a run {name}; write it as FOLDER:{name}.")
+    if not elsewhere:
+        raise Refusal(f"There is no run {name}; `stoprule status --all` lists the runs.")
+    return elsewhere[0]
+
+
+def _meant(store: Store, checkout: Checkout, session: str | None, name: str | None) -> Run:
+    own = store.runs.owned_by(session)
+    if own and name in (None, own.name) and (not name or own.project == checkout.project):
+        return own
+    if name:
+        return named(store, checkout, name)
+    if not (latest := store.runs.latest(checkout.project)):
+        raise Refusal("This project has no run; start one with `stoprule run start NAME`.")
+    unfinished = [run for run in store.runs.unfinished() if run.project == checkout.project]
+    if not unfinished or (session and latest.owner == session):
+        return latest
+    candidates = [run for run in unfinished if run.place.checkout == checkout.root] or unfinished
+    if len(candidates) > 1:
+        raise Refusal(f"Several runs are unfinished ({listed([run.name for run in candidates])}); add `--run NAME`.")
+    return candidates[0]
+
+
+def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Opening:
+    shared, other = store.budgets[run.family], store.runs.owned_by(request.session)
+    if request.session != run.owner:
+        shared = budget.forgive_silence(shared, run, store.runs.family(run), store.now)
+    shared, exists = budget.with_limits(shared, request.limits), git.exists(run.place.checkout)
+    apply(store, runs.resume(_on_its_terms(run, request), shared, layout, request.session, other, exists))
+    if run.state in LIVE and request.session in (None, run.owner):
+        return Opening(store.runs[run.id], "unchanged")
+    run, shared = store.runs[run.id], store.budgets[run.family]
+    if lacks := budget.spent(shared, store.now):
+        raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
+    return Opening(run, "resumed", other if other and other.id != run.id else None)
+
+
+def _on_its_terms(run: Run, request: RunRequest) -> Run:
+    run = runs.with_goal(run, request.goal)
+    return runs.with_runner(run, request.session, request.restart) if request.restart is not None else run
+
+
+def _gates(request: RunRequest, settings: Settings) -> Gates:
+    """`--check` replaces the config's checks, except those that a phase names."""
+    phases = {phase["name"]: phase.get("checks", []) for phase in settings.phases}
+    gated = {name: settings.checks[name] for names in phases.values() for name in names}
+    commands = gated | request.checks if request.checks else settings.checks
+    phase = next(iter(phases), Gates.phase)
+    return Gates(phase=phase, phases=phases, checks=commands, check_seconds=settings.check_minutes * 60)
+
+
+def _ancestors(store: Store, run: Run) -> list[Run]:
+    return [store.runs[run.parent], *_ancestors(store, store.runs[run.parent])] if run.parent else []

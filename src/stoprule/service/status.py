@@ -1,0 +1,89 @@
+"""Runs, blockers and holds as they are shown by `--json` and `stoprule.api`. These fields are public."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from stoprule.core import budget, gates, runs
+from stoprule.core.records import UNFINISHED, Blocker, Hold, Run
+from stoprule.messages import run as words
+from stoprule.record import Record
+from stoprule.store.db import Store
+
+RECENT = 7 * 86400
+
+Standing = dict[str, list[dict[str, Any]]]
+
+
+def catch_up(store: Store) -> None:
+    """Record what has happened without an event: a runner was killed, or a blocker's owner has gone silent."""
+    if any(run.runner for run in store.runs.unfinished()):
+        from stoprule.service.runners import pause_abandoned
+
+        with store:
+            pause_abandoned(store)
+    if store.blockers.owned():
+        from stoprule.service.blockers import lapse_silent
+
+        lapse_silent(store)
+
+
+def standing(store: Store, project: str | None) -> Standing:
+    """What is unfinished or recently ended, newest first."""
+    since = store.now - RECENT
+    return {
+        "runs": [run_json(store, run) for run in reversed(store.runs.recent(project, since))],
+        "blockers": [blocker_json(blocker) for blocker in reversed(store.blockers.recent(project, since))],
+        "holds": [hold_json(hold) for hold in reversed(store.holds.recent(project, since))],
+    }
+
+
+def run_json(store: Store, run: Run) -> dict[str, Any]:
+    shared, plan = store.budgets[run.family], run.plan
+    used, due, lost = budget.used(shared, store.now), gates.due(run.gates), not os.path.isdir(run.place.checkout)
+    loss = words.NO_PROGRESS["checkout_lost"].format(run=run) if lost and run.state in UNFINISHED else None
+    needs_a_person = runs.needs_a_person(run, store.runs.unfinished_children(run))
+    return {
+        **_pick(run, "name goal state owner project started updated"),
+        **_pick(run.place, "checkout branch"),
+        **_pick(run.gates, "phase verified"),
+        "stalls": run.progress.stalls,
+        "cause": run.escalation and run.escalation.cause,
+        "reason": run.reason or loss or _silence(run, store.now - max(run.updated, shared.updated)),
+        "owner_gone": run.state in UNFINISHED and bool(run.former_owner),
+        "needs_nudge": run.nudge,
+        "checkout_missing": lost,
+        "parent": store.runs[run.parent].name if run.parent else None,
+        "phases": list(run.gates.phases),
+        "checks": [
+            {"name": name, "state": "not_measured", "due": name in due, **run.gates.results.get(name, {})}
+            for name in run.gates.checks
+        ],
+        "rounds": {gate: len(trees) for gate, trees in run.gates.rounds.items()},
+        "headless": bool(run.runner),
+        "plan": plan and {"file": plan.file, "items": plan.size, "ticked": plan.ticked, "unit": plan.unit},
+        "unpriced_sessions": shared.unpriced,
+        "budget": {name: {"used": used.get(name), "limit": limit} for name, limit in shared.limits.items()},
+        "next": words.next_command(run, shared, store.now) if needs_a_person else None,
+    }
+
+
+def blocker_json(blocker: Blocker) -> dict[str, Any]:
+    fields = "kind state owner reports verdict evidence note failed_owners project started updated"
+    return {"id": blocker.label, **_pick(blocker, fields), "hold": blocker.hold and f"H{blocker.hold}"}
+
+
+def hold_json(hold: Hold) -> dict[str, Any]:
+    command = words.answer_command(hold.id) if hold.state == "open" else None
+    return {"id": hold.label, **_pick(hold, "category state question answer project started updated"), "next": command}
+
+
+def _silence(run: Run, seconds: float) -> str | None:
+    hours = seconds / 3600
+    is_silent = run.state == "active" and run.owner and not run.runner and hours >= 2
+    return f"nothing heard from its owner for {hours:.0f} hours; its host may have been killed" if is_silent else None
+
+
+def _pick(record: Record, names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names.split()}

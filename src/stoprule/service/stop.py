@@ -1,0 +1,125 @@
+"""A session stops: gather the facts, ask the Stop table, and act on its verdict."""
+
+from __future__ import annotations
+
+from stoprule.core import budget, progress, sessions, stop
+from stoprule.core.host_events import HostEvent, Reply
+from stoprule.core.progress import Survey
+from stoprule.core.records import LIVE, Helper, Run
+from stoprule.core.stop import Diagnosis, Facts, StopJudged, Verdict
+from stoprule.messages import run as words
+from stoprule.record import replace
+from stoprule.service import Caller, apply
+from stoprule.service.survey import survey
+from stoprule.store.db import Store
+from stoprule.text import tagged
+
+CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is longer
+
+
+def on_stop(caller: Caller, event: HostEvent) -> Reply:
+    """Only `no_progress` needs a diagnosis, which may run checks. The stop is then judged again, with that at hand."""
+    store, run = caller.store, caller.run()
+    seen = survey(store, run, caller.checkout) if run and run.state in LIVE else None
+    run = progress.follow(run, seen) if run and seen else run
+    known = Facts(exempt="a helper's stop" if event.agent else "plan mode" if event.planning else None, run=run)
+    if run and seen and run.plan:
+        from stoprule.service import plans
+
+        known = replace(known, checkpoint=plans.at_checkpoint(run))
+    if not known.exempt and caller.has_news():
+        from stoprule.service import blockers
+
+        blockers.before_stop(caller, event.text)
+    with store:
+        if reply := _judge(caller, event, known, seen, None):
+            return reply
+    from stoprule.service.escalate import diagnose
+
+    assert run and seen
+    may_check = caller.settings.checks_in_hook and not event.sandboxed()
+    diagnosis = diagnose(store, run, words.no_progress(run, seen), event.text, CHECK_SECONDS if may_check else 0)
+    with store:
+        return _judge(caller, event, known, seen, diagnosis) or Reply()
+
+
+def run_facts(store: Store, run: Run, known: Facts) -> Facts:
+    """Adds what the store says about a run, for the hook and the runner alike."""
+    spent = budget.spent(store.budgets[run.family], store.now)
+    return replace(known, run=run, spent=spent, true_hold=next(iter(store.holds.open_for(run)), None))
+
+
+def _judge(
+    caller: Caller, event: HostEvent, known: Facts, seen: Survey | None, diagnosis: Diagnosis | None
+) -> Reply | None:
+    """None if it takes a diagnosis, and then nothing has changed."""
+    store = caller.store
+    apply(store, *sessions.never_ran(event, store.helpers.busy(caller.session)))
+    helpers = store.helpers.busy(caller.session)
+    facts = _gather(caller, event, known, seen, helpers)
+    verdict = stop.decide(facts)
+    if verdict.rule == "no_progress" and not diagnosis:
+        return None
+    if verdict.rule == "no_live_run" or (facts.exempt and not facts.run):
+        return Reply()
+    stall = words.no_progress(facts.run, seen) if facts.run and seen and verdict.stalls else None
+    change = stop.count(facts, verdict, seen, helpers)
+    run = facts.run and change.after(facts.run)
+    text = stall or facts.exempt or (facts.waiting if verdict.rule == "waiting" else None)
+    project = run.project if run else caller.checkout.project
+    judged = StopJudged(project=project, session=caller.session, run=run, rule=verdict.rule, verdict=verdict, text=text)
+    apply(store, change, replace(judged, observed=store.observing))
+    if verdict.keep_going:
+        return Reply(keep_going=tagged(_reasons_to_go_on(caller, event, verdict, run, stall)))
+    if verdict.escalate:
+        from stoprule.service.escalate import by_verdict
+
+        return Reply(notice=tagged([by_verdict(store, facts, verdict, diagnosis)]))
+    if verdict.rule == "unowned_run":
+        from stoprule.service.sessions import tell_how_to_resume
+
+        return Reply(notice=tagged([tell_how_to_resume(caller)]))
+    return Reply()
+
+
+def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None, helpers: list[Helper]) -> Facts:
+    store, run = caller.store, caller.run()
+    facts = Facts(run=run)
+    if known.exempt:
+        return replace(facts, exempt=known.exempt)
+    if not run:
+        from stoprule.service.sessions import unowned_runs
+
+        facts = Facts(unowned_run=bool(unowned_runs(caller)))
+    elif seen and known.run and known.run.id == run.id:
+        facts = replace(
+            run_facts(store, run, known),
+            would_lose_helper=stop.would_lose_helper(event, helpers),
+            waiting=stop.waiting_for(event, helpers, store.now),
+            progress=progress.is_new(run, seen),
+        )
+    elif run.state in LIVE:
+        return replace(facts, exempt="the run changed hands during this stop")
+    if caller.has_news():
+        from stoprule.service.blockers import owes_an_answer
+
+        has_answer = store.sessions.or_new(caller.session).has_answer
+        facts = replace(facts, unanswered_report=owes_an_answer(caller), undelivered_answer=has_answer)
+    return facts
+
+
+def _reasons_to_go_on(
+    caller: Caller, event: HostEvent, verdict: Verdict, run: Run | None, stall: str | None
+) -> list[str]:
+    news = []
+    if caller.has_news():
+        from stoprule.service.blockers import deliver_news
+
+        news = deliver_news(caller, at_a_stop=True)
+    if verdict.rule == "unanswered_blocker":
+        return [words.HELD_ONCE, *news]
+    if verdict.rule == "would_lose_helper":
+        return [words.WAIT_FOR_HELPER, *news]
+    if run and verdict.rule in ("progress", "first_stall"):
+        return news + words.keep_going(run, stall, bool(event.shells))
+    return news

@@ -1,0 +1,60 @@
+"""Asks git where a run stands. It changes nothing. Call it outside a transaction."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from stoprule.core import progress
+from stoprule.core.progress import Checkout, Survey
+from stoprule.core.records import Run
+from stoprule.store.db import Store
+from stoprule.system import git
+from stoprule.text import digest
+
+
+def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
+    """`here` is where the owner is now."""
+    place = run.place
+    checkout = here.root if here and is_its_own(store, run, here) else place.checkout
+    if not git.exists(checkout) and git.exists(place.home):  # it had followed its owner to a worktree that is gone
+        checkout = place.home
+    head, visiting = git.head(checkout), None
+    if head.branch in place.foreign_branches:
+        head, visiting = git.head(checkout, f"refs/heads/{place.branch}"), head.branch
+    lanes = [lane for lane in {*place.lanes, *_made_by_hand(store, run)} if lane != checkout and git.exists(lane)]
+    tree = head.tree or run.progress.last_tree  # a removed worktree or branch leaves the last known tree, not a new one
+    marks = [progress.mark(each, run.gates.phase) for each in (tree, *(git.head(lane).tree for lane in lanes))]
+    for child in store.runs.descendants(run):
+        marks.append(progress.child_mark(child, git.head(child.place.checkout).tree or child.progress.last_tree))
+    return Survey(
+        checkout=checkout, head=head, marks=marks, lost=place.in_git and not git.exists(checkout), visiting=visiting
+    )
+
+
+def is_its_own(store: Store, run: Run, checkout: Checkout) -> bool:
+    return checkout.root == run.place.checkout or progress.is_its_own(run, checkout, store.runs.unfinished())
+
+
+def scrambled_words(text: str) -> list[str]:
+    """A command may hold a secret, so its words are kept only as digests."""
+    return [digest(word.encode(errors="replace") * 9)[:8] for word in re.findall(r"[\w.@+-]+", text[:4000])]
+
+
+def last_commit(run: Run) -> str:
+    from stoprule.messages.headless import safe_line
+
+    return safe_line(git.optional(run.place.checkout, "log", "-1", "--format=%h %s")) if run.place.in_git else ""
+
+
+def _made_by_hand(store: Store, run: Run) -> list[str]:
+    """The worktrees whose folder, or the last word of its name, was named in a `git worktree add` of the run's."""
+    if not (words := run.place.worktree_words) or not git.exists(run.place.home):
+        return []
+
+    def is_named(root: str) -> bool:
+        name = os.path.basename(root)
+        return any(key in words for key in scrambled_words(f"{name} {re.split('[-_]', name)[-1]}"))
+
+    named = [root for root in git.worktrees(run.place.home) if is_named(root)]
+    return [root for root in named if is_its_own(store, run, git.locate(root))][-progress.MAX_LANES :]

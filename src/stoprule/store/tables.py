@@ -1,0 +1,238 @@
+"""One table for each kind of record, with every query on it. A record is JSON, with some fields also in columns."""
+
+from __future__ import annotations
+
+import json
+
+from stoprule.core.records import (
+    UNFINISHED,
+    Blocker,
+    Budget,
+    Case,
+    Fire,
+    FireText,
+    Helper,
+    Hold,
+    Note,
+    Run,
+    Session,
+    Stored,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from typing import Generic, TypeVar
+
+    R = TypeVar("R", bound=Stored)
+
+    class _Of(Generic[R]): ...
+else:
+    R, _Of = None, {None: object}  # `typing` is too slow an import for the hook
+
+IS_UNFINISHED = f"state IN {UNFINISHED}"
+_IS_OPEN_FIRE = "stage IN ('due', 'held')"
+_IN_PROJECT = "coalesce(?, project) = project"
+_IN_BACKLOG = f"""id = :blocker OR state IN ('owned', 'raised') OR (state = 'open' AND project = :project)
+    OR id IN (SELECT blocker FROM fires WHERE {_IS_OPEN_FIRE} AND session = :session)"""
+
+
+class StaleRecord(Exception):
+    """A record was changed from a state that is no longer its latest."""
+
+
+class Table(_Of[R]):
+    name: str
+    kind: type[R]
+    columns: tuple[str, ...] = ()
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def __class_getitem__(cls, kind: object) -> type:
+        return cls
+
+    def __getitem__(self, key: object) -> R:
+        if record := self.get(key):
+            return record
+        raise KeyError(f"{self.name} has no row {key}")
+
+    def get(self, key: object) -> R | None:
+        return self._last("id = ?", key)
+
+    def all(self) -> list[R]:
+        return self._where("1")
+
+    def last_id(self) -> int:
+        """The highest id that has ever been given out."""
+        row = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", [self.name]).fetchone()
+        return row[0] if row else 0
+
+    def save(self, record: R, now: float) -> int | None:
+        """Returns the number of the row, if it is new. A record with id 0 is given the next free one."""
+        current = self.get(record.id) if record.id else None
+        if record.version != (current.version if current else 0):
+            raise StaleRecord(f"Row {record.id} of {self.name} has changed since it was read.")
+        if record == current:
+            return None
+        doc = {name: value for name, value in vars(record).items() if name not in ("id", "version", "updated")}
+        columns = [getattr(record, column) for column in self.columns]
+        row = [record.id or None, record.version + 1, now, json.dumps(doc, default=vars), *columns]
+        names, slots = ", ".join(("id", "version", "updated", "doc", *self.columns)), ", ".join("?" * len(row))
+        number = self._db.execute(f"REPLACE INTO {self.name} ({names}) VALUES ({slots})", row).lastrowid
+        return None if current else number
+
+    def _where(self, condition: str, *values: object, newest: int = -1, **named: object) -> list[R]:
+        """The matching records, oldest first; with `newest`, only that many of the last."""
+        query = f"SELECT id, version, updated, doc FROM {self.name} WHERE {condition} ORDER BY +id DESC LIMIT {newest}"
+        return [
+            self.kind.from_json(json.loads(doc) | {"id": key, "version": version, "updated": updated})
+            for key, version, updated, doc in reversed(self._db.execute(query, named or values).fetchall())
+        ]
+
+    def _last(self, condition: str, *values: object) -> R | None:
+        return next(iter(self._where(condition, *values, newest=1)), None)
+
+
+class RunTable(Table[Run]):
+    name, kind, columns = "runs", Run, ("project", "name", "state", "owner", "parent", "family")
+
+    def owned_by(self, session: str | None) -> Run | None:
+        """The unfinished run that this session owns. A blank id owns nothing."""
+        return self._last(f"{IS_UNFINISHED} AND owner = ?", session) if session else None
+
+    def unfinished(self) -> list[Run]:
+        return self._where(IS_UNFINISHED)
+
+    def named(self, project: str, name: str) -> Run | None:
+        """The latest of that name. Only that one can be unfinished."""
+        return self._last("project = ? AND name = ?", project, name)
+
+    def unfinished_named(self, project: str, name: str) -> Run | None:
+        return self._last(f"{IS_UNFINISHED} AND project = ? AND name = ?", project, name)
+
+    def latest(self, project: str) -> Run | None:
+        return self._last("project = ?", project)
+
+    def family(self, run: Run) -> list[Run]:
+        """Every run that shares this one's budget, itself included."""
+        return self._where("family = ?", run.family)
+
+    def descendants(self, run: Run) -> list[Run]:
+        children = self._where("parent = ?", run.id)
+        return children + [grandchild for child in children for grandchild in self.descendants(child)]
+
+    def unfinished_children(self, run: Run) -> list[Run]:
+        return [child for child in self.descendants(run) if child.state in UNFINISHED]
+
+    def recent(self, project: str | None, since: float) -> list[Run]:
+        return self._where(f"{_IN_PROJECT} AND (updated > ? OR {IS_UNFINISHED})", project, since)
+
+
+class BudgetTable(Table[Budget]):
+    name, kind = "budgets", Budget
+
+
+class SessionTable(Table[Session]):
+    name, kind, columns = "sessions", Session, ("has_mail", "has_answer")
+
+    def or_new(self, key: str) -> Session:
+        return self.get(key) or Session(id=key)
+
+
+class HelperTable(Table[Helper]):
+    name, kind, columns = "helpers", Helper, ("session", "agent", "name", "running", "owes_report")
+
+    def of_session(self, session: str) -> list[Helper]:
+        return self._where("session = ?", session)
+
+    def busy(self, session: str) -> list[Helper]:
+        return self._where("session = ? AND (running OR owes_report)", session)
+
+    def called(self, key: str, session: str | None) -> Helper | None:
+        """The latest with this id or name: in this session, or with None in any."""
+        in_session = "session = ?" if session else "? IS NULL"
+        return self._last(f"{in_session} AND ? IN (agent, name)", session, key)
+
+
+class BlockerTable(Table[Blocker]):
+    name, kind, columns = "blockers", Blocker, ("project", "state", "owner_session")
+
+    def in_backlog(self, project: str, session: str | None, blocker: int | None) -> list[Blocker]:
+        return self._where(_IN_BACKLOG, project=project, session=session, blocker=blocker)
+
+    def owned(self) -> list[Blocker]:
+        return self._where("state = 'owned'")
+
+    def owned_by(self, helper: Helper) -> list[Blocker]:
+        owned = self._where("state = 'owned' AND owner_session = ?", helper.session)
+        return [blocker for blocker in owned if blocker.owner_agent == helper.agent]
+
+    def unfixed(self, run: Run) -> list[Blocker]:
+        """What the run's helpers have reported, and is neither fixed nor with a person."""
+        return [blocker for blocker in self._where("state IN ('open', 'owned')") if run.id in blocker.runs]
+
+    def resolved(self, project: str) -> list[Blocker]:
+        return self._where("state = 'resolved' AND project = ?", project, newest=200)
+
+    def recent(self, project: str | None, since: float) -> list[Blocker]:
+        return self._where(f"{_IN_PROJECT} AND (updated > ? OR state IN ('open', 'owned', 'raised'))", project, since)
+
+
+class FireTable(Table[Fire]):
+    name, kind, columns = "fires", Fire, ("project", "session", "blocker", "stage")
+
+    def in_backlog(self, project: str, session: str | None, blocker: int | None) -> list[Fire]:
+        of_blockers = f"blocker IN (SELECT id FROM blockers WHERE {_IN_BACKLOG})"
+        return self._where(of_blockers, project=project, session=session, blocker=blocker)
+
+    def of_project(self, project: str | None) -> list[Fire]:
+        return self._where(_IN_PROJECT, project)
+
+
+class FireTextTable(Table[FireText]):
+    name, kind = "fire_texts", FireText
+
+
+class HoldTable(Table[Hold]):
+    name, kind, columns = "holds", Hold, ("project", "state")
+
+    def open(self) -> list[Hold]:
+        return self._where("state = 'open'")
+
+    def open_for(self, run: Run) -> list[Hold]:
+        return [hold for hold in self.open() if run.id in hold.runs]
+
+    def of_run(self, run: Run) -> list[Hold]:
+        return [hold for hold in self._where("updated >= ?", run.started) if run.id in hold.runs]
+
+    def recent(self, project: str | None, since: float) -> list[Hold]:
+        return self._where(f"{_IN_PROJECT} AND (updated > ? OR state = 'open')", project, since)
+
+
+class NoteTable(Table[Note]):
+    name, kind, columns = "notes", Note, ("state", "due")
+
+    def queued(self) -> list[Note]:
+        return self._where("state = 'queued'")
+
+    def failed(self, since: float = 0.0) -> list[Note]:
+        return [note for note in self._where("state != 'sent' AND updated > ?", since) if note.error]
+
+
+class CaseTable(Table[Case]):
+    name, kind, columns = "cases", Case, ("project", "fire")
+
+    def of_project(self, project: str | None) -> list[Case]:
+        return self._where(_IN_PROJECT, project)
+
+
+def has_news(db: sqlite3.Connection, project: str, session: str) -> bool:
+    """Whether the backlog can concern this session. For most events it need not even be loaded."""
+    query = f"""
+        SELECT 1 FROM sessions WHERE id = :session AND has_mail
+        UNION ALL SELECT 1 FROM fires WHERE {_IS_OPEN_FIRE} AND session = :session
+        UNION ALL SELECT 1 FROM blockers WHERE state = 'owned'
+        UNION ALL SELECT 1 FROM blockers WHERE state = 'open' AND project = :project AND instr(doc, :session)
+        LIMIT 1"""
+    return bool(db.execute(query, {"session": session, "project": project}).fetchall())

@@ -1,1 +1,0 @@
-"""The blocker trap: reports, fix owners and true holds. Call these inside a transaction."""
