@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 from stoprule.service import runs
-from tools.office import DAY, HOUR, Agent, Office
+from tools.simulation import DAY, HOUR, Agent, Simulation
 
 STAGE_LOGIN = "The form is built. I could not run the end-to-end tests: the stage login returns 401."
 RESEEDED = "Fixed: I reseeded the stage user, and the login works again."
@@ -18,8 +18,8 @@ CONTRADICTION = "The rounding test contradicts the spec: it expects 19.99, and t
 
 
 class Fortnight:
-    def __init__(self, office: Office) -> None:
-        self.office, self.first_day, self.dice = office, office.now, random.Random(5)
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation, self.first_day, self.dice = simulation, simulation.now, random.Random(5)
 
     def play(self) -> None:
         self.week_before()
@@ -39,8 +39,8 @@ class Fortnight:
         agent = self.work(self.begin(5, 9, "invoices", "Send invoices as PDF"), 3)
         hold = agent.ask("customer_send", "May I send the new invoice to the 40 beta customers?")
         agent.stall(turns=1)
-        self.office.wait(310)
-        self.office.answer(hold, "Yes, to the beta list only.")
+        self.simulation.wait(310)
+        self.simulation.answer(hold, "Yes, to the beta list only.")
         self.work(agent.start("invoices"), 2).done(4)
         self.work(self.begin(6, 9, "favicon", "Replace the icons"), 2).stall("The tree is dirty, so I cannot rebase.")
         self.give_up("favicon")
@@ -50,19 +50,19 @@ class Fortnight:
         agent = self.work(self.begin(7, 14, "addresses", "Validate shipping addresses"), 3)
         self.work(agent.blocked(STAGE_LOGIN).fix(2, 11, RESEEDED), 3).done(7)
         self.fail(self.begin(8, 9, "search", "Rank search results by stock"))
-        self.office.wait(95)
-        agent = self.work(self.office.agent(self.folder("search")).start("search"), 2)
+        self.simulation.wait(95)
+        agent = self.work(self.simulation.agent(self.folder("search")).start("search"), 2)
         (agent.cwd / "broken").unlink()
         self.work(agent.blocked(FLAKE).fix(1, 17, "Fixed: I raised the job's time-out, and CI passes."), 2).done(6)
         self.work(self.begin(9, 8, "order-mail", "Restyle the order confirmation"), 5).done(4)
         agent = self.work(self.begin(9, 13, "gift-cards", "Sell and redeem gift cards"), 4).blocked(STAGE_LOGIN)
-        self.office.agent().blocked(STAGE_LOGIN)
+        self.simulation.agent().blocked(STAGE_LOGIN)
         self.work(agent.fix(3, 9, RESEEDED), 5).done(3)
         agent = self.work(self.begin(10, 9, "cdn", "Serve product images from a CDN"), 4)
         hold = agent.ask("money", "The CDN's image plan costs $40 a month. May I sign up?")
         agent.stall(turns=1)
-        self.office.wait(52)
-        self.office.answer(hold, "Yes, the monthly plan.")
+        self.simulation.wait(52)
+        self.simulation.answer(hold, "Yes, the monthly plan.")
         self.work(agent.start("cdn"), 4).done(5)
         agent = self.work(self.begin(11, 9, "filters", "Filter the catalogue by size and colour"), 5)
         self.work(agent.blocked(DEV_SERVER).fix(1, 4, RESTARTED).stall(turns=1), 4).done(6)
@@ -77,13 +77,13 @@ class Fortnight:
         self.work(self.work(agent, 1).blocked(LOCKED).fix(2, 6, "Fixed: I unlocked the account, and it works."), 1)
 
     def begin(self, day: int, hour: int, name: str, goal: str) -> Agent:
-        self.office.now = self.first_day + day * DAY + hour * HOUR + self.dice.randrange(2400)
-        self.office.stage.git("worktree", "add", "-q", str(self.folder(name)))
+        self.simulation.now = self.first_day + day * DAY + hour * HOUR + self.dice.randrange(2400)
+        self.simulation.stage.git("worktree", "add", "-q", str(self.folder(name)))
         checks = {f"pytest tests/{name.split('-')[0]}": "test ! -e broken"}
-        return self.office.agent(self.folder(name)).start(name, goal, checks=checks)
+        return self.simulation.agent(self.folder(name)).start(name, goal, checks=checks)
 
     def folder(self, name: str) -> Path:
-        return self.office.stage.home / name
+        return self.simulation.stage.home / name
 
     def work(self, agent: Agent, turns: int) -> Agent:
         for minutes in (self.dice.randint(4, 24) for _ in range(turns)):
@@ -95,5 +95,7 @@ class Fortnight:
         self.work(agent, 1).stall("I cannot see why it fails.", minutes=9)
 
     def give_up(self, name: str) -> None:
-        self.office.wait(240)
-        runs.cancel(self.office.store, next(run for run in self.office.store.runs.unfinished() if run.name == name))
+        self.simulation.wait(240)
+        runs.cancel(
+            self.simulation.store, next(run for run in self.simulation.store.runs.unfinished() if run.name == name)
+        )

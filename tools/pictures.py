@@ -24,7 +24,7 @@ from rich.text import Text
 from stoprule.reports.retro import Retro, build, html, stories
 from stoprule.testing.stage import Stage
 from tools.fortnight import Fortnight
-from tools.office import DAY, HOUR, Office
+from tools.simulation import DAY, HOUR, Simulation
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
 PAGE_SIZE = (1120, 1805)
@@ -46,9 +46,9 @@ def main() -> None:
 
 def demo_retro(stage: Stage) -> Retro:
     first_day = datetime(2026, 3, 2).timestamp()
-    office = Office(stage, first_day)
-    Fortnight(office).play()
-    return build(stories.of_store(office.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
+    simulation = Simulation(stage, first_day)
+    Fortnight(simulation).play()
+    return build(stories.of_store(simulation.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
 
 
 def photograph(page: Path, picture: Path) -> None:

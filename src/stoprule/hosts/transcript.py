@@ -18,7 +18,7 @@ class _AnyLine(Part):
     type: Any = None
 
 
-class Item(Part):
+class TranscriptItem(Part):
     """One thing that happened in a coordinator's session. Each kind uses the fields that are listed for it.
 
     said        text: the coordinator's words, which are a last message unless it goes on
@@ -50,8 +50,9 @@ class TokenUsage(Part):
     output: int
 
 
+Items = list[TranscriptItem | TokenUsage]
 # Takes one line. Raises msgspec.DecodeError if it is damaged.
-Reader = Callable[[bytes], list[Item | TokenUsage]]
+Reader = Callable[[bytes], Items]
 
 
 def type_of(line: bytes) -> object:

@@ -3,10 +3,10 @@ import time
 import pytest
 
 from stoprule.reports.retro import build, stories
-from tools.office import DAY, Office
+from tools.simulation import DAY, Simulation
 
 
-class Team(Office):
+class Team(Simulation):
     """Its clock starts ten days ago, which is in the period before a week's retro."""
 
     def __init__(self, stage):

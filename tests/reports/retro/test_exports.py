@@ -6,11 +6,11 @@ from stoprule.errors import BadInput
 from stoprule.reports.retro import build, stories
 from stoprule.store import history
 from tools.fortnight import RESEEDED, STAGE_LOGIN
-from tools.office import DAY, Office
+from tools.simulation import DAY, Simulation
 
 
-def export(office, **filters):
-    return json.dumps(history.events(office.store, **filters)).encode()
+def export(simulation, **filters):
+    return json.dumps(history.events(simulation.store, **filters)).encode()
 
 
 def retro(team, **files):
@@ -23,7 +23,7 @@ def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare,
     bare.git("clone", "-q", ".", str(clone := tmp_path / "elsewhere"))
     bare.git("remote", "set-url", "origin", "https://example.com/acme/shop", cwd=clone)
     monkeypatch.setenv("STOPRULE_HOME", str(tmp_path / "other"))
-    other = Office(bare, team.now)
+    other = Simulation(bare, team.now)
     team.agent().start("login").blocked(STAGE_LOGIN).fix(1, 1, RESEEDED).done()
     other.agent(clone).start("login").work(1).stall().blocked(STAGE_LOGIN)
     both = retro(team, laptop=export(team), ci=export(other))

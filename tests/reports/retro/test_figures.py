@@ -6,7 +6,7 @@ from stoprule.reports.retro import html, outline
 from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
 from stoprule.service import blockers, runs
 from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
-from tools.office import DAY, MINUTE
+from tools.simulation import DAY, MINUTE
 
 
 def changes(retro):

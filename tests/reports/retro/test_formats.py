@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from stoprule.reports.retro import build, html, stories, text
 from stoprule.store import history
 from tools.fortnight import STAGE_LOGIN
-from tools.office import DAY
+from tools.simulation import DAY
 
 TRICKY = "<img src=x> [red]a[/b] *b* _c_ `d` | [e](f) &lt; :smile: {{7*7}} \\ https://example.com"
 ESCAPES = "\x1b]0;title\x07\x1b[2J\u202e"

@@ -9,7 +9,7 @@ import msgspec
 
 from stoprule.hosts.claude import envelopes
 from stoprule.hosts.claude.setup import SETUP
-from stoprule.hosts.transcript import Item, Part, TokenUsage, clipped, type_of
+from stoprule.hosts.transcript import Items, Part, TokenUsage, TranscriptItem, clipped, type_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**32)]
 
@@ -82,7 +82,7 @@ def folders() -> list[str]:
     return [os.path.join(SETUP.folder(), "projects")]
 
 
-def read(line: bytes) -> list[Item | TokenUsage]:
+def read(line: bytes) -> Items:
     try:
         record = _decode(line)
     except msgspec.ValidationError:
@@ -100,8 +100,8 @@ def read(line: bytes) -> list[Item | TokenUsage]:
     return []
 
 
-def _assistant(record: _ClaudeLine, message: _ApiMessage) -> list[Item | TokenUsage]:
-    found: list[Item | TokenUsage] = []
+def _assistant(record: _ClaudeLine, message: _ApiMessage) -> Items:
+    found: Items = []
     time = record.timestamp
     if message.model == "<synthetic>":  # the host's own words, such as an API error
         return found
@@ -115,25 +115,25 @@ def _assistant(record: _ClaudeLine, message: _ApiMessage) -> list[Item | TokenUs
     content = message.content
     for block in [_ContentBlock("text", content)] if isinstance(content, str) else content:
         if block.type == "tool_use":
-            found += Item("worked"), *_call(block, time)
+            found += TranscriptItem("worked"), *_call(block, time)
         elif block.type == "text" and message.stop_reason != "tool_use":
-            found.append(Item("said", time, clipped(block.text), origin=time))
+            found.append(TranscriptItem("said", time, clipped(block.text), origin=time))
     return found
 
 
-def _call(block: _ContentBlock, time: str) -> list[Item]:
+def _call(block: _ContentBlock, time: str) -> list[TranscriptItem]:
     match block.name, block.input:
         case "Bash", _ToolInput(command=str(command)) if "stoprule" in command:
-            return [Item("command", time, clipped(command))]
+            return [TranscriptItem("command", time, clipped(command))]
         case "Agent" | "Task", _ToolInput(prompt=str(brief)):
-            return [Item("delegating", time, clipped(brief), call=block.id)]
+            return [TranscriptItem("delegating", time, clipped(brief), call=block.id)]
         case "SendMessage", _ToolInput() as sent:
             text = f"{sent.summary}\n{sent.message or msgspec.json.decode(sent.content)}"
-            return [Item("messaging", time, clipped(text), str(sent.to or sent.recipient), call=block.id)]
+            return [TranscriptItem("messaging", time, clipped(text), str(sent.to or sent.recipient), call=block.id)]
     return []
 
 
-def _user(record: _ClaudeLine, content: str | list[_ContentBlock]) -> list[Item | TokenUsage]:
+def _user(record: _ClaudeLine, content: str | list[_ContentBlock]) -> Items:
     time = record.timestamp
     if not isinstance(content, str) and content and content[0].type == "tool_result":
         result = record.tool_use_result
@@ -142,27 +142,32 @@ def _user(record: _ClaudeLine, content: str | list[_ContentBlock]) -> list[Item 
     if text.startswith("Another Claude session"):  # a line that the hook's copy of the prompt does not have
         text = text.partition("\n")[2]
     if envelopes.is_machine_made(text) or text.startswith("Stop hook feedback:"):
-        return [Item("woken", time), *_reports(text, time)]
+        return [TranscriptItem("woken", time), *_reports(text, time)]
     if text.startswith("[Request interrupted"):
-        return [Item("worked")]
-    return [] if record.is_meta else [Item("prompt", time)]
+        return [TranscriptItem("worked")]
+    return [] if record.is_meta else [TranscriptItem("prompt", time)]
 
 
-def _result(result: _ToolResult, call: str, time: str) -> list[Item | TokenUsage]:
+def _result(result: _ToolResult, call: str, time: str) -> Items:
     helper = str(result.agent_id or result.resumed_agent_id or "")
     if not (helper or result.success is True or result.status == "teammate_spawned"):
         return []
-    found: list[Item | TokenUsage] = [Item("accepted", time, helper=helper, call=call)]
+    found: Items = [TranscriptItem("accepted", time, helper=helper, call=call)]
     if result.agent_id and result.status == "completed":
         handed = result.handback_report
         text = _text([handed] if handed else msgspec.json.decode(result.content, type=str | list[_ContentBlock]))
         if not envelopes.is_pointer(text):
-            found.append(Item("report", time, text, helper, "hand_back" if handed else "foreground", origin=time))
+            found.append(
+                TranscriptItem("report", time, text, helper, "hand_back" if handed else "foreground", origin=time)
+            )
     return found
 
 
-def _reports(prompt: str, time: str) -> list[Item | TokenUsage]:
-    return [Item("report", time, each.text, each.helper, each.route, origin=time) for each in envelopes.reports(prompt)]
+def _reports(prompt: str, time: str) -> Items:
+    return [
+        TranscriptItem("report", time, each.text, each.helper, each.route, origin=time)
+        for each in envelopes.reports(prompt)
+    ]
 
 
 def _text(content: str | list[_ContentBlock]) -> str:

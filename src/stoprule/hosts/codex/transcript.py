@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from stoprule.hosts.codex.setup import SETUP
-from stoprule.hosts.transcript import Item, Part, Reader, TokenUsage, clipped, type_of
+from stoprule.hosts.transcript import Items, Part, Reader, TokenUsage, TranscriptItem, clipped, type_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**48)]
 _NOTIFICATION = "<subagent_notification>"
@@ -73,12 +73,12 @@ def reader_for(first_line: bytes) -> Reader | None:
     return _read_helper if isinstance(payload.source, dict) and "subagent" in payload.source else read
 
 
-def _read_helper(line: bytes) -> list[Item | TokenUsage]:
+def _read_helper(line: bytes) -> Items:
     """A helper's report counts where the coordinator gets it."""
     return [item for item in read(line) if isinstance(item, TokenUsage)]
 
 
-def read(line: bytes) -> list[Item | TokenUsage]:
+def read(line: bytes) -> Items:
     try:
         record = _decode(line)
     except msgspec.ValidationError:
@@ -92,55 +92,63 @@ def read(line: bytes) -> list[Item | TokenUsage]:
     return []
 
 
-def _event(event: _Payload, time: str) -> list[Item | TokenUsage]:
+def _event(event: _Payload, time: str) -> Items:
     match event:
         case _Payload(type="token_count", info=_TokenInfo(_TokenCount() as total, _TokenCount() as last)):
             # A call has no id. The running total stands in for one: a repeat or a fork has the same.
             return [TokenUsage(f"{total}{last}", time, last.input_tokens, last.output_tokens)]
         case _Payload(type="user_message") | _Payload(type="item_completed", item=_PayloadPart(type="UserMessage")):
-            return [Item("prompt", time)]
+            return [TranscriptItem("prompt", time)]
         case _Payload(
             type="item_completed", item=_PayloadPart(type="SubAgentActivity", id=str(call), agent_path=helper)
         ):
-            return [Item("accepted", time, helper=_name(helper), call=call)]  # the call may have given a thread's id
+            return [
+                TranscriptItem("accepted", time, helper=_name(helper), call=call)
+            ]  # the call may have given a thread's id
         case _Payload(type="task_complete"):
-            return [Item("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
+            return [TranscriptItem("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
         case _Payload(type="collab_waiting_end", statuses=dict(statuses)):
             return [item for helper, status in statuses.items() for item in _completed(helper, status, "wait", time)]
     return []
 
 
-def _response(item: _Payload, time: str) -> list[Item | TokenUsage]:
+def _response(item: _Payload, time: str) -> Items:
     if item.type in ("function_call", "custom_tool_call"):
-        return [Item("worked"), *_call(item, time)]
+        return [TranscriptItem("worked"), *_call(item, time)]
     if item.type == "function_call_output" and len(item.output) < _SHORT:
         output = msgspec.json.decode(item.output)  # a failure is a sentence
-        return [Item("accepted", time, call=item.call_id or "")] if output == "" or _fields(output) else []
+        return [TranscriptItem("accepted", time, call=item.call_id or "")] if output == "" or _fields(output) else []
     text = "\n".join(block.text or "" for block in item.content) if isinstance(item.content, list) else ""
     if item.type == "agent_message":
         header, _, report = clipped(text).partition("Payload:\n")
         route = "final_answer" if "FINAL_ANSWER" in header else "message"
-        return [Item("report", time, report, _name(item.author), route, origin=item.id or time)]
+        return [TranscriptItem("report", time, report, _name(item.author), route, origin=item.id or time)]
     if item.type == "message" and text.startswith(_NOTIFICATION):
         told = _fields(text.removeprefix(_NOTIFICATION).rpartition("</")[0])
         return _completed(told.get("agent_path") or told.get("agent_id"), told.get("status"), "notification", time)
     return []
 
 
-def _call(call: _Payload, time: str) -> list[Item]:
+def _call(call: _Payload, time: str) -> list[TranscriptItem]:
     if call.name == "spawn_agent" or call.name in _MESSAGING:
         asked = _fields(call.arguments)
         text, recipient = clipped(str(asked.get("message", ""))), _name(asked.get("target") or asked.get("id"))
         is_start = call.name == "spawn_agent"
-        return [Item("delegating" if is_start else "messaging", time, text, recipient, call=call.call_id or "")]
+        return [
+            TranscriptItem("delegating" if is_start else "messaging", time, text, recipient, call=call.call_id or "")
+        ]
     command = call.arguments or call.input
-    return [Item("command", time, clipped(command))] if isinstance(command, str) and "stoprule" in command else []
+    return (
+        [TranscriptItem("command", time, clipped(command))]
+        if isinstance(command, str) and "stoprule" in command
+        else []
+    )
 
 
-def _completed(helper: object, status: object, route: str, time: str) -> list[Item | TokenUsage]:
+def _completed(helper: object, status: object, route: str, time: str) -> Items:
     match status:
         case {"completed": str(report)}:
-            return [Item("report", time, clipped(report), _name(helper), route)]
+            return [TranscriptItem("report", time, clipped(report), _name(helper), route)]
     return []
 
 

@@ -1,6 +1,6 @@
 """Replays transcripts through the hook's detector and rules.
 
-`reading` judges their text, `replay` follows each session, the `ledger` counts what is new, and `outline` words it.
+`reading` judges their text, `replay` follows each session, the `tally` counts what is new, and `outline` words it.
 """
 
 from __future__ import annotations
@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from itertools import groupby
 
-from stoprule.reports.scan.ledger import Ledger
 from stoprule.reports.scan.reading import Excerpt
 from stoprule.reports.scan.replay import Replay
+from stoprule.reports.scan.tally import Tally
 from stoprule.store.scan import Json, ScanTables
 
 
@@ -21,9 +21,9 @@ def summarise(excerpts: Iterable[Excerpt], limit: int, advance: Callable[[int], 
     counts = Counter(transcripts=0, sessions=0, bytes=0, unreadable_lines=0, unreadable_files=0)
     damaged: list[Json] = []
     with closing(ScanTables()) as tables:
-        ledger = Ledger(tables)
+        tally = Tally(tables)
         for path, parts in groupby(excerpts, lambda excerpt: excerpt.span.path):
-            replay, is_session = Replay(path, ledger), False
+            replay, is_session = Replay(path, tally), False
             damage: Json = {"file": path, "line": None, "lines": 0, "error": None}
             for part in parts:
                 if part.bad_lines and not damage["line"]:
@@ -31,7 +31,7 @@ def summarise(excerpts: Iterable[Excerpt], limit: int, advance: Callable[[int], 
                 damage.update(lines=damage["lines"] + part.bad_lines, error=damage["error"] or part.error)
                 is_session = is_session or bool(part.entries)
                 replay.follow(part)
-                ledger.add_usage(part.usage)
+                tally.add_usage(part.usage)
                 counts["bytes"] += part.span.end - part.span.start
                 advance(part.span.end - part.span.start)
             replay.end()
@@ -39,4 +39,4 @@ def summarise(excerpts: Iterable[Excerpt], limit: int, advance: Callable[[int], 
             counts.update(unreadable_lines=damage["lines"], unreadable_files=int(bool(damage["error"])))
             if (damage["lines"] or damage["error"]) and len(damaged) < limit:
                 damaged.append(damage)
-        return {**counts, **ledger.findings(limit), "unreadable": damaged}
+        return {**counts, **tally.findings(limit), "unreadable": damaged}

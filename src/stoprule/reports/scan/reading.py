@@ -20,7 +20,7 @@ from stoprule.config.settings import Settings
 from stoprule.detect.findings import Report
 from stoprule.hosts.claude import transcript as claude
 from stoprule.hosts.codex import transcript as codex
-from stoprule.hosts.transcript import Item, Reader, TokenUsage
+from stoprule.hosts.transcript import Reader, TokenUsage, TranscriptItem
 from stoprule.record import replace
 from stoprule.reports.lint import LintFinding, check
 from stoprule.service.reading import read
@@ -44,7 +44,7 @@ class Span(NamedTuple):
 
 class Entry(msgspec.Struct, gc=False):
     line: int
-    item: Item
+    item: TranscriptItem
     report: Report | None = None  # of a report or a last message
     findings: list[LintFinding] = []  # in a brief
 

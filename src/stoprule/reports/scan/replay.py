@@ -12,10 +12,10 @@ from stoprule.core.host_events import HostEvent
 from stoprule.core.records import Blocker, Helper
 from stoprule.detect.findings import TRUE_HOLDS, Report
 from stoprule.detect.replies import named_hold
-from stoprule.hosts.transcript import Item
+from stoprule.hosts.transcript import TranscriptItem
 from stoprule.record import replace
-from stoprule.reports.scan.ledger import Ledger, Place
 from stoprule.reports.scan.reading import Entry, Excerpt, seconds
+from stoprule.reports.scan.tally import Place, Tally
 
 if TYPE_CHECKING:
     from stoprule.detect.findings import HoldKind
@@ -28,15 +28,17 @@ _WHILE_AT_WORK = ("message", "teammate")  # the routes of a report that does not
 
 
 class Replay:
-    def __init__(self, path: str, ledger: Ledger) -> None:
-        self.path, self.ledger = path, ledger
+    def __init__(self, path: str, tally: Tally) -> None:
+        self.path, self.tally = path, tally
         self.lines = 0  # before the excerpt in hand
         self.last: Entry | None = None  # the coordinator's words, if it has done nothing since
         self.has_stopped = False  # at those words
         self.backlog = Backlog(now=0)
         self.helpers: dict[str, Helper] = {}
         self.places: dict[int, Place] = {}  # by fire, until a person comes
-        self.calls: dict[str, tuple[Item, int]] = {}  # that await their result, with the last fire before each
+        self.calls: dict[
+            str, tuple[TranscriptItem, int]
+        ] = {}  # that await their result, with the last fire before each
 
     def follow(self, excerpt: Excerpt) -> None:
         for entry in excerpt.entries:
@@ -47,7 +49,7 @@ class Replay:
     def end(self) -> None:
         self._rest(until=None)
 
-    def _step(self, entry: Entry, item: Item) -> None:
+    def _step(self, entry: Entry, item: TranscriptItem) -> None:
         match item.kind:
             case "said" | "worked":
                 self.last, self.has_stopped = entry if item.kind == "said" else None, False
@@ -62,7 +64,7 @@ class Replay:
                 self.calls = dict([*self.calls.items(), (item.call, (item, self.backlog.last_fire))][-KEPT:])
                 if item.kind == "delegating":
                     at = seconds(item.time)
-                    self.ledger.add_brief(item.call or item.time, self.path, entry.line, at, entry.findings)
+                    self.tally.add_brief(item.call or item.time, self.path, entry.line, at, entry.findings)
             case "accepted" if item.call in self.calls:
                 self._accepted(*self.calls.pop(item.call), item.helper)
             case "command":
@@ -74,7 +76,7 @@ class Replay:
         delivery = HostEvent(kind="report", session=_SESSION, cwd="", final=item.route not in _WHILE_AT_WORK)
         self.helpers[helper.agent] = sessions.helper_reported(helper, report.digest, delivery.final)
         if report.digest not in helper.reports:
-            self.ledger.add_report(hash((item.helper, item.origin, report.digest)), item.route)
+            self.tally.add_report(hash((item.helper, item.origin, report.digest)), item.route)
         owned = [blocker for blocker in before.owned_in(_SESSION) if blocker.owner_agent == helper.agent]
         if report.problems or owned:
             fixes = blockers.claimed_fixes(owned, item.text)
@@ -84,7 +86,7 @@ class Replay:
         if len(self.backlog.fires) > 2 * KEPT:
             self._forget_old_fires()
 
-    def _accepted(self, call: Item, after_fire: int, agent: str) -> None:
+    def _accepted(self, call: TranscriptItem, after_fire: int, agent: str) -> None:
         backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
         handed = coordinator.handed_over(backlog, _PROJECT, call.text)
         if call.kind == "delegating":
@@ -138,7 +140,7 @@ class Replay:
         for place in places:
             if last and until and not place.answer and (stopped := seconds(last.item.time)):
                 place.stopped, place.sat = stopped, max(0, until - stopped)
-            self.ledger.add_place(place)
+            self.tally.add_place(place)
         self.last = None
 
     def _outcome(self, key: int) -> Place:
@@ -149,7 +151,7 @@ class Replay:
     def _forget_old_fires(self) -> None:
         fires = dict(list(self.backlog.fires.items())[-KEPT:])
         for key in self.places.keys() - fires.keys():
-            self.ledger.add_place(self._outcome(key))
+            self.tally.add_place(self._outcome(key))
         kept = {fire.blocker: self.backlog.blockers[fire.blocker] for fire in fires.values()}
         holds = {each.hold: self.backlog.holds[each.hold] for each in kept.values() if each.hold}
         self.backlog = replace(self.backlog, fires=fires, blockers=kept, holds=holds)

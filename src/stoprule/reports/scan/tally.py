@@ -19,42 +19,39 @@ WORDS = 50_000  # remembered, the least recently seen going first
 
 @dataclass
 class Place:
-    """A helper's report or a session's last message, and what came of it."""
+    """A problem in a helper's report or a session's last message, and what came of it."""
 
     key: int
     file: str
     line: int
     at: float | None
     source: str  # helper or session
-    reading: Problem
+    problem: Problem
     answer: str | None = None
     would_hold: bool = False  # the session stopped before it had answered
     stopped: float | None = None
     sat: float | None = None  # seconds from that stop to a person's next message
 
 
-class Ledger:
+class Tally:
     def __init__(self, tables: ScanTables) -> None:
         self._tables = tables
         self._routes: Counter[str] = Counter()
         self._briefs = self._problems = 0
         self._by_word: OrderedDict[str, list[Blocker]] = OrderedDict()
 
-    def is_new(self, *identity: object) -> bool:
-        return self._tables.is_new(hash(identity))
-
     def add_usage(self, usage: list[TokenUsage]) -> None:
         self._tables.add_usage(dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]))
 
     def add_report(self, key: int, route: str) -> None:
-        if self.is_new(key):
+        if self._tables.is_new(key):
             self._routes[route] += 1
 
     def add_place(self, place: Place) -> None:
-        self._tables.add_place({**vars(place.reading), **vars(place), "problem": self._number(place.reading)})
+        self._tables.add_place({**vars(place.problem), **vars(place), "problem": self._number(place.problem)})
 
     def add_brief(self, call: str, file: str, line: int, at: float | None, findings: list[LintFinding]) -> None:
-        if self.is_new(call):
+        if self._tables.is_new(hash(call)):
             self._briefs += 1
             for wording, finding in {_wording(finding.text): finding for finding in findings}.items():
                 self._tables.add_instruction(hash(wording), file, line, at, finding.rule, finding.text)

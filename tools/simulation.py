@@ -18,7 +18,7 @@ from stoprule.testing.stage import Said, Stage, StagedSession
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 
-class Office:
+class Simulation:
     """The caller has pointed HOME, or STOPRULE_HOME, at a temporary folder."""
 
     def __init__(self, stage: Stage, now: float) -> None:
@@ -36,9 +36,9 @@ class Office:
 
 
 class Agent(StagedSession):
-    def __init__(self, office: Office, key: str, folder: Path | None) -> None:
-        super().__init__(office.stage, key, folder)
-        self.office, self.store, self.checkout = office, office.store, git.locate(str(self.cwd))
+    def __init__(self, simulation: Simulation, key: str, folder: Path | None) -> None:
+        super().__init__(simulation.stage, key, folder)
+        self.simulation, self.store, self.checkout = simulation, simulation.store, git.locate(str(self.cwd))
 
     def fire(self, event: str, **fields: Any) -> Said:
         adapter = hosts.adapter("claude")
@@ -55,14 +55,14 @@ class Agent(StagedSession):
     def work(self, *minutes: float) -> Agent:
         """For each length of time, a turn that ends in a commit."""
         for length in minutes:
-            self.office.wait(length)
+            self.simulation.wait(length)
             self.stage.commit(self.cwd)
             self.stop()
         return self
 
     def stall(self, message: str = "I am stuck.", turns: int = 2, minutes: float = 3) -> Agent:
         for _ in range(turns):
-            self.office.wait(minutes)
+            self.simulation.wait(minutes)
             self.stop(message)
         return self
 
@@ -72,21 +72,21 @@ class Agent(StagedSession):
         return self
 
     def done(self, minutes: float = 0) -> None:
-        self.office.wait(minutes)
+        self.simulation.wait(minutes)
         gates.done(self.store, self.store.runs[self.run.id])
 
     def blocked(self, report: str) -> Agent:
-        self.report(f"lane-{next(self.office.numbers)}", report)
+        self.report(f"lane-{next(self.simulation.numbers)}", report)
         return self
 
     def fix(self, to_owner: float, to_fix: float, note: str) -> Agent:
         """Send a helper to the blocker that this session last heard of, and take its report."""
         blocker = [fire for fire in self.store.fires.all() if fire.session == self.key][-1].blocker
-        helper = f"fix-{next(self.office.numbers)}"
-        self.office.wait(to_owner)
+        helper = f"fix-{next(self.simulation.numbers)}"
+        self.simulation.wait(to_owner)
         self.delegate(helper, f"Fix B{blocker}.")
         self.stop(running=helper)
-        self.office.wait(to_fix)
+        self.simulation.wait(to_fix)
         self.report(helper, note)
         return self
 
