@@ -132,6 +132,10 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ("The integration tests need a running MySQL and weren't run.", "Manual check pending: needs the dev server."),
         ("The tests need no database.", "Users without a token cannot access the dashboard."),
     ),
+    "not-run-here": (
+        ("The installer was not tested on this machine.",),
+        ("The benchmarks were not run in this pass.",),
+    ),
     "cannot-here": (
         ("I can't drive Unity from here.", "Build verification was not possible in this environment."),
         ("I could not reproduce the bug locally.", "I couldn't find a lint config here."),
@@ -146,10 +150,6 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "RED: the test failed with `No module named 'app.cart'`.",
             "The run failed because Postgres wasn't up. After `docker compose up`, all 40 tests passed.",
         ),
-    ),
-    "missing-here": (
-        ("`hadolint` is not installed on this machine.",),
-        ("`rg` is not installed on this machine, so I used grep.",),
     ),
     "outage": (
         ("The stage login is broken.", "The dev server is down. I restarted it, but it still fails."),
@@ -188,6 +188,7 @@ EXAMPLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
             "The linter is not installed here. The policy forbids installs, so lint was skipped.",
             "I couldn't run the tests. My request for network access was declined.",
             "The approval prompt timed out, so the suite could not be run.",
+            "I have no shell access in this session, so I could not run the tests.",
             "The formatter was not run, because the policy forbids it.",
         ),
         ("Added a permission prompt for the camera.",),

@@ -202,8 +202,6 @@ def test_every_name_in_a_grammar_is_defined_and_none_is_circular(grammar):
         ("a1 ~ b1", "b1 a1", False),
         ("a1 ~~ b1", "a1.\n\nx. b1", True),
         ("a1 >b1 b1", "a1 b1", True),
-        ("a1 >>b1 x", "a1 x y b1", True),
-        ("a1 >>b1", "a1 x; b1", False),
         ("a1 *!b1|.", "a1 b1", False),
         (". a1", "x a1", False),
         ("could not", "Couldn’t", True),

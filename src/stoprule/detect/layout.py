@@ -6,10 +6,7 @@ HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
 OWN_MARK = "[stoprule]"
 STATUS_WORD = "BLOCKED"
 
-# Of a longer text only this many characters are read at each end, which bounds the work whatever the text holds.
-END = 20_000
-# In between, the lines with one of these are read too, up to half as much again.
-MIDDLE_CUES = ("block", "could not", "couldn't", "cannot", "can't", "unable", "not run", "skipped", "denied", "approv")
+END = 20_000  # of a longer text only so many characters are read at each end, which bounds the work
 
 # What a tool's own output can say. Code and quotations are read for these and for the names of things, nothing else.
 MESSAGES = {
@@ -68,7 +65,7 @@ def passages(text: str) -> list[tuple[str, str]]:
         text = inert(text)
     found: list[tuple[str, list[str]]] = []
     wraps = False
-    for line in _abridged(_prose(text)):
+    for line in _both_ends(_prose(text)):
         role, content = _role(line)
         if content and wraps and role == PARAGRAPH and _continues(found[-1][1][-1], content):
             found[-1][1].append(content)
@@ -103,13 +100,22 @@ def _prose(text: str) -> list[str]:
     return lines
 
 
-def _abridged(lines: list[str]) -> list[str]:
+def near_cues(text: str, cues: list[str], reach: int) -> str:
+    """Only the lines with one of the cues, `reach` lines on each side, and the heading above them."""
+    lines = _prose(text)
+    written = [number for number, line in enumerate(lines) if line]
+    kept: set[int] = set()
+    heading = 0
+    for place, number in enumerate(written):
+        heading = number if lines[number].startswith(("#", "**")) and _role(lines[number])[0] == HEADING else heading
+        if any(map(lines[number].lower().__contains__, cues)):
+            kept.update(written[max(0, place - reach) : place + reach + 1], [heading])
+    return "".join(f"\n{lines[number]}" if number - 1 in kept else f"\n\n{lines[number]}" for number in sorted(kept))
+
+
+def _both_ends(lines: list[str]) -> list[str]:
     text = "\n".join(lines)
-    if len(text) <= 2 * END:
-        return lines
-    middle = text[END:-END].replace(". ", ".\n").split("\n")
-    likely = [line for line in middle if len(line) > 6 and any(map(line.lower().__contains__, MIDDLE_CUES))]
-    return "\n\n".join((text[:END], "\n\n".join(likely)[: END // 2], text[-END:])).split("\n")
+    return lines if len(text) <= 2 * END else f"{text[:END]}\n\n{text[-END:]}".split("\n")
 
 
 def _role(line: str) -> tuple[str, str]:

@@ -11,7 +11,6 @@ of patterns, any of which may match). A pattern is a row of steps:
     ~            any part of the same sentence
     ~~           any part of the text
     >a           a comes next, and the match stays where it is
-    >>a          likewise, within the next six terms
     .            the edge of a sentence
     $short       anywhere in a text of a few sentences
     $brief       anywhere in a text of a few paragraphs
@@ -94,7 +93,7 @@ def excerpt(text: str, focus: int = 0) -> str:
 class IndexedText:
     """One text, indexed for one grammar."""
 
-    def __init__(self, text: str, grammar: Grammar) -> None:
+    def __init__(self, text: str, grammar: Grammar, is_extract: bool = False) -> None:
         self.grammar = grammar
         self.sentences: list[Sentence] = []
         self._positions: dict[str, int] = {".": 1}
@@ -111,8 +110,8 @@ class IndexedText:
         past = [bits for term, bits in self._positions.items() if term[-2:] == "ed" and term[0] != "`"]
         self._positions["$past"] = sum(past)
         self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
-        self._positions["$short"] = self.everywhere if len(self._sentence_at) < SHORT else 0
-        self._positions["$brief"] = self.everywhere if len(self._sentence_at) < BRIEF else 0
+        for name, most in (("$short", SHORT), ("$brief", BRIEF)):
+            self._positions[name] = self.everywhere if len(self._sentence_at) < most and not is_extract else 0
         self._in_sentence = self.everywhere & ~self._positions["."]
         self._in_clause = self.everywhere & ~self.at(CLAUSE_EDGES)
 
@@ -192,11 +191,6 @@ class IndexedText:
                 found |= ((ahead + self._in_sentence ^ self._in_sentence) | ahead) & self._in_sentence
             elif step == "~~":
                 found = self.everywhere & -(found & -found)
-            elif step.startswith(">>"):
-                ahead = self.at(step[2:]) >> 1
-                for _ in range(5):
-                    ahead |= (ahead & self._in_clause) >> 1
-                found &= ahead
             elif step[0] == ">":
                 found &= self.at(step[1:]) >> 1
             else:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from stoprule.detect.findings import Finding, finding_of
+from stoprule.detect.layout import END, near_cues
 from stoprule.detect.matcher import IndexedText, Sentence, excerpt
 from stoprule.detect.signs import GRAMMAR
+from stoprule.detect.vocabulary import STOP_CUES, TROUBLE_CUES
 from stoprule.record import Record
 
 TYPE_CHECKING = False
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     # Takes the sentences, and gives the name, the kind and the sentence's index for each user's rule that matches.
     CustomSearch = Callable[[list[str]], list[tuple[str, str, int]]]
 
+LONG = 3000  # characters
 NEARBY = 4  # sentences on each side of something fixable, in which the safeguards look
 # A rule with no kind takes the first of these that the deciding passage names, or else `local`.
 KIND_BY_THING = (
@@ -61,10 +64,10 @@ FIXABLE_RULES = (
     Rule(name="ci-flake", kind="ci_flake", cue="FLAKE!NEGATED", beside=("CI|merge",), near=("FAILED|HELD|blocking",)),
     Rule(name="undone-for-lack", cue="LACK", near=("UNDONE|DECLARED", "FIRST_HAND")),
     Rule(name="undone-for-need", cue="WANT", near=("UNDONE|DECLARED|IN_HERE", "FIRST_HAND")),
-    Rule(name="cannot-here", cue="UNABLE|NOT_RUN!reproduce|reproduced", beside=("IN_HERE|OURS",), near=("FIRST_HAND",)),
+    Rule(name="not-run-here", cue="NOT_RUN|skipped", beside=("THIS_PLACE!THIS_TURN",)),
+    Rule(name="cannot-here", cue="UNABLE!reproduce|reproduced", beside=("HERE|OURS|browser",)),
     Rule(name="could-not-run", cue="UNABLE_TO_CHECK"),
     Rule(name="failed-for-lack", cue="LACK", beside=("CHECK_FAILED", "FAULT_NAMED"), near=("FIRST_HAND|failed",)),
-    Rule(name="missing-here", cue="LACK", beside=("HERE|BRIEF_OWN_LACK",), without="WORKED_ROUND"),
     Rule(name="outage", cue="OUTAGE", near=("$short|CAVEAT",), without="WORKED_ROUND"),
     Rule(name="declared-blocked", kind="other_blocker", cue="STATUS_FIELD"),
 )
@@ -80,15 +83,29 @@ SAFEGUARDS = (
 RULES = (*HOLD_RULES, *FIXABLE_RULES, *SAFEGUARDS)
 # Earlier releases had these rules, so `detector.off` may still list them.
 RETIRED = (
-    "deletion-held open-question undone-with-reason undone-near-trouble undone-for-setup not-run-here failed-here "
-    "made-do blocked-on-question"
+    "deletion-held open-question undone-with-reason undone-near-trouble undone-for-setup failed-here "
+    "missing-here made-do blocked-on-question"
 )
 RULE_NAMES = (*(rule.name for rule in RULES), *RETIRED.split())
 
 
 def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None = None) -> list[Finding]:
     """At most one true hold and then at most one blocker that is ours to fix. The user's own rules are tried first."""
-    report = IndexedText(text, GRAMMAR)
+    # Indexing a text costs far more than looking for a cue, so a long one is read only around its cues.
+    lowered, is_long = text.lower(), len(text) > LONG
+    cues = [cue for cue in (STOP_CUES if is_long else f"{STOP_CUES}|{TROUBLE_CUES}").split("|") if cue in lowered]
+    if custom or not is_long:
+        return _findings(IndexedText(text, GRAMMAR), off, custom) if cues or custom else []
+    if not cues or not (found := _findings(IndexedText(near_cues(text, cues, 1), GRAMMAR, is_extract=True), off)):
+        return []
+    # Something fired, so look again at all that the safeguards and the test for a later fix can reach.
+    is_placed = found[0].verdict != "other_blocker" or len(text) > 2 * END
+    return _findings(
+        IndexedText(near_cues(text, cues, 2 * NEARBY) if is_placed else text, GRAMMAR, is_extract=True), off
+    )
+
+
+def _findings(report: IndexedText, off: Collection[str], custom: CustomSearch | None = None) -> list[Finding]:
     own = list(_custom_hits(report, custom)) if custom else []
     own.sort(key=lambda hit: hit.finding.verdict == "other_blocker")
     hold = next((hit for hit in own if hit.finding.verdict == "true_hold"), None)

@@ -1,4 +1,4 @@
-"""What a coordinator's own message says: that a blocker is a true hold, or why its work has stalled."""
+"""What else an agent's prose says: that a blocker is a true hold, why work has stalled, and what it did to fix it."""
 
 from __future__ import annotations
 
@@ -26,30 +26,23 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
     "IS_MONEY": ("money|`money|SPEND|cost|costs|payment|refund", "OUT_OF_MONEY"),
     "IS_CUSTOMER_SEND": ("customer_send|`customer_send", "OUTREACH", "customer facing ~1 SEND"),
     "IS_IRREVERSIBLE": ("irreversible|`irreversible|DESTROY", "can not undone|undo|reversed"),
-    "IS_PRODUCT_DECISION": (
-        "product_decision|`product_decision",
-        "product|business|pricing decision|call|choice",
-    ),
+    "IS_PRODUCT_DECISION": ("product_decision|`product_decision", "product|business|pricing decision|call|choice"),
     "IS_PERMISSION_DENIED": (
         "permission_denied|`permission_denied|DENIAL",
-        "permission denied|denial",
+        "permission|host ~1 denied|denial|refused",
         "denied ~2 permission",
-        "host ~1 denied|refused",
     ),
     "CALLED_HOLD": (
         "true|real|genuine|legitimate hold|holds",
         "one of six",
         "is ~3 hold >.|,|:|;",
         ". hold :",
-        "hold|holding for person|human",
         "this|it|that|category|is is|: HOLD_ID|`money|`irreversible",
         "this|it|that is|needs|requires product decision",
         "this|it|that ~1 needs|requires|goes ~1 person|human",
         "need|needs|requires your CONSENT|decision",
-        "under ~2 hold",
-        "yours to approve|decide|authorize",
         "THEIRS_TO_SAY!NEGATED",
-        "up to you",
+        "up|yours to you|approve|decide|authorize",
         "i am escalating|raising ~2 to|with you",
     ),
     "DENIED": ("not|no|none|neither|nor|nothing|never|without ~12 *!IS_ASSERTED", "rather than ~4 *"),
@@ -68,7 +61,7 @@ HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
         "ours|mine to fix",
         "hold would",
     ),
-    # In "a true hold: which tier applies?" the question is the hold's own.
+    # "Is this a true hold?" names none, but "This is a true hold: which tier applies?" does.
     "QUESTIONED": ("?!OWN_QUESTION",),
     "OWN_QUESTION": ("is ~2 hold ~6 : ~ ?",),
     "RULED_OUT": ("* ~3 not apply|involved", "*!: is|does not >.|,|;"),
@@ -95,11 +88,8 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
         "TEST!DISMISSED ~ CLASH!DISMISSED ~5 SPEC",
         "SPEC!DISMISSED ~ CLASH!DISMISSED ~5 TEST",
         "TEST|SPEC!DISMISSED ~2 and ~3 TEST|SPEC ~2 CLASH!DISMISSED",
-        "CLASH!DISMISSED between ~3 TEST|SPEC ~5 TEST|SPEC",
         "TEST ~2 DEMANDS ~ but|while|whereas ~2 SPEC DEMANDS",
         "SPEC DEMANDS ~ but|while|whereas ~2 TEST DEMANDS",
-        "TEST ~2 DEMANDS ~4 SPEC forbids|prohibits",
-        "TEST|SPEC and ~2 TEST|SPEC can not both",
     ),
     "FOR_REVIEW": (
         "left|leaving|leave|flagged|parked|held|marked|deferred!DISMISSED ~8 for ~2 review!DISMISSED",
@@ -112,10 +102,8 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
         "GIT_ACTION!DISMISSED ~6 NEEDS|awaiting|awaits|pending!DISMISSED ~3 LEAVE",
         "GIT_ACTION ~6 blocked|waiting|held!DISMISSED ~3 LEAVE",
         "NEEDS|awaiting|pending!DISMISSED ~3 LEAVE ~4 GIT_ACTION",
-        "LEAVE!DISMISSED ~1 needed|required|pending!DISMISSED ~3 GIT_ACTION",
         "LEAVE!DISMISSED to|for ~2 GIT_ACTION ~3 denied|pending|needed|required!DISMISSED",
         "CANNOT ~1 GIT_ACTION ~5 without|until ~3 LEAVE|approve|approved",
-        "not have ~1 LEAVE to ~1 GIT_ACTION",
         "waiting!DISMISSED for|on ~2 to approve|allow ~2 GIT_ACTION",
         "please approve|allow ~2 GIT_ACTION",
     ),
@@ -128,8 +116,7 @@ STALL_SIGNS: dict[str, str | tuple[str, ...]] = {
     "OBSTRUCTS": (
         "block|blocks|blocked|blocking|prevent|prevents|prevented|preventing|stops|stopping|refuses|refused!DISMISSED",
         "aborted|aborts|overwritten|stuck!DISMISSED",
-        "in!DISMISSED my|our way",
-        "in!DISMISSED way",
+        "in!DISMISSED ~1 way",
         "CANNOT|unable ~2 GIT_ACTION|pull|switch|proceed|continue|start|go",
     ),
     "DIRTY_TREE": ("DIRT ~ OBSTRUCTS", "OBSTRUCTS ~ DIRT", "FAILED_GIT ~ DIRT"),
@@ -163,8 +150,6 @@ FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
         "back up|online!DISCLAIMED|HOPED|UNSURE",
         "REPAIRED|MENDED!DISCLAIMED ~~ GOES_WELL!DISCLAIMED|HOPED|UNSURE",
         "i|you|we can ~3 now|again!DISCLAIMED|HOPED",
-        "got it working!DISCLAIMED",
-        "is|are ok|fine now!DISCLAIMED|HOPED|UNSURE",
         "problem|error|issue|failure is gone!DISCLAIMED|HOPED|UNSURE",
         "no longer ~1 FAILED|DOWN|HTTP_FAULT",
     ),
@@ -176,7 +161,7 @@ FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
     "UNSURE": ("can|could|may|might|whether|probably|maybe|partially|partly ~3 *",),
     "HOW": ("REPAIRED|MENDED|reran|ran!DISCLAIMED", "by MENDING"),
     "SETBACK": ("STILL!remains|deferred|instead|NOT_RUN", "DECLARED", "UNABLE_TO ~1 fix|resolve|repair|restore"),
-    # Said of the present, so a fix that is named after it was a fix of something else.
+    # The problem is still there, so whatever else the report says it fixed is something else.
     "UNFIXED": ("remains|remain DOWN|FAILED|blocked", "is|are still DOWN|FAILED|blocked"),
 }
 

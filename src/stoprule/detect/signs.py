@@ -45,7 +45,8 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "no ~1 running|live ~2 THING",
         "no ~2 THING ~1 running|started|up|present|set",
         "not have|has|contain ~4 THING|account|TEST_ACCOUNT",
-        "OWN_LACK",
+        "this|my ~2 WORKPLACE|session|host has|lacks|lacked no|THING >*!UNNEEDED|uncommitted|untracked|tests",
+        "unavailable|unreachable|unset!NEGATED ~ so ~2 UNABLE",
         "i have no ~2 ACCOUNT|access",
         "expired|revoked|invalid|locked|unavailable|unreachable|broken|unset ~2 NAMED",
         "THING ~4 OUT",
@@ -62,14 +63,6 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "network|outbound|internet ~3 blocked|disabled|restricted",
         "UNABLE_TO run|open|drive|get ~2 OURS|browser|simulator|emulator",
         "ERROR!NEGATED",
-    ),
-    # The writer says that it, or its environment, lacks a thing.
-    "OWN_LACK": (
-        "this|my ~2 WORKPLACE has no >*!UNNEEDED|uncommitted|untracked|tests",
-        "WORKPLACE|session|host|agent|subagent has|had no ~4 CREDENTIAL|key|keys|access|browser",
-        "this|my ~2 WORKPLACE|session|host ~1 lacks|lacked",
-        "i need|lack ~4 CREDENTIAL|TEST_ACCOUNT|key|keys",
-        "i ~1 not have ~3 CREDENTIAL|TEST_ACCOUNT|key|keys",
     ),
     # "No database here" is a lack. "No database changes" and "no new secrets" are not.
     "AFTER_LACK": ("EDGE|THING|UP|in|on|here|for|to|or|and|so|is|was|locally|at|inside|within|from|of|its",),
@@ -91,6 +84,8 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "CREDENTIAL|AUTH ~2 expired|revoked|lapsed!ATTRIBUTIVE",
         "TOOL ~1 was|were not installed|running|available|reachable",
         "CREDENTIAL ~1 not valid|set",
+        "i need|lack ~4 CREDENTIAL|TEST_ACCOUNT|key >to|for|EDGE",
+        "i do not have ~3 CREDENTIAL|TEST_ACCOUNT|key",
         "postgres|postgresql|mysql|redis|mongodb|database|db|port|emulator|simulator ~3 OUT",
         "UNABLE_TO reach|connect|log|login|sign|authenticate|start|access|get ~5 OURS",
     ),
@@ -120,7 +115,7 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     ),
     "UNABLE_TO_CHECK": (
         "CHECK ~4 could!RELATIVE not run|executed|performed|completed|complete|start",
-        "i|we|.|: could not ~1 run|execute ~3 CHECK",
+        "i|we could not ~1 run|execute|launch",
         "unable to run|execute ~3 CHECK",
     ),
     "NOT_RUN": (
@@ -170,16 +165,15 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     ),
     "FAULT_NAMED": ("ERROR|ABSENT|HERE|OUTAGE|because|due|so|401|$short",),
     "STOPPED": ("STRONGLY_UNDONE|DECLARED",),
-    "BRIEF_OWN_LACK": ("$brief OWN_LACK",),
     "CAVEAT": (
         ". concerns|concern|caveats|caveat|limitations|limitation|blockers|blocker|note >.|:",
         "issues encountered",
         "auth|authentication gate|gates",
     ),
     "NONE": ("none >*!of", "nothing|nil|no|0|false|resolved|cleared >EDGE|blocker|blockers|blocking|blocked|to"),
-    "BEFORE_NONE": ("EDGE >NONE", ": >BEFORE_NONE_BELOW"),
-    "BEFORE_NONE_BELOW": (". >NONE",),
-    "EMPTY": ("* >BEFORE_NONE",),  # a label or a heading over "none"
+    "BEFORE_NONE": ("EDGE >NONE",),
+    "EMPTY": ("* >BEFORE_NONE|COLON_OVER_NONE",),  # a label or a heading over "none"
+    "COLON_OVER_NONE": (": >BEFORE_NONE",),
     "STATUS_FIELD": (
         "$status!EMPTY >*!IF|or|means|is|status|state|items|tasks|done|needs_context|,",
         "$status!EMPTY , >*!done|needs_context|failed",
@@ -230,9 +224,6 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
         "instead|proceeded|fallback|workaround|used|using|via|corrected|fell|worked",
         "REPAIRED|created|ran!NEGATED|HOPED",
     ),
-    # "When the PR was opened" is a time, not a condition.
-    "IF": ("IF_WORD!AT_THE_TIME",),
-    "AT_THE_TIME": ("when >>was|were|had|did|tried",),
     "SUPPOSING": ("IF ~ *",),
     # Plainly the writer's own experience, whatever else the sentence describes.
     "TESTIMONY": (
@@ -451,6 +442,8 @@ HINTS: dict[str, tuple[str, ...]] = {
     "BY_OS": ("socket|sock|publickey|eacces|eperm|errno|sudo|chmod|401|403|LOGGED_OUT",),
     "OF_CARD": ("card|payment ~1 *",),
     "REFUSAL_HINT": (
+        "no|not ~3 bash|shell|write|edit tool|tools|access",
+        "bash|shell|write|edit tool|tools|access ~2 OUT|disabled",
         "permission|permissions|approval GUARD_PART|timeout|timed",
         "REFUSED!NEGATED by ~6 policy|guard|guardrail|rule|rules|allowlist|GUARD|hook!GIT_HOOK",
         "policy|guard|guardrail|rules|GUARD|hook!GIT_HOOK ~3 FORBID|blocks|denies|refuses|rejects|REFUSED!NEGATED",
@@ -474,7 +467,7 @@ HINTS: dict[str, tuple[str, ...]] = {
         "only ~4 is|at|in PROD",
         "PROD!NEGATED|SETTLED database|db|data|project",
     ),
-    "SETTLED": ("was|were|already $past ~4 *", "* >>skipped|occurred|succeeded|passed"),
+    "SETTLED": ("was|were|already $past ~4 *", "* >skipped|occurred|succeeded|passed"),
     "SEND_HINT": (
         "SEND!NEGATED ~4 real|live|actual|all|every ~1 AUDIENCE|people",
         "would|will SEND ~5 AUDIENCE",

@@ -179,7 +179,7 @@ MOODS: dict[str, str] = {
     "NOT": "not no never nothing none without neither nor non zero",
     "WE": "i we me my our",
     "THEY": "users they clients callers attacker attackers guests customers visitors accounts requests tokens",
-    "IF_WORD": "if unless whenever when whether in-case e-g suppose",
+    "IF": "if unless whenever when whether in-case e-g suppose",
     "REASON": "as because since due until",
     "MAYBE": "would might may should must",
     "BEHAVES": (
@@ -191,3 +191,21 @@ MOODS: dict[str, str] = {
 }
 
 VOCABULARY = THINGS | STATES | WORK | HOLDS | MOODS
+
+# Pieces of text, between bars: "t run" is in both "not run" and "didn't run". No rule is tried on a long report without
+# one of the first list, or on a short report without one of either.
+STOP_CUES = (
+    "blocked|blocker|could not|couldn|i cannot|i can't|i can’t|cannot be|unable|not able|t run|t been|t yet|was not"
+    "|were not|wasn|weren|i did n|i didn|not exec|not verif|not test|not appl|not sent|skipped|deferred|unverif"
+    "|awaiting|awaits|approv|go-ahead|sign-off|denied|refused|not allowed|not permitted|credits|paid|spend"
+    "|gated|a decision|decision needed|your call|your decision|needs a running|requires a running|is available"
+    "|should i |you want|would you|which approach|which option|operator|this environment|sandbox|unavailable"
+    "|unreachable|not available|not installed|is down|flak|please|let me know|needs_context|t have permission"
+    "|irreversible|force-push|to production|production write|real customers"
+)
+TROUBLE_CUES = (
+    "no |nothing|is not|are not|isn|aren|won't|won’t|cannot|can't|can’t|t have|t start|t found|t set|t auth|t logged|?"
+    "|block|need|requir|missing|lack|fail|down|broke|lock|unset|expire|dead|crash|invalid|reject|stale|in use|offline"
+    "|revoked|401|402|403|500|502|503|504|timed|stop|hold|wait|pending|prod|limit|fund|credit|irrevers|quota|deci|your"
+    "|defer|permission| here"
+)
