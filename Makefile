@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK := tests/core tests/detect tests/config tests/test_api.py tests/test_docs.py tests/test_layers.py
 
-.PHONY: demo test test-hosts test-package lint docs bench
+.PHONY: demo quick test test-hosts test-package lint docs bench
 
 demo: .venv/.installed
 	@$(BIN)/stoprule demo
+
+quick: .venv/.dev-installed
+	$(BIN)/pytest -n 2 $(QUICK)
 
 test: .venv/.dev-installed
 	$(BIN)/pytest -n 4 --dist worksteal -m "not hosts and not package"

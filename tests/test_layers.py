@@ -1,6 +1,8 @@
 """Imports point inward: a part uses only the parts listed before it."""
 
 import ast
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,3 +32,22 @@ def test_imports_point_inward(part):
     used = [name for file in files for name in imports(file)]
     assert {name[1] for name in used if name[0] == "stoprule" and name[1:]} <= set(LAYERS[: LAYERS.index(part) + 1])
     assert part not in PURE or not IMPURE & {name[0] for name in used}
+
+
+def sources(pattern="**/*.py"):
+    return {file.relative_to(SOURCE).as_posix(): file.read_text("utf-8") for file in SOURCE.glob(pattern)}
+
+
+def test_no_class_name_occurs_twice():
+    names = Counter(name for text in sources().values() for name in re.findall(r"(?m)^class (\w+)", text))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_sqlite_is_queried_only_by_the_store():
+    querying = [name for name, text in sources().items() if re.search(r"\b(SELECT|INSERT|UPDATE) |\.db\.execute", text)]
+    assert [name for name in querying if not name.startswith(("store/", "team/"))] == []
+
+
+def test_only_the_core_changes_a_state():
+    changing = [name for name, text in sources().items() if re.search(r"replace\([^()]*\b(state|stage)=", text)]
+    assert changing and [name for name in changing if not name.startswith("core/")] == []

@@ -1,12 +1,23 @@
-"""Frozen records. Importing `dataclasses` or `typing` would cost the hook more than all its own work."""
+"""Frozen records. Importing `dataclasses` or `typing` would cost the hook more than all its own work.
+
+So mypy is shown the real `replace` and the real names from `typing`, and at run time they are small substitutes.
+"""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from dataclasses import replace as replace  # mypy then checks the names and types of the changes
-    from typing import Any, ClassVar, Self, dataclass_transform
+    from typing import Any as Any
+    from typing import ClassVar, Self, dataclass_transform
+    from typing import Literal as Literal
+    from typing import TypedDict as TypedDict
 else:
+    Any, TypedDict = object, dict
+
+    class Literal:
+        def __class_getitem__(cls, _):
+            return str
 
     def dataclass_transform(**_):
         return lambda cls: cls

@@ -81,3 +81,11 @@ def test_a_bad_plan_is_refused_and_starts_nothing(night, text, file, words):
     done = night.world.stoprule("headless", "login", "--plan", file)
     assert done.returncode == 2 and f"{file} {words}" in done.stderr
     assert not night.world.json("status")["runs"]
+
+
+def test_with_ci_pending_an_open_hold_waits_as_it_does_in_the_hook(night, gh):
+    night.turns("stoprule blocked raise money 'Buy it?'")
+    gh.jobs(test="pending")
+    runner = night.start("--goal", "Log in", "--check", "gh pr checks --required")
+    night.until(lambda: runner.poll() is not None or "waiting for CI" in night.world.stoprule("status").stdout)
+    assert (night.world.status()["state"], len(night.calls)) == ("waiting", 1)

@@ -342,3 +342,33 @@ def test_no_damage_to_a_transcript_stops_the_scan(records, data):
 
     assert 1 <= found["unreadable_lines"] <= len(records) + 2 and found["fires"] >= 1
     assert msgspec.json.decode(json.dumps(found)) == found
+
+
+@pytest.mark.parametrize(
+    ("answer", "unanswered"),
+    [
+        (list, 2),
+        (lambda: tool("Bash", {"command": "stoprule blocked resolve B1 'Reseeded.'"}, {}), 1),
+        (lambda: send("a2", "Try Redis again."), 1),
+        (lambda: delegate("Fix B1."), 0),
+    ],
+)
+def test_a_turn_with_two_blockers_is_judged_as_the_hook_judges_it(tmp_path, world, a, answer, unanswered):
+    redis, acts = "BLOCKED: the local Redis is not running.", answer()
+    a.report("a1", BLOCKED), a.report("a2", redis)
+    if acts:
+        use = acts[0]["message"]["content"][0]
+        if use["name"] == "Bash":
+            world.run(["sh", "-c", use["input"]["command"]], CLAUDE_CODE_SESSION_ID=a.key)
+        else:
+            a.fire(
+                "PostToolUse", tool_name=use["name"], tool_input=use["input"], tool_response=acts[1]["toolUseResult"]
+            )
+    a.stop("That is all.")
+    transcript = tmp_path / "session.jsonl"
+    transcript.write_text(
+        "".join(json.dumps(line) + "\n" for line in [report(), report(redis, "a2"), *acts, said("That is all.")])
+    )
+    places = sorted(world.json("scan", str(transcript))["places"], key=lambda place: place["line"])
+    by_hook = [fire["held"] for fire in world.json("fires")["fires"]]
+    assert [bool(place["would_hold"]) for place in places] == by_hook and sum(by_hook) == unanswered

@@ -153,3 +153,17 @@ def test_a_long_report_fires_though_the_part_that_the_host_delivers_is_clean(a):
     a.fire("SubagentStop", agent_id="h1", agent_type="general-purpose", last_assistant_message=steps + BLOCKED)
     assert "B1" in a.report("h1", steps[:2000]).context
     assert a.stop().keep_going
+
+
+@pytest.mark.parametrize("has_start_events", [True, False])
+def test_a_foreground_helpers_own_start_never_answers_its_report(world, a, has_start_events):
+    call = {"tool_name": "Agent", "tool_input": {"prompt": "Test the stage login."}, "tool_use_id": "call-1"}
+    if has_start_events:
+        a.fire("PreToolUse", **call)
+        a.fire("SubagentStart", agent_id="h1", agent_type="general-purpose")
+    handed_back = f"[Subagent hand-back] The report follows:\n  {BLOCKED}"
+    a.fire("UserPromptSubmit", prompt=f'<agent-message from="h1">\n{handed_back}\n</agent-message>')
+    result = {"status": "completed", "agentId": "h1", "handbackReport": {"text": BLOCKED}}
+    a.fire("PostToolUse", **call, tool_response=result, duration_ms=0)
+    assert [bool(a.stop().keep_going) for _ in range(2)] == [True, False]
+    assert (world.status("blockers")["state"], world.status("blockers")["reports"]) == ("open", 1)

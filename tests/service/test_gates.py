@@ -135,3 +135,26 @@ def test_a_child_in_another_repository_shares_budget_and_progress(world, a):
     assert "finish or cancel api" in a.stoprule("run", "done").stderr
     b.stoprule("run", "done")
     assert a.stoprule("run", "done").returncode == 0
+
+
+@pytest.mark.parametrize("check", ["echo mended >work.txt", "echo mended >work.txt; git commit -qam Mend"])
+def test_a_check_that_rewrites_a_tracked_file_verifies_nothing(world, a, check):
+    a.stoprule("run", "start", "login", "--check", f"test ! -e ../armed || {{ {check}; }}")
+    (world.home / "armed").touch()
+    assert "tracked files changed while its checks ran" in a.stoprule("run", "done").stdout
+    assert (world.status()["state"], world.status()["verified"]) == ("done", False)
+
+
+def test_a_check_that_leaves_an_untracked_file_still_verifies(world, a):
+    a.stoprule("run", "start", "login", "--check", "test ! -e ../armed || touch coverage.xml")
+    (world.home / "armed").touch()
+    a.stoprule("run", "done")
+    assert world.status()["verified"]
+
+
+@pytest.mark.parametrize("hide", ["git config status.showUntrackedFiles no", "echo junk >.git/index"])
+def test_a_file_that_git_status_hides_or_fails_on_is_never_taken_for_committed(world, a, hide):
+    a.stoprule("run", "start", "login", "--check", "test -e fixture")
+    world.run(["sh", "-c", f"touch fixture; {hide}"])
+    a.stoprule("run", "done")
+    assert (world.status()["state"], world.status()["verified"]) == ("done", False)

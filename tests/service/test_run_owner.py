@@ -141,3 +141,31 @@ def test_observe_mode_logs_every_verdict_and_says_nothing(world, a):
     rules = [event["rule"] for event in world.json("log") if event["kind"] == "stop"]
     assert rules == ["unanswered_blocker", "progress", "first_stall", "no_progress"]
     assert "would hold" in world.stoprule("log").stdout
+
+
+def test_a_second_worktree_cannot_take_a_run_by_starting_one_of_its_name(world, a):
+    a.stoprule("run", "start", "login", "--check", "false")
+    world.git("worktree", "add", "-q", str(world.home / "other"))
+    b = world.session("session-b", world.home / "other")
+    refused = b.stoprule("run", "start", "login", "--check", "true")
+    assert refused.returncode == 1 and "stoprule run resume login" in refused.stderr
+    assert (world.status()["owner"], world.status()["checkout"]) == (a.key, str(world.project))
+    b.stoprule("run", "resume", "login")
+    assert world.status()["owner"] == b.key
+
+
+def test_finishing_a_child_of_someone_elses_run_does_not_hand_over_the_parent(world, a, b):
+    a.stoprule("run", "start", "parent")
+    a.fire("SessionEnd", reason="other")
+    assert "has no owner" in b.stop().notice
+    b.stoprule("run", "start", "child", "--parent", "parent")
+    b.stoprule("run", "done")
+    assert [run["owner"] for run in world.json("status")["runs"] if run["name"] == "parent"] == [None]
+
+
+def test_a_question_asked_before_the_run_began_is_carried_by_its_escalation(world, a):
+    a.stoprule("blocked", "raise", "money", "May we buy the SMS plan?")
+    a.stoprule("run", "start", "login")
+    a.stop()
+    assert "May we buy the SMS plan?" in a.stop().notice
+    assert world.status()["next"].startswith("stoprule blocked answer H1")

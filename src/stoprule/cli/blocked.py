@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
@@ -10,7 +10,7 @@ from stoprule.cli import status
 from stoprule.cli.common import Words, all_flag, here, json_flag, open_store
 from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold
-from stoprule.detect.findings import TRUE_HOLDS
+from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.run import answer_command, resume_command
 from stoprule.service import blockers
@@ -18,18 +18,15 @@ from stoprule.service.status import blocker_json, hold_json, standing
 from stoprule.store.db import Store
 from stoprule.system.screen import say, say_json
 
-if TYPE_CHECKING:
-    from stoprule.detect.findings import HoldKind
-
 id_argument = click.argument("label", metavar="ID")
 
 
 @click.group("blocked")
-def command() -> None:
+def group() -> None:
     """See to blockers (B1, B2, ...) and true holds (H1, H2, ...)."""
 
 
-@command.command("list")
+@group.command("list")
 @all_flag
 @json_flag
 def list_(everywhere: bool, as_json: bool) -> None:
@@ -44,7 +41,7 @@ def list_(everywhere: bool, as_json: bool) -> None:
         say("No blockers and no holds.")
 
 
-@command.command()
+@group.command()
 @id_argument
 @click.argument("owner", type=Words(200))
 @json_flag
@@ -55,7 +52,7 @@ def assign(label: str, owner: str, as_json: bool) -> None:
     _report(blocker, as_json, f"{blocker.label} is owned by {owner}.")
 
 
-@command.command()
+@group.command()
 @id_argument
 @click.argument("note", type=Words())
 @json_flag
@@ -64,7 +61,7 @@ def resolve(label: str, note: str, as_json: bool) -> None:
     _close(label, "resolved", note, as_json)
 
 
-@command.command()
+@group.command()
 @id_argument
 @click.argument("note", type=Words())
 @json_flag
@@ -73,7 +70,7 @@ def dismiss(label: str, note: str, as_json: bool) -> None:
     _close(label, "dismissed", note, as_json)
 
 
-@command.command()
+@group.command()
 @id_argument
 @json_flag
 def split(label: str, as_json: bool) -> None:
@@ -83,7 +80,7 @@ def split(label: str, as_json: bool) -> None:
     _report(new, as_json, f"That report is now {new.label}, and needs an owner.")
 
 
-@command.command("raise", epilog=f"CATEGORY is one of {', '.join(TRUE_HOLDS)}.")
+@group.command("raise", epilog=f"CATEGORY is one of {', '.join(TRUE_HOLDS)}.")
 @click.argument("category", type=click.Choice(TRUE_HOLDS), metavar="CATEGORY")
 @click.argument("text", type=Words())
 @click.option("--blocker", "label", metavar="ID", help="The blocker that this is about.")
@@ -96,7 +93,7 @@ def raise_(category: HoldKind, text: str, label: str | None, as_json: bool) -> N
     _report(hold, as_json, f"{hold.label} is waiting for a person, who answers with `{answer_command(hold.id)}`.")
 
 
-@command.command()
+@group.command()
 @id_argument
 @click.argument("text", type=Words())
 @json_flag

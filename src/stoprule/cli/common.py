@@ -1,4 +1,4 @@
-"""What the verbs share: the store, the place and flag types."""
+"""What the verbs share: the store, the place, flag types and the terms of a run."""
 
 from __future__ import annotations
 
@@ -6,17 +6,24 @@ import math
 import os
 import re
 import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from stoprule import hosts
 from stoprule.core.progress import Checkout
+from stoprule.core.records import RESOURCES
 from stoprule.detect.redact import safe
-from stoprule.errors import Refusal
+from stoprule.errors import BadInput, Refusal
 from stoprule.install import guard
 from stoprule.service import outbox
 from stoprule.service.status import catch_up
 from stoprule.store.db import Store
 from stoprule.system import git
+
+if TYPE_CHECKING:
+    from stoprule.service.runs import RunRequest
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every project.")
@@ -94,3 +101,54 @@ class Duration(click.ParamType[float, str]):
         if not found or not float(found[1]) or not (found[2] or self.bare_seconds):
             self.fail(f"{value!r} is not a length of time; write one such as 90s, 20m, 2h or 7d.", param, ctx)
         return float(found[1]) * self.UNITS[found[2]]
+
+
+_COUNT = click.IntRange(1, 10**9)
+_BUDGET = (
+    click.option("--max-minutes", "minutes", type=Amount(), help="Working time."),
+    click.option("--max-starts", "starts", type=_COUNT, help="Sessions and helpers."),
+    click.option("--max-dollars", "dollars", type=Amount(), help="Cost under `headless`."),
+    click.option("--max-reruns", "reruns", type=_COUNT, help="Reruns of CI."),
+)
+_START = (
+    click.option("--goal", type=Words(), help="What done looks like."),
+    *_BUDGET,
+    click.option(
+        "--check",
+        "commands",
+        metavar="CMD",
+        multiple=True,
+        help="A command that must exit 0 to finish. Repeatable; replaces the config checks that no phase names.",
+    ),
+    click.option("--parent", metavar="RUN", help="Share this run's budget; NAME or FOLDER:NAME."),
+)
+
+
+def budget_flags(function: Callable[..., Any]) -> Callable[..., Any]:
+    for flag in reversed(_BUDGET):
+        function = flag(function)
+    return function
+
+
+def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
+    for flag in reversed(_START):
+        function = flag(function)
+    return function
+
+
+def request_from(
+    store: Store, goal: str | None = None, commands: tuple[str, ...] = (), parent: str | None = None, **limits: Any
+) -> RunRequest:
+    """It takes the keywords with which those flags reach a command."""
+    from stoprule.service.runs import RunRequest, named
+
+    if not all(command.strip() for command in commands):
+        raise BadInput("`--check` is empty, and would always pass; give it a command.")
+    return RunRequest(
+        checkout=here(),
+        session=hosts.calling_session(),
+        goal=goal or "",
+        checks={Words(100_000).convert(command, None, None): command for command in commands},
+        limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},
+        parent=named(store, here(), parent) if parent else None,
+    )

@@ -29,7 +29,7 @@ class Beat(NamedTuple):
 
 
 @click.command("demo")
-def command() -> None:
+def demo() -> None:
     """Play a short story through the real hook, in a temporary home. Needs no agent and no key."""
     width = max(40, min(shutil.get_terminal_size().columns, 110) - len(_MARGIN))
     say("stoprule is installed in a temporary home, and each verdict below comes from its hook.", dim=True)

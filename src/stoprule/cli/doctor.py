@@ -1,10 +1,8 @@
-from __future__ import annotations
-
 import click
 
 from stoprule import hosts
 from stoprule.cli.common import here, json_flag
-from stoprule.cli.views import COLOURS
+from stoprule.cli.status import COLOURS
 from stoprule.errors import BadInput
 from stoprule.install.doctor import Observation, examine, examine_live
 from stoprule.system.screen import say, say_json
@@ -15,7 +13,7 @@ from stoprule.system.screen import say, say_json
 @click.option("--live", is_flag=True, help="Instead, run each host on PATH against a scripted model. Costs no tokens.")
 @click.option("--host", type=click.Choice(hosts.NAMES), help="With --live, run only this one.")
 @json_flag
-def command(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
+def doctor(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
     """Check the registration, interpreter, config, store, host version and recent hook faults."""
     if fix and live:
         raise BadInput("`--live` changes nothing, so `--fix` does not go with it; choose one.")

@@ -8,10 +8,9 @@ from typing import Any
 import click
 
 from stoprule import hosts
-from stoprule.cli import views
-from stoprule.cli.common import here, json_flag, open_store
+from stoprule.cli import status
+from stoprule.cli.common import here, json_flag, open_store, request_from, start_flags
 from stoprule.cli.progress import watching
-from stoprule.cli.terms import request_from, start_flags
 from stoprule.config import settings
 from stoprule.core.records import Run
 from stoprule.core.runs import with_plan
@@ -49,7 +48,7 @@ class HostArgs(click.Command):
 @start_flags
 @click.option("--host", type=click.Choice(hosts.NAMES), default="claude", show_default=True, help="The agent CLI.")
 @json_flag
-def command(name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
+def headless(name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
     """Start agent sessions until the run is done or needs a person.
 
     An unfinished run of that name goes on from where it was. Arguments after `--` go to the host: stoprule grants no
@@ -100,8 +99,8 @@ def _summarize(store: Store, run: Run, as_json: bool) -> int:
         taken = f"Session {run.owner} has taken the run over."
         headings = {"done": "Done", "active": taken, "waiting": taken, "cancelled": "Ended"}
         say("\n" + headings.get(run.state, "Needs you"), bold=True)
-        views.say_run(summary)
-        views.say_details(commit=last_commit(run), edits=files and f"uncommitted: {listed(files)}")
+        status.say_run(summary)
+        status.say_details(commit=last_commit(run), edits=files and f"uncommitted: {listed(files)}")
         for hold in holds:
-            views.say_hold(hold)
+            status.say_hold(hold)
     return int(run.state != "done")

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -13,7 +11,7 @@ from stoprule.system.screen import say
 
 @click.command("init")
 @click.option("--preset", type=click.Choice(["ship"]), help="ship: the phases plan, build, pr, land and deploy.")
-def command(preset: str | None) -> None:
+def init(preset: str | None) -> None:
     """Write a short stoprule.toml with this project's test command."""
     path = Path(here().root, paths.PROJECT_CONFIG)
     if path.exists():

@@ -15,13 +15,27 @@ from stoprule.detect.redact import inert
 from stoprule.errors import BadInput, Refusal
 from stoprule.system import paths
 
-# Each verb is the function `command` in the module of its name, imported only when it is used.
-VERBS = (
-    *("install", "uninstall", "doctor", "init", "demo"),
-    *("run", "headless", "blocked", "status", "log", "notify"),
-    *("fires", "classify", "scan", "lint", "retro"),
-    *("completion", "hook"),
-)
+# Each verb, and the module that has it. A module is imported only when one of its verbs is used.
+VERBS = {
+    "install": "setup",
+    "uninstall": "setup",
+    "doctor": "doctor",
+    "init": "init",
+    "demo": "demo",
+    "run": "run",
+    "headless": "headless",
+    "blocked": "blocked",
+    "status": "status",
+    "log": "status",
+    "notify": "notify",
+    "fires": "detector",
+    "classify": "detector",
+    "scan": "reports",
+    "lint": "reports",
+    "retro": "reports",
+    "completion": "setup",
+    "hook": "main",
+}
 
 
 class Verbs(click.Group):
@@ -29,7 +43,8 @@ class Verbs(click.Group):
         return list(VERBS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"stoprule.cli.{cmd_name}").command if cmd_name in VERBS else None
+        found = vars(importlib.import_module(f"stoprule.cli.{VERBS[cmd_name]}")).values() if cmd_name in VERBS else ()
+        return next((each for each in found if isinstance(each, click.Command) and each.name == cmd_name), None)
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -42,6 +57,17 @@ def stoprule() -> None:
     for name in ("STOPRULE_HOME", "XDG_STATE_HOME"):
         if not os.path.isabs(os.environ.get(name) or "/"):
             raise BadInput(f"{name} would give each folder its own store; set it to an absolute path.")
+
+
+@click.command("hook")
+@click.option("--host", type=click.Choice(hosts.NAMES), default="claude", help="Whose payload this is.")
+@click.option("--via", help="The registration that brought it, so that two registrations count an event once.")
+@click.option("--event", help="The event's name, for a payload that has none.")
+def hook(**_: str) -> None:
+    """Answer one hook event from stdin. Always exits 0."""
+    from stoprule.hook import main as entry
+
+    entry.main()  # it reads its own flags; this command exists for --help
 
 
 def main() -> None:

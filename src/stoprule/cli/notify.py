@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import click
 
 from stoprule.cli.common import here, json_flag, open_store
@@ -13,7 +11,7 @@ from stoprule.system.screen import say, say_json
 @click.command("notify")
 @click.option("--retry", is_flag=True, help="Send the notifications that failed, in place of a test.")
 @json_flag
-def command(retry: bool, as_json: bool) -> int:
+def notify(retry: bool, as_json: bool) -> int:
     """Send a test notification to every target in the user's config."""
     if not (configured := targets.configured()):
         raise Refusal(f"No notifications are set up; add `urls` or `command` under [notify] in {paths.user_config()}.")

@@ -1,17 +1,16 @@
 from __future__ import annotations
 
 import signal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stoprule import hosts
-from stoprule.cli import views
-from stoprule.cli.common import Duration, Words, here, json_flag, open_store
-from stoprule.cli.terms import budget_flags, request_from, start_flags
+from stoprule.cli import status
+from stoprule.cli.common import Duration, Words, budget_flags, here, json_flag, open_store, request_from, start_flags
 from stoprule.config import settings
 from stoprule.core.gates import due
-from stoprule.core.records import CAUSES, Run
+from stoprule.core.records import CAUSES, Cause, Run
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
 from stoprule.messages.commands import opening, what_follows
@@ -23,9 +22,6 @@ from stoprule.system import process
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
 
-if TYPE_CHECKING:
-    from stoprule.core.records import Cause
-
 LONGEST_WAIT = 6 * 3600
 
 run_flag = click.option("--run", "name", metavar="NAME", help="The run, if it is not this session's or the only one.")
@@ -33,12 +29,12 @@ run_argument = click.argument("positional", metavar="[NAME]", required=False)
 
 
 @click.group("run")
-def command() -> None:
+def group() -> None:
     """Start, steer and finish a piece of unattended work."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a check's process group is ended with us
 
 
-@command.command()
+@group.command()
 @click.argument("name")
 @start_flags
 @json_flag
@@ -49,7 +45,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     _report_start(store, runs.start_and_check(store, name, request, config), request, config.mode, as_json)
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @budget_flags
@@ -62,7 +58,7 @@ def resume(positional: str | None, name: str | None, as_json: bool, **limits: An
     _report_start(store, runs.resume(store, run, request), request, mode, as_json)
 
 
-@command.command()
+@group.command()
 @click.argument("phase", metavar="NAME", type=Words(60))
 @run_flag
 @json_flag
@@ -73,7 +69,7 @@ def phase(phase: str, name: str | None, as_json: bool) -> None:
     _report(store, run, as_json, f"Run {run.name} is in phase {run.gates.phase}.")
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @click.option("--all", "everything", is_flag=True, help="Also the checks of later phases.")
@@ -86,7 +82,7 @@ def check(positional: str | None, name: str | None, everything: bool, as_json: b
         say_json({"run": run.name, "checks": [{"name": name, **result} for name, result in results.items()]})
     else:
         for name, result in results.items():
-            say(f"{result['state'].replace('_', ' ')}: {name}", fg=views.COLOURS[result["state"]])
+            say(f"{result['state'].replace('_', ' ')}: {name}", fg=status.COLOURS[result["state"]])
             if result["state"] != "green" and result["output"]:
                 say(result["output"])
         if not results:
@@ -94,7 +90,7 @@ def check(positional: str | None, name: str | None, everything: bool, as_json: b
     return int(any(result["state"] != "green" for result in results.values()))
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @json_flag
@@ -105,7 +101,7 @@ def rerun(positional: str | None, name: str | None, as_json: bool) -> None:
     _report(store, store.runs[run.id], as_json, f"Started the failed jobs of workflow run {listed(started)} again.")
 
 
-@command.command(context_settings={"allow_interspersed_args": False})
+@group.command(context_settings={"allow_interspersed_args": False})
 @click.option(
     "--timeout", type=Duration(bare_seconds=True), default="30m", show_default=True, help="90s, 20m, 2h; at most 6h."
 )
@@ -125,7 +121,7 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
         raise Refusal(f"The command exited with {ended.code}.")
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @json_flag
@@ -137,7 +133,7 @@ def done(positional: str | None, name: str | None, as_json: bool) -> None:
     _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @click.option("--reason", type=Words(), help="Shown in `status` and in the notification.")
@@ -149,7 +145,7 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
     _report(store, run, as_json, f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`.")
 
 
-@command.command()
+@group.command()
 @run_argument
 @run_flag
 @json_flag
@@ -159,7 +155,7 @@ def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
     _report(store, runs.cancel(store, run, hosts.calling_session()), as_json, f"Run {run.name} is cancelled.")
 
 
-@command.command()
+@group.command()
 @click.option("--cause", type=click.Choice(CAUSES), required=True, help="What stands in the way.")
 @click.argument("text", type=Words())
 @run_flag

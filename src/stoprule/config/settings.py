@@ -6,14 +6,9 @@ import json
 import os
 
 from stoprule import __version__
-from stoprule.record import Record, replace
+from stoprule.core.records import Resource
+from stoprule.record import Any, Record, replace
 from stoprule.system import paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from stoprule.core.records import Resource
 
 _CACHE = "settings-cache.json"
 _CACHED_FILES = 32

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from stoprule.core import events
 from stoprule.core.change import Change, Event
-from stoprule.core.records import Blocker, Fire, Hold, Run
+from stoprule.core.records import Blocker, Fire, FireAnswer, Hold, Run
 from stoprule.record import Record, replace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from stoprule.core.records import FireAnswer
 
 _TOLD_TO_LEAVE_IT = ("has_owner", "with_a_person")
 

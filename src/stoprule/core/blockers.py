@@ -5,19 +5,17 @@ from __future__ import annotations
 from stoprule.core import events, holds
 from stoprule.core.backlog import Backlog, answer, answer_all, reopened
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, Fire, Helper
+from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, Helper
 from stoprule.core.sessions import claims_renewed
 from stoprule.detect.findings import Problem, Report
 from stoprule.errors import Refusal
-from stoprule.record import replace
+from stoprule.record import Literal, replace
 from stoprule.text import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Literal
 
-    from stoprule.core.records import BlockerState, FireAnswer
 
 SILENCE = 2 * 3600  # seconds after which an owner's claim lapses
 MAX_OWNERS = 3

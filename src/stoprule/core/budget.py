@@ -1,13 +1,7 @@
 """A run, its parents and its children share one budget and one clock."""
 
-from __future__ import annotations
-
-from stoprule.core.records import LIVE, Budget, Run
+from stoprule.core.records import LIVE, Budget, Resource, Run
 from stoprule.record import replace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.records import Resource
 
 LONGEST_SILENCE = 1800  # seconds without an event that are charged as work
 _COUNTED: tuple[Resource, ...] = ("starts", "reruns")

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from stoprule.core.records import Run, Stored
-from stoprule.record import Record
+from stoprule.core.records import Idleness, Run, RunState, Stored
+from stoprule.record import Literal, Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Literal, TypeVar
-
-    from stoprule.core.records import Idleness, RunState
+    from typing import TypeVar
 
     S = TypeVar("S", bound=Stored)
-    # The names in `stoprule log`. They are public, and never change.
-    LogName = (
-        Literal["started", "resumed", "released", "phase", "checks", "gate", "rerun", "prompt", "refused", "stop"]
-        | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
-        | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
-        | RunState
-        | Idleness
-    )
+
+# The names in `stoprule log`. They are public, and never change.
+LogName = (
+    Literal["started", "resumed", "released", "phase", "checks", "gate", "rerun", "prompt", "refused", "stop"]
+    | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
+    | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
+    | RunState
+    | Idleness
+)
 
 
 class Event(Record):

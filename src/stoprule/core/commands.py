@@ -1,12 +1,8 @@
 """What a person's one-word message means, which commands are not a helper's to run, and which a run needs."""
 
-from __future__ import annotations
-
 import re
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
+from stoprule.record import Literal
 
 _COORDINATORS_ONLY = r"""(?xm)
     (?: ^ | [;&|({] | -c[ ]['"] | [ ]-m | !

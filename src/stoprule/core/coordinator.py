@@ -4,16 +4,11 @@ Reading a long text against many blockers is slow. So `handed_over` and `named_b
 are passed to the functions that change the backlog.
 """
 
-from __future__ import annotations
-
 from stoprule.core import blockers, holds
 from stoprule.core.backlog import Backlog, answer, reminded
 from stoprule.core.records import Blocker, Fire, Helper, Hold, Run
+from stoprule.detect.findings import HoldKind
 from stoprule.record import replace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.detect.findings import HoldKind
 
 
 def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:

@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Blocker, Fire, Hold, Run
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from stoprule.core.records import CheckState, Idleness
+from stoprule.core.records import Blocker, CheckState, Fire, Hold, Idleness, Run
+from stoprule.record import Literal
 
 
 class Remark(Event):

@@ -4,24 +4,16 @@ Declared phases are in order, and each is a gate with its own checks; without a 
 is refused on a new tree is a fix round. Three at one gate, or two that fail alike, escalate.
 """
 
-from __future__ import annotations
-
 import re
 
 from stoprule.core import events
 from stoprule.core.change import Change
-from stoprule.core.records import LIVE, UNFINISHED, Gates, Hold, Run
+from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Hold, Run
 from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput
-from stoprule.record import replace
+from stoprule.record import Literal, replace
 from stoprule.text import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from stoprule.core.records import Cause, CheckResult, CheckState
 
 DONE = "done"  # the last gate, which has every check
 MOST_ROUNDS = 3

@@ -1,23 +1,18 @@
 """Holds: questions that only a person can answer."""
 
-from __future__ import annotations
-
 from stoprule.core import events
 from stoprule.core.backlog import Backlog, answer_all
 from stoprule.core.records import Blocker, Hold, Run
+from stoprule.detect.findings import HoldKind
 from stoprule.errors import Refusal
-from stoprule.record import replace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.records import HoldCategory
+from stoprule.record import Literal, replace
 
 
 def raise_hold(
     backlog: Backlog,
     project: str,
     session: str | None,
-    category: HoldCategory,
+    category: HoldKind | Literal["fix_failed"],
     question: str,
     blockers: list[Blocker],
     run: Run | None = None,

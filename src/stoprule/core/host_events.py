@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from stoprule.record import Record
+from stoprule.core.records import HelperMode
+from stoprule.record import Literal, Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Literal
 
-    from stoprule.core.records import HelperMode
-
-    HostEventKind = (
-        Literal["stop", "prompt", "start", "end", "listening", "failure", "permission", "command", "delegating"]
-        | Literal["delegated", "delegation_failed", "messaged", "helper_start", "helper_stop", "report"]
-    )
+HostEventKind = (
+    Literal["stop", "prompt", "start", "end", "listening", "failure", "permission", "command", "delegating"]
+    | Literal["delegated", "delegation_failed", "messaged", "helper_start", "helper_stop", "report"]
+)
 
 
 class HostEvent(Record):

@@ -1,7 +1,5 @@
 """A notification is tried until every target has it, with growing pauses."""
 
-from __future__ import annotations
-
 from stoprule.core import events
 from stoprule.core.change import Change
 from stoprule.core.records import Note

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from stoprule.core.records import UNFINISHED, Run
-from stoprule.record import Record, replace
+from stoprule.record import Literal, Record, replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    Stall = Literal["checkout_lost", "other_branch", "empty_commit", "phase_swing", "no_commit", "no_phase"]
+Stall = Literal["checkout_lost", "other_branch", "empty_commit", "phase_swing", "no_commit", "no_phase"]
 
 MAX_LANES = 16  # each costs a git call at every stop
 _KEPT_WORDS = 200

@@ -5,37 +5,36 @@ They are stored as JSON, so a new field needs a default, and a renamed one needs
 
 from __future__ import annotations
 
-from stoprule.record import Record
+from stoprule.record import Any, Literal, Record, TypedDict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal, TypedDict
-
     from stoprule.detect.findings import HoldKind, Judgement, Kind
 
-    RunState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
-    Cause = Literal["code", "decision", "environment", "platform"]
-    Resource = Literal["minutes", "starts", "dollars", "reruns"]
-    Idleness = Literal["api_failure", "permission_prompt", "bad_config"]
-    CheckState = Literal["green", "red", "pending", "not_measured"]
-    HelperMode = Literal["foreground", "background", "teammate"]
-    BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
-    HoldCategory = HoldKind | Literal["fix_failed"]
-    FireAnswer = Literal[
-        "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
-    ]
 
-    class CheckResult(TypedDict):
-        state: CheckState
-        tree: str | None  # None if the checkout had uncommitted edits before or after it, or is not in git
-        at: float
-        output: str  # its end
+RunState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
+Cause = Literal["code", "decision", "environment", "platform"]
+Resource = Literal["minutes", "starts", "dollars", "reruns"]
+Idleness = Literal["api_failure", "permission_prompt", "bad_config"]
+CheckState = Literal["green", "red", "pending", "not_measured"]
+HelperMode = Literal["foreground", "background", "teammate"]
+BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
+FireAnswer = Literal[
+    "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
+]
 
 
 LIVE: tuple[RunState, ...] = ("active", "waiting")
 UNFINISHED: tuple[RunState, ...] = (*LIVE, "paused", "escalated")
 RESOURCES: tuple[Resource, ...] = ("minutes", "starts", "dollars", "reruns")
 CAUSES: tuple[Cause, ...] = ("code", "decision", "environment", "platform")
+
+
+class CheckResult(TypedDict):
+    state: CheckState
+    tree: str | None  # None if the checkout had uncommitted edits before or after it, or is not in git
+    at: float
+    output: str  # its end
 
 
 class Stored(Record):
@@ -227,7 +226,7 @@ class Hold(Stored):
 
     id: int = 0
     project: str
-    category: HoldCategory
+    category: HoldKind | Literal["fix_failed"]
     question: str
     state: Literal["open", "answered"] = "open"
     answer: str | None = None

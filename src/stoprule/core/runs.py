@@ -1,21 +1,13 @@
 """Every change of a run's state and owner. A run that is done or cancelled never changes again."""
 
-from __future__ import annotations
-
 from stoprule.core import budget as budgets
 from stoprule.core import events, progress
 from stoprule.core.change import Change
 from stoprule.core.progress import Layout, Survey
-from stoprule.core.records import LIVE, UNFINISHED, Budget, Escalation, Hold, Plan, Run
+from stoprule.core.records import LIVE, UNFINISHED, Budget, Escalation, Hold, Idleness, Plan, Resource, Run, RunState
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
-from stoprule.record import replace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from stoprule.core.records import Idleness, Resource, RunState
+from stoprule.record import Literal, replace
 
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
 _LONGEST_BACK_OFF = 900  # seconds

@@ -1,16 +1,8 @@
 """What stoprule remembers of a session: its mail, the payloads that it has sent, and its helpers."""
 
-from __future__ import annotations
-
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, Helper, Run, Session
-from stoprule.record import replace
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from stoprule.core.records import HelperMode
+from stoprule.core.records import Blocker, Helper, HelperMode, Run, Session
+from stoprule.record import Any, replace
 
 _MAIL = 20  # lines kept for a session that is not listening
 _PAYLOADS = 12

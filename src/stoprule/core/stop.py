@@ -12,20 +12,14 @@ from stoprule.core import progress
 from stoprule.core.change import Change, Event
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Survey
-from stoprule.core.records import LIVE, Helper, Hold, Run
-from stoprule.record import Record, replace
+from stoprule.core.records import LIVE, Cause, Helper, Hold, Resource, Run
+from stoprule.record import Literal, Record, replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from stoprule.core.records import Cause, Resource
-
-    StopRule = (
-        Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
-        | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
-        | Literal["permission_denied", "true_hold", "first_stall", "no_progress"]
-    )
+StopRule = (
+    Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
+    | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
+    | Literal["permission_denied", "true_hold", "first_stall", "no_progress"]
+)
 
 SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
 QUEUED = "a helper's report is on its way"

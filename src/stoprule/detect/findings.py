@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from stoprule.record import Record
+from stoprule.record import Literal, Record
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    Judgement = Literal["true_hold", "self_fixable", "other_blocker", "none"]
-    FixableKind = Literal["stage", "local", "dev_server", "test_account", "ci_flake", "credential"]
-    HoldKind = Literal["prod_write", "money", "customer_send", "irreversible", "product_decision", "permission_denied"]
-    Kind = FixableKind | HoldKind | Literal["other"]
+Judgement = Literal["true_hold", "self_fixable", "other_blocker", "none"]
+FixableKind = Literal["stage", "local", "dev_server", "test_account", "ci_flake", "credential"]
+HoldKind = Literal["prod_write", "money", "customer_send", "irreversible", "product_decision", "permission_denied"]
+Kind = FixableKind | HoldKind | Literal["other"]
 
 SELF_FIXABLE: tuple[FixableKind, ...] = ("stage", "local", "dev_server", "test_account", "ci_flake", "credential")
 TRUE_HOLDS: tuple[HoldKind, ...] = (

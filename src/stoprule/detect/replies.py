@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from stoprule.detect.findings import TRUE_HOLDS
+from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 from stoprule.detect.vocabulary import NameList
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.detect.findings import HoldKind
 
 # (cause, rule, sign), in order: the first that applies names the cause.
 STALL_RULES = (

@@ -1,7 +1,5 @@
 """Sends a host's event to its use case. Those are imported on demand, so an ordinary stop loads little."""
 
-from __future__ import annotations
-
 from stoprule.config import settings
 from stoprule.core import sessions
 from stoprule.core.host_events import HostEvent, Reply

@@ -1,7 +1,5 @@
 """The hook's entry point and its one fail-open boundary. Installed guards call `main`, so it keeps this name."""
 
-from __future__ import annotations
-
 import gc
 import json
 import os
@@ -10,10 +8,7 @@ import sys
 from stoprule import limits
 from stoprule.config.settings import switched_off
 from stoprule.errors import BadInput, Refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from stoprule.record import Any
 
 
 def main() -> None:
@@ -81,6 +76,9 @@ def record_fault(error: BaseException) -> None:
     from stoprule.store import faults
 
     text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
-    faults.record(text)
-    if faults.is_damage(error):
-        faults.set_aside()
+    try:
+        faults.record(text)
+        if faults.is_damage(error):
+            faults.set_aside()
+    except OSError:
+        pass  # the state folder may be what failed

@@ -46,13 +46,14 @@ class Site:
     def steps(self) -> list[UserStep]:
         return list(self.host.steps(self.project, self.file().places()))
 
-    def commands(self) -> list[str]:
+    def commands(self, via: str | None = None) -> list[str]:
         """One for each registration. The first is the stop's."""
-        return [guard.command(self.host.name, each, self.scope) for each in self.host.registrations]
+        return [guard.command(self.host.name, each, via or self.scope) for each in self.host.registrations]
 
-    def entries(self) -> Entries:
+    def entries(self, via: str | None = None) -> Entries:
+        """`via` names a registration that is in no settings file."""
         found: Entries = {}
-        for registration, command in zip(self.host.registrations, self.commands(), strict=True):
+        for registration, command in zip(self.host.registrations, self.commands(via), strict=True):
             found.setdefault(registration.event, []).append(self.host.entry(registration, command))
         return found
 

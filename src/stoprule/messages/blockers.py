@@ -1,7 +1,5 @@
 """What is said about blockers and true holds."""
 
-from __future__ import annotations
-
 from stoprule.core.records import Blocker, Fire, Hold
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.text import quoted

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from stoprule.core import gates
 from stoprule.core.plan import Item
-from stoprule.core.records import Plan, Run
+from stoprule.core.records import CheckResult, Plan, Run
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
-
-if TYPE_CHECKING:
-    from stoprule.core.records import CheckResult
 
 _WAIT = "To wait for CI, run `stoprule run wait -- gh pr checks --required --watch` in the background."
 OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from stoprule.core.plan import Item
-from stoprule.core.records import Run
+from stoprule.core.records import CheckResult, Run
 from stoprule.detect.redact import safe
 from stoprule.text import listed, quoted, short
-
-if TYPE_CHECKING:
-    from stoprule.core.records import CheckResult
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 

@@ -1,7 +1,5 @@
 """Every notification that a person can get, and the event that it follows from."""
 
-from __future__ import annotations
-
 from stoprule.core import events
 from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, Run

@@ -1,15 +1,9 @@
 """What is said about a run."""
 
-from __future__ import annotations
-
 from stoprule.core import budget, progress
 from stoprule.core.progress import Survey
-from stoprule.core.records import Budget, Run
+from stoprule.core.records import Budget, Idleness, Resource, Run
 from stoprule.text import amount, listed, quoted, short
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.records import Idleness, Resource
 
 NO_PROGRESS: dict[progress.Stall, str] = {
     "checkout_lost": "its checkout {run.place.checkout} no longer exists",

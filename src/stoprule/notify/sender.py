@@ -1,7 +1,5 @@
 """The detached process that sends queued notes. One that fails is tried again at a later event."""
 
-from __future__ import annotations
-
 import time
 
 from stoprule.core import notes

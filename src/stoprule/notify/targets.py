@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class Target:
         if self.command:
             argv, message = ["sh", "-c", self.command], as_json(note)
         else:
-            argv, message = [sys.executable, "-P", "-m", "stoprule.notify.via_apprise"], as_apprise(note, self.url)
+            argv, message = [sys.executable, "-P", "-m", "stoprule.notify.targets"], as_apprise(note, self.url)
         ended = process.run(argv, os.path.expanduser("~"), SECONDS, json.dumps(message))
         if ended.code is None:
             return f"no answer in {SECONDS} seconds"
@@ -56,3 +57,20 @@ def as_apprise(note: Note, url: str | None) -> dict[str, object]:
 
 def _scheme(url: str) -> str:
     return url.partition("://")[0] if "://" in url else "no scheme"
+
+
+def _send_by_apprise() -> None:
+    """The message comes as JSON on stdin, so that the URL's secret stays out of the process list."""
+    import apprise
+
+    message = json.load(sys.stdin)
+    sender = apprise.Apprise()
+    if not sender.add(message["url"]):
+        sys.exit("Apprise does not understand this URL")
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")  # Apprise gives its reasons only in its log
+    if not sender.notify(title=message["title"], body=message["body"], body_format=apprise.NotifyFormat.TEXT):
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    _send_by_apprise()

@@ -1,22 +1,16 @@
 """What a session is told about blockers and holds, and what the `blocked` commands do to them."""
 
-from __future__ import annotations
-
 from stoprule.core import blockers, coordinator, holds, runs, sessions
 from stoprule.core.backlog import Backlog
 from stoprule.core.progress import Checkout
 from stoprule.core.records import Blocker, Hold, Run
+from stoprule.detect.findings import HoldKind
 from stoprule.detect.redact import safe
 from stoprule.messages import blockers as words
+from stoprule.record import Literal
 from stoprule.service import Caller, apply
 from stoprule.store.db import Store
 from stoprule.text import short
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from stoprule.detect.findings import HoldKind
 
 _MENTIONED = 5  # blockers without an owner, in one message
 

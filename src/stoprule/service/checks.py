@@ -5,16 +5,12 @@ from __future__ import annotations
 import math
 import os
 import time
-from typing import TYPE_CHECKING
 
 from stoprule.core import gates
-from stoprule.core.records import Run
+from stoprule.core.records import CheckResult, CheckState, Run
 from stoprule.service import apply, github
 from stoprule.store.db import Store
 from stoprule.system import git, process
-
-if TYPE_CHECKING:
-    from stoprule.core.records import CheckResult, CheckState
 
 
 def stale(run: Run) -> list[str]:

@@ -1,7 +1,5 @@
 """The coordinator starts a helper or sends one a message, which may answer a report or give a blocker its owner."""
 
-from __future__ import annotations
-
 from stoprule.core import coordinator, sessions
 from stoprule.core.host_events import HostEvent
 from stoprule.service import Caller, apply

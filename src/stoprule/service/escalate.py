@@ -1,9 +1,7 @@
 """Hands a run to a person, and names the cause."""
 
-from __future__ import annotations
-
 from stoprule.core import gates, runs
-from stoprule.core.records import Run
+from stoprule.core.records import Resource, Run
 from stoprule.core.stop import Diagnosis, Facts, Verdict
 from stoprule.detect.redact import inert, safe
 from stoprule.messages import blockers as blocker_words
@@ -13,10 +11,6 @@ from stoprule.service import apply, checks
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.records import Resource
 
 
 def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> str:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stoprule.config.settings import Settings
 from stoprule.core.records import Case, Fire
+from stoprule.detect.findings import Judgement
 from stoprule.detect.redact import safe
 from stoprule.service import apply
 from stoprule.service.reading import judge
 from stoprule.store.db import Store
 from stoprule.text import quoted
-
-if TYPE_CHECKING:
-    from stoprule.detect.findings import Judgement
 
 Rows = list[dict[str, Any]]
 

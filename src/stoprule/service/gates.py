@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from stoprule.core import budget, gates, plan, runs
-from stoprule.core.records import Run
+from stoprule.core.records import CheckResult, Run
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.messages import commands as words
@@ -13,9 +11,6 @@ from stoprule.service import apply, checks, escalate, github, plans
 from stoprule.store.db import Store
 from stoprule.system import git, process
 from stoprule.text import listed
-
-if TYPE_CHECKING:
-    from stoprule.core.records import CheckResult
 
 _GH_SECONDS = 60
 

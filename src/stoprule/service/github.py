@@ -5,16 +5,13 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stoprule import limits
-from stoprule.core.records import Run
+from stoprule.core.records import CheckState, Run
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.system import git, process
-
-if TYPE_CHECKING:
-    from stoprule.core.records import CheckState
 
 MERGED = "gh:merged"
 _CHECKS = re.compile(r"\s*gh\s+pr\s+checks(\s+--required)?\s*")

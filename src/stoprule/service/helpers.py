@@ -1,7 +1,5 @@
 """A helper starts, stops and reports. Nothing is said at its stop: its reply would replace its report."""
 
-from __future__ import annotations
-
 import json
 
 from stoprule.core import budget, progress, sessions

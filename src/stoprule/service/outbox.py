@@ -1,7 +1,5 @@
 """Queues notifications, and starts the process that sends them."""
 
-from __future__ import annotations
-
 import sys
 
 from stoprule.config import settings

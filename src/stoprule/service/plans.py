@@ -1,7 +1,5 @@
 """A run's plan as it is committed. A tick counts only there, so that nothing uncommitted can pass for done."""
 
-from __future__ import annotations
-
 import os
 import sys
 

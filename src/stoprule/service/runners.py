@@ -1,7 +1,5 @@
 """Which runs a live runner holds. Its lock is the kernel's, so it goes with the process, however that ends."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 from typing import IO

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from stoprule.config.settings import Settings
 from stoprule.core import budget, gates, progress, runs
 from stoprule.core.progress import Checkout, Layout
-from stoprule.core.records import LIVE, UNFINISHED, Budget, Gates, Run, Workplace
+from stoprule.core.records import LIVE, UNFINISHED, Budget, Cause, Gates, Resource, Run, Workplace
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages import run as words
@@ -19,9 +19,6 @@ from stoprule.service.survey import survey
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import listed
-
-if TYPE_CHECKING:
-    from stoprule.core.records import Cause, Resource
 
 
 @dataclass

@@ -1,19 +1,13 @@
 """A session's own events: its start and end, a person's messages, its shell commands, and what leaves it idle."""
 
-from __future__ import annotations
-
 from stoprule.core import budget, commands, events, progress, runs, sessions
 from stoprule.core.host_events import HostEvent, Reply
-from stoprule.core.records import LIVE, Run
+from stoprule.core.records import LIVE, Idleness, Run
 from stoprule.detect.redact import safe
 from stoprule.messages import run as words
 from stoprule.service import Caller, apply
 from stoprule.service.survey import scrambled_words
 from stoprule.text import short, tagged
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.records import Idleness
 
 
 def on_start(caller: Caller, event: HostEvent) -> Reply | None:

@@ -1,7 +1,5 @@
 """Runs, blockers and holds as they are shown by `--json` and `stoprule.api`. These fields are public."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A session stops: gather the facts, ask the Stop table, and act on its verdict."""
 
-from __future__ import annotations
-
 from stoprule.core import budget, progress, sessions, stop
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.core.progress import Survey

@@ -1,7 +1,5 @@
 """Asks git where a run stands. It changes nothing. Call it outside a transaction."""
 
-from __future__ import annotations
-
 import os
 import re
 

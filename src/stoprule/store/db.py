@@ -10,6 +10,8 @@ from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports co
     connect,
 )
 
+from stoprule.core.records import Stored
+from stoprule.record import Any
 from stoprule.store import markers, tables
 from stoprule.system import paths
 
@@ -17,10 +19,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable
-    from typing import Any
 
     from stoprule.core.change import Event
-    from stoprule.core.records import Stored
+
 
 FILE = "stoprule.db"
 FORMAT = 2  # the number of steps in migrations.py

@@ -4,8 +4,6 @@ Failures go to a plain file, since the database may be what failed. A damaged da
 the next command starts a new one.
 """
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os

@@ -1,7 +1,5 @@
 """Reading the history."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os

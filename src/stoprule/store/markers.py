@@ -22,6 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
+
 FOLDERS = ("open", "watch", "mail")
 _UNOWNED = ".unowned"
 _SESSIONS = f"""

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
+
 _FIRST = """
     CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, doc, updated, project, name, state, owner, parent);
     CREATE INDEX runs_by_state ON runs (state);

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
+
 DAY = 86400
 HISTORY_DAYS = 180
 SESSION_DAYS = 14

@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from stoprule.core import runs
+from stoprule.core.records import Run, Workplace
+from stoprule.record import replace
+from stoprule.store.db import Store
+from stoprule.store.tables import StaleRecord
+
+
+@pytest.fixture
+def store():
+    with Store() as store:
+        store.save(Run(project="shop", name="login", place=Workplace(checkout="shop")))
+    return store
+
+
+def test_changing_a_stale_record_is_an_error_and_loses_nothing(store):
+    stale = store.runs[1]
+    with store:
+        store.save(replace(stale, goal="first"))
+    with pytest.raises(StaleRecord), store:
+        store.save(replace(stale, goal="second"))
+    assert store.runs[1].goal == "first"
+
+
+def test_a_record_cannot_be_changed_in_place(store):
+    with pytest.raises(AttributeError, match="frozen"):
+        store.runs[1].state = "done"
+
+
+def test_fields_of_a_newer_release_survive_a_save(store):
+    store.db.execute("UPDATE runs SET doc = json_set(doc, '$.colour', 'red', '$.progress.pace', 3)")
+    with store:
+        store.save(runs.activate(store.runs[1], "person").after(store.runs[1]))
+        store.save(runs.with_goal(store.runs[1], "Ship it"))
+    saved = json.loads(store.db.execute("SELECT doc FROM runs").fetchone()[0])
+    assert (saved["goal"], saved["colour"], saved["progress"]["pace"]) == ("Ship it", "red", 3)
