@@ -63,7 +63,7 @@ class ClaudeApi(HostApi):
         if call.path.partition("?")[0] != "/v1/messages":
             return HttpReply('{"input_tokens": 100}')
         if self.is_side(call) and "<severity>N<" in strings(call.body["messages"][-1]):
-            return self.answer([Say("<severity>0</severity>")], Tokens(), call)
+            return self.answer([Say("<severity>0</severity>")], Tokens(), None, call)
         return None
 
     def is_side(self, call: HttpCall) -> bool:
@@ -92,14 +92,14 @@ class ClaudeApi(HostApi):
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         message = {
             "id": new_id("msg"),
             "type": "message",
             "role": "assistant",
             "model": call.body["model"],
             "content": [_content(block) for block in blocks],
-            "stop_reason": "tool_use" if any(isinstance(block, Tool) for block in blocks) else "end_turn",
+            "stop_reason": ending or ("tool_use" if any(isinstance(block, Tool) for block in blocks) else "end_turn"),
             "stop_sequence": None,
             "usage": {"input_tokens": usage.input, "output_tokens": usage.output},
         }
@@ -107,7 +107,7 @@ class ClaudeApi(HostApi):
 
     def error(self, failure: HttpError) -> Json:
         kind = ERROR_TYPES.get(failure.status, "api_error")
-        return {"type": "error", "error": {"type": kind, "message": failure.message}}
+        return {"type": "error", "error": {"type": kind, "message": failure.message, **failure.fields}}
 
 
 def _content(block: Block) -> Json:

@@ -99,8 +99,11 @@ class CodexApi(HostApi):
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         response = {"id": new_id("resp")}
+        if ending:
+            error = {"code": ending, "message": strings(list(blocks[0]))}
+            return event_stream([{"type": "response.failed", "response": {**response, "error": error}}])
         tokens = {"input_tokens": usage.input, "output_tokens": usage.output, "total_tokens": usage.total}
         phase = "commentary" if any(isinstance(block, Tool) for block in blocks) else "final_answer"
         return event_stream(

@@ -63,17 +63,17 @@ class CopilotApi(HostApi):
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         text = "\n".join(block.text for block in blocks if isinstance(block, Say))
         tools = [block for block in blocks if isinstance(block, Tool)]
         delta = {"role": "assistant", "content": text, "tool_calls": [_tool_call(*pair) for pair in enumerate(tools)]}
-        ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if tools else "stop"}
+        last = {"index": 0, "delta": {}, "finish_reason": ending or ("tool_calls" if tools else "stop")}
         tokens = {"prompt_tokens": usage.input, "completion_tokens": usage.output, "total_tokens": usage.total}
         chunk = {"id": new_id("chat"), "object": "chat.completion.chunk", "created": 1, "model": call.body["model"]}
         return event_stream(
             [
                 {**chunk, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
-                {**chunk, "choices": [ending], "usage": tokens},
+                {**chunk, "choices": [last], "usage": tokens},
             ],
             end="data: [DONE]\n\n",
         )

@@ -66,10 +66,10 @@ class GeminiApi(HostApi):
             case _:
                 return [action]
 
-    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         content = {"role": "model", "parts": [_part(block) for block in blocks]}
         tokens = {"promptTokenCount": usage.input, "candidatesTokenCount": usage.output, "totalTokenCount": usage.total}
-        response = {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": tokens}
+        response = {"candidates": [{"content": content, "finishReason": ending or "STOP"}], "usageMetadata": tokens}
         return HttpReply(json.dumps(response)) if self.is_side(call) else event_stream([response])
 
 

@@ -84,7 +84,7 @@ class HostApi(ABC):
         """The action, as text and calls of this host's tools."""
 
     @abstractmethod
-    def answer(self, blocks: Sequence[Block], usage: Tokens, call: HttpCall) -> HttpReply:
+    def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         """The blocks in this host's wire format."""
 
     def files(self, project: Path) -> dict[str, str]:
@@ -100,7 +100,7 @@ class HostApi(ABC):
         return False
 
     def error(self, failure: HttpError) -> Json:
-        return {"error": {"code": failure.status, "message": failure.message}}
+        return {"error": {"code": failure.status, "message": failure.message, **failure.fields}}
 
 
 def event_stream(events: Iterable[Json], end: str = "") -> HttpReply:
@@ -146,7 +146,7 @@ class ScriptedModel(ThreadingHTTPServer):
         if isinstance(action := step.action, HttpError):
             headers = {**self.host.error_headers, **action.headers}
             return HttpReply(json.dumps(self.host.error(action)), status=action.status, headers=headers)
-        return self.host.answer(self._play(action, call), step.usage, call)
+        return self.host.answer(self._play(action, call), step.usage, step.ending, call)
 
     def wait_for(self, condition: Condition) -> None:
         deadline = time.monotonic() + condition.timeout

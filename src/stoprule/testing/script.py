@@ -58,6 +58,7 @@ class HttpError(NamedTuple):
     status: int
     message: str
     headers: Mapping[str, str]
+    fields: Mapping[str, Any]  # more of the API's error object
 
 
 class Tokens(NamedTuple):
@@ -171,6 +172,7 @@ class ScriptStep(NamedTuple):
     after: Condition | None = None
     delay: float = 0
     usage: Tokens = Tokens()
+    ending: str | None = None
 
 
 Script = Sequence[ScriptStep]
@@ -182,6 +184,7 @@ class StepOptions(TypedDict, total=False):
     after: Condition
     delay: float
     usage: Tokens
+    ending: str  # why the answer ended, in the API's own word, such as `refusal`
 
 
 def say(text: str, **options: Unpack[StepOptions]) -> ScriptStep:
@@ -217,8 +220,9 @@ def tool(name: str, input: Mapping[str, Any], **options: Unpack[StepOptions]) ->
 def http_error(
     status: int,
     text: str = "scripted failure",
-    headers: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] = {},
+    fields: Mapping[str, Any] = {},
     **options: Unpack[StepOptions],
 ) -> ScriptStep:
     """Fail one call. Claude Code tries again after a 400 or a 403, and Copilot after a 401, a 429 or a 500."""
-    return ScriptStep(HttpError(status, text, headers or {}), **options)
+    return ScriptStep(HttpError(status, text, headers, fields), **options)
