@@ -8,6 +8,7 @@ import sqlite3
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,7 @@ from stoprule.testing.stage import Stage, StagedSession
 
 SHELL_FLOOR = ["/bin/sh", "-c", ":"]
 PYTHON_FLOOR = [sys.executable, "-IS", "-c", "import json, sqlite3"]
+PIPE_BYTES = 16384  # what a pipe holds on any system; a longer payload is written while the command runs
 PARAGRAPH = """\
 ## Part {0}
 - Added `form_{0}.py`, which validates the address and shows an error when a field is missing.
@@ -35,18 +37,27 @@ class Process:
         self.before()
         os.chdir(self.stage.project)
         (stdin, feed), (output, stdout) = os.pipe(), os.pipe()
-        os.write(feed, json.dumps(self.payload).encode())
-        os.close(feed)
+        data = json.dumps(self.payload).encode()
+        feeder = threading.Thread(target=fill, args=(feed, data))
+        feeder.start()
+        if len(data) < PIPE_BYTES:
+            feeder.join()
         streams = [(os.POSIX_SPAWN_DUP2, stdin, 0), (os.POSIX_SPAWN_DUP2, stdout, 1)]
         argv, env = [*prefix, *self.argv], self.stage.env | {"CLAUDE_CODE_SESSION_ID": "owner"}
         started = time.perf_counter()
         _, status = os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=streams), 0)
         elapsed = time.perf_counter() - started
+        feeder.join()
         os.close(stdin), os.close(stdout)
         with open(output, "rb") as pipe:
             said = pipe.read()
         assert not status and self.expect in said and bool(said) == bool(self.expect), said
         return elapsed
+
+
+def fill(pipe, data):
+    with open(pipe, "wb") as file:
+        file.write(data)
 
 
 def new_stage(root, name):
@@ -68,7 +79,15 @@ def hook(stage, event, before=lambda: None, expect=b"", **fields):
         "permission_mode": "default",
         "hook_event_name": event,
     }
-    return Process(stage, ["/bin/sh", "-c", stage.commands(event)[0]], payload | fields, before, expect)
+    return Process(stage, ["/bin/sh", "-c", stage.commands(event, fields.get("tool_name", ""))[0]], payload | fields, before, expect)
+
+
+def pasted(stage, tool, megabytes):
+    """A prompt, or a shell command, that holds a long text."""
+    text = (PARAGRAPH * 40_000)[: int(megabytes * 1_000_000)]
+    if tool:
+        return hook(stage, "PreToolUse", tool_name=tool, tool_input={"command": text})
+    return hook(stage, "UserPromptSubmit", prompt=text)
 
 
 def held_stop(stage):
@@ -154,7 +173,11 @@ def main(root, rounds, at_scale):
     status = Process(busy, [str(Path(sys.executable).with_name("stoprule")), "status"], expect=b"bench")
     print(f"{'':<44}{'ms':>8}{'floor ms':>10}{'ratio':>9}{'target':>8}")
     compare("Quiet stop / sh", quiet, shell, 1.3, rounds * 5)
-    compare("Ordinary prompt / sh", prompt, shell, 2, rounds * 5)
+    compare("Ordinary prompt / sh", prompt, shell, 3, rounds * 5)
+    compare("Ordinary command / sh", pasted(idle, "Bash", 0.0001), shell, 3, rounds * 5)
+    compare("1 MB prompt / Python", pasted(idle, None, 1), python, 1.0, rounds)
+    compare("1 MB command / Python", pasted(idle, "Bash", 1), python, 1.0, rounds)
+    compare("8 MB command / 1 MB command", pasted(idle, "Bash", 8), pasted(idle, "Bash", 1), 8, rounds // 4)
     compare("Held stop / Python", held, python, 1.3, rounds)
     compare("Clean 4 KB report / Python", clean_report(idle), python, 1.6, rounds)
     compare("status / Python", status, python, 5, rounds // 2)

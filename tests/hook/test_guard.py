@@ -1,6 +1,7 @@
 """The shell guard starts an interpreter only when the event matters."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -36,6 +37,22 @@ def test_with_nothing_open_only_a_report_starts_python(starts_python, a):
     assert not starts_python(a, "SessionStart")
     assert starts_python(a, "UserPromptSubmit", prompt=REPORT + " $(touch x) `touch x` \\n\nPAYLOAD\n" + "y" * 9000)
     assert not (a.cwd / "x").exists()
+
+
+def test_a_long_payload_arrives_whole_and_only_if_it_matters(starts_python, a):
+    pasted = "Fix the stoprule ü \\ line.\n" * 40_000
+    assert not starts_python(a, "UserPromptSubmit", prompt=pasted)
+    assert starts_python(a, "UserPromptSubmit", prompt=REPORT + pasted)
+    assert not starts_python(a, "PreToolUse", tool_input={"command": pasted})
+    assert starts_python(a, "PreToolUse", tool_input={"command": pasted}, agent_id="h1")
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_neither_the_payloads_layout_nor_the_users_grep_settings_hide_a_report(world, a, shell):
+    prompt = REPORT.replace("Done.", "BLOCKED: the stage login returns 401.")
+    fields = {"hook_event_name": "UserPromptSubmit", "session_id": a.key, "cwd": str(a.cwd), "prompt": prompt}
+    argv, env = [shutil.which(shell), "-c", world.commands("UserPromptSubmit")[0]], {"GREP_OPTIONS": "--color=always"}
+    assert "B1" in world.run(argv, stdin=json.dumps(fields, indent=2), PATH=str(world.home), **env).stdout
 
 
 def test_another_sessions_work_starts_none(starts_python, a, b):

@@ -15,16 +15,14 @@ launch() {
     [ -x "$python" ] || stoprule hook --host "$1" --via "$3" --event "$4"
 } 2>/dev/null
 
-# Builtins only: `cat` would double the time of an ordinary prompt.
-read_payload() {
-    payload=
-    while IFS= read -r line; do payload=$payload$line; done
-    payload=$payload$line
+# Copies the payload from stdin if it matches $wanted, and fails if not. The shell's own `read` and `case` take a
+# hundred times as long over a pasted file. Hosts write one line; a payload laid out over several always passes.
+filter() {
+    PATH=$PATH:/usr/bin:/bin LC_ALL=C GREP_OPTIONS='' exec grep -aE -C 9999 "^[{]\$$wanted"
 }
 
 # Whether this checkout has a run with no owner that this session has not heard of.
 unowned() {
-    [ -r "$folder/.unowned" ] || return
     while IFS=' ' read -r told checkout; do
         IFS=,
         for each in ${told#,}; do
@@ -32,14 +30,6 @@ unowned() {
         done
         case $PWD/$payload in "$checkout"/* | *"\"$checkout"[\"/]*) return ;; esac
     done <"$folder/.unowned"
-    return 1
-}
-
-marked() {
-    [ -z "$id" ] && [ -e "$folder" ] || return
-    for marker in "$folder"/*; do
-        case $payload in *"\"${marker##*/}\""*) return ;; esac
-    done
     return 1
 }
 
@@ -51,14 +41,23 @@ if [ "$2" = always ] || { [ -e "$folder" ] && { [ -e "$folder/${id:-.all}" ] || 
     exit 0
 fi
 
-case $2 in open | watch) [ -z "$id" ] || [ -e "$folder/.unowned" ] || exit 0 ;; esac
-read_payload
 case $2 in
-prompt) case $payload in *task-notification* | *agent-message* | *teammate-message*) ;; *) marked ;; esac ;;
-command) case $payload in *'worktree add'* | *'"agent_id"'*'"command"'*stoprule* | *'"command"'*stoprule*'"agent'[_I]*) ;; *) marked ;; esac ;;
-mention) case $payload in *'worktree add'* | *'"command"'*stoprule*) ;; *) false ;; esac ;;
-*) marked || unowned ;;
-esac || exit 0
+prompt) wanted='|task-notification|agent-message|teammate-message' ;;
+command) wanted='|worktree add|"agent_id".*"command".*stoprule|"command".*stoprule.*"agent[_I]' ;;
+mention) wanted='|worktree add|"command".*stoprule' ;;
+*) wanted= ;;
+esac
+# Where no variable holds the session's id, look in the payload for each id that has a marker.
+[ -n "$id" ] || for marker in "$folder"/*; do
+    [ -e "$marker" ] && wanted="$wanted|\"${marker##*/}\""
+done
+
+if [ "$folder" = "$d/$2" ] && [ -r "$folder/.unowned" ]; then
+    payload=$(wanted='|^' && filter)
+    unowned || printf '%s\n' "$payload" | filter >/dev/null || exit 0
+else
+    [ -n "$wanted" ] && payload=$(filter) || exit 0
+fi
 launch "$@" <<PAYLOAD
 $payload
 PAYLOAD
