@@ -79,7 +79,13 @@ def hook(stage, event, before=lambda: None, expect=b"", **fields):
         "permission_mode": "default",
         "hook_event_name": event,
     }
-    return Process(stage, ["/bin/sh", "-c", stage.commands(event, fields.get("tool_name", ""))[0]], payload | fields, before, expect)
+    return Process(
+        stage,
+        ["/bin/sh", "-c", stage.commands(event, fields.get("tool_name", ""))[0]],
+        payload | fields,
+        before,
+        expect,
+    )
 
 
 def pasted(stage, tool, megabytes):

@@ -1,14 +1,27 @@
 """How `stoprule headless` starts one session of a host, and reads what it prints."""
 
+import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from stoprule.hosts import SESSION_VARIABLE
 
-# limit: a usage limit or an overloaded API, which passes. login: a rejected key, login or bill.
-# refused: the host would not start as it was asked to. budget: it stopped at `Launch.dollars`.
-Failure = Literal["limit", "login", "refused", "budget", "crash"]
+Failure = Literal[
+    "limit",  # a usage limit, or an API that is overloaded or out of reach. Only this kind passes with time
+    "needs_fresh_session",  # the context is full or the model refuses the conversation, so resuming would fail again
+    "login",  # a rejected key, login or bill
+    "environment",  # something else that a person must set right, such as a spent quota or an unknown model
+    "refused",  # the host would not start as it was asked to
+    "budget",  # it stopped at `Launch.dollars`
+    "crash",  # anything else
+]
+_KEPT = 50  # tool calls, and denials
+_TOO_LONG = r"prompt (is|as) too long|context (window|length|limit)|input token count .{0,40}exceeds"
+_UNREACHABLE = r"connect(ion|ed)?\b|timed? ?out|fetch failed|failed to get response|socket|ECONN|ENOTFOUND"
+_DELAY = r"(?:resets?|retry|try again) (?:in|after) ((?:[\d.]+ ?[a-z]+[ ,]*(?:and )?){1,4})"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 @dataclass(frozen=True)
@@ -32,13 +45,29 @@ class Outcome:
     activity: str = ""  # what the agent is doing, such as its current command
     dollars: float | None = None  # the whole session's so far, resumes included; None if the host does not say
     helpers: int = 0  # how many this process has started
-    denied: list[str] = field(default_factory=list)  # shell commands that the host did not allow
+    denied: list[str] = field(default_factory=list)  # the commands and edits that the host did not allow
     resting: bool = False  # its turn is over, though a background shell may keep the process from ending
     shells: dict[str, str] = field(default_factory=dict)  # the background commands that are running, by id
-    calls: dict[str, str] = field(default_factory=dict)  # the latest tool calls, by id; the launcher's own notes
+    calls: dict[str, str] = field(default_factory=dict)  # the latest activities, by the id of their tool call
     capped: bool = False  # the host ended the session at its own cap on holds
     failure: Failure | None = None
     error: str = ""  # the host's words for the failure
+    resets_at: float | None = None  # when a `limit` ends, in seconds since the epoch, if the host says
+
+    def called(self, call: str, activity: str) -> None:
+        """A tool call began. Several can be under way, so a later record names its call by id."""
+        self.activity = activity[:4000]
+        self.calls = dict([*self.calls.items(), (call, self.activity)][-_KEPT:])
+
+    def deny(self, activity: str | None) -> None:
+        if activity and activity not in self.denied:
+            self.denied = [*self.denied, activity[:4000]][-_KEPT:]
+
+    def fail(self, failure: Failure, error: str) -> None:
+        self.failure, self.error = failure, error
+        if failure == "limit" and (delay := re.search(_DELAY, error, re.I)):
+            parts = re.findall(r"(\d+(?:\.\d+)?) ?(?!ms)([dhms])", delay[1])
+            self.resets_at = time.time() + sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
 class Launcher:
@@ -64,13 +93,20 @@ class Launcher:
         if code and not outcome.failure:
             outcome.failure, outcome.error = "crash", stderr
 
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
         """The arguments, to put after `--`, with which the agent may edit, run these and write there."""
         raise NotImplementedError
 
 
-def api_failure(status: int | None) -> Failure:
-    """What an HTTP status from a model's API means. No status means that the API could not be reached."""
-    if status in (401, 402, 403):
-        return "login"
-    return "limit" if status is None or status in (408, 429) or status >= 500 else "crash"
+def api_failure(status: int | None, error: str, known: Mapping[Failure, str]) -> Failure:
+    """What an error from a model's API means. `known` has a pattern for each failure that a host has words for."""
+    for failure, pattern in known.items():
+        if re.search(pattern, error, re.I):
+            return failure
+    if status is None and re.search(_UNREACHABLE, error, re.I):
+        return "limit"
+    if status and (status in (408, 429) or status >= 500):
+        return "limit"
+    if status == 413 or re.search(_TOO_LONG, error, re.I):
+        return "needs_fresh_session"
+    return "login" if status in (401, 402, 403) else "environment" if status == 404 else "crash"

@@ -5,8 +5,15 @@ from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
 
-_ERRORS: dict[str, Failure] = {"authentication_failed": "login", "billing_error": "login", "rate_limit": "limit"}
-_KEPT = 50  # tool calls
+_ERRORS: dict[str, Failure] = {
+    "rate_limit": "limit",
+    "server_error": "limit",
+    "max_output_tokens": "needs_fresh_session",  # also what it calls a full context window
+    "authentication_failed": "login",
+    "billing_error": "login",
+    "model_not_found": "environment",
+}
+_WORDS: dict[Failure, str] = {"environment": r"reached your specified .{0,20}usage limits"}
 
 
 class ClaudeLauncher(Launcher):
@@ -26,13 +33,15 @@ class ClaudeLauncher(Launcher):
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 outcome.session, outcome.resting = session, False  # `init` starts every turn
             case {"type": "system", "subtype": "permission_denied", "tool_use_id": str(call)}:
-                _deny(outcome.calls.get(call, ""), outcome)
+                outcome.deny(outcome.calls.get(call))
             case {"type": "system", "subtype": "task_started", "task_type": "local_bash", "tool_use_id": str(call)}:
                 outcome.shells[call] = outcome.calls.get(call, "")
             case {"type": "system", "subtype": "task_notification", "tool_use_id": str(call)}:
                 outcome.shells.pop(call, None)
             case {"type": "system", "key": "stop-hook-block-cap"}:
                 outcome.capped = True
+            case {"type": "rate_limit_event", "rate_limit_info": dict(limit)}:
+                outcome.resets_at = limit.get("resetsAt") if limit.get("status") == "rejected" else None
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 _read_reply(record, blocks, outcome)
             case {"type": "result"}:
@@ -42,7 +51,7 @@ class ClaudeLauncher(Launcher):
         if code and not outcome.failure and not outcome.error:
             outcome.failure, outcome.error = "crash" if outcome.session else "refused", stderr
 
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
         return "--permission-mode acceptEdits --allowedTools " + " ".join(f'"Bash({each}:*)"' for each in commands)
 
 
@@ -55,8 +64,7 @@ def _read_reply(record: dict[str, Any], blocks: list[Any], outcome: Outcome) -> 
             case {"type": "text", "text": str(text)} if not is_helpers:
                 outcome.last_message = text
             case {"type": "tool_use", "id": str(call), "name": str(name), "input": dict(given)}:
-                outcome.activity = _describe(name, given)
-                outcome.calls = dict([*outcome.calls.items(), (call, outcome.activity)][-_KEPT:])
+                outcome.called(call, _describe(name, given))
 
 
 def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
@@ -66,28 +74,23 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
         outcome.dollars = dollars  # cumulative, even across a resume
     outcome.helpers = record.get("subagent_stats", {}).get("spawned", outcome.helpers)
     for denial in record.get("permission_denials") or []:
-        _deny(_describe(denial["tool_name"], denial["tool_input"]), outcome)
+        outcome.deny(_describe(denial["tool_name"], denial["tool_input"]))
     if not record.get("is_error"):
         outcome.last_message = record.get("result") or outcome.last_message
         return
     outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or "it gave no reason"
     if record.get("subtype") == "error_max_budget_usd":
         outcome.failure = "budget"
-    elif "prompt is too long" in outcome.error.lower():
-        outcome.failure = None  # its context is full, and a fresh session is the remedy
-    elif record.get("terminal_reason") == "api_error":
-        outcome.failure = outcome.failure or api_failure(record.get("api_error_status"))
+    elif record.get("stop_reason") == "refusal" or record.get("terminal_reason") in ("prompt_too_long", "image_error"):
+        outcome.failure = "needs_fresh_session"
+    elif record.get("terminal_reason") == "api_error" or "prompt is too long" in outcome.error.lower():
+        outcome.failure = outcome.failure or api_failure(record.get("api_error_status"), outcome.error, _WORDS)
     elif record.get("subtype") != "error_max_turns":  # the user's own limit ends a session like any stop
         outcome.failure = "crash"
 
 
 def _describe(tool: str, given: dict[str, Any]) -> str:
     return str(given.get("command") or f"{tool} {given.get('file_path') or given.get('description', '')}")[:4000]
-
-
-def _deny(call: str, outcome: Outcome) -> None:
-    if call not in outcome.denied:
-        outcome.denied = [*outcome.denied, call][-_KEPT:]
 
 
 LAUNCHER = ClaudeLauncher()

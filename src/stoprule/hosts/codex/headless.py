@@ -1,11 +1,22 @@
-"""`codex exec`. It chooses the session's id itself, and says nothing of cost."""
+"""`codex exec`. It chooses the session's id itself, and says nothing of cost or of a denied command."""
 
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from typing import Any
 
-from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
+from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
+
+# It prints no error code, only its own sentences (codex-rs/protocol/src/error.rs) or the API's.
+_WORDS: dict[Failure, str] = {
+    "limit": r"hit your usage limit|^rate limit exceeded|is at capacity|high demand|^Error while reading the server",
+    "needs_fresh_session": r"\bflagged\b|invalid prompt|usage polic|^Image poisoning",
+    "login": r"token could not be refreshed|(log|sign) in again",
+    "environment": r"^Quota exceeded|out of credits|spend cap|upgrade to Plus|^Missing environment variable"
+    r"|\bmodel\b.{0,200}(does not exist|is not supported|not found)",
+}
+_OUTSIDE_GIT = "--skip-git-repo-check"
 
 
 class CodexLauncher(Launcher):
@@ -28,10 +39,25 @@ class CodexLauncher(Launcher):
                 outcome.last_message = text
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 status = re.search(r'(?:status:? |"code": ?)(\d{3})\b', message)
-                outcome.failure, outcome.error = api_failure(int(status[1]) if status else None), message
+                outcome.fail(api_failure(int(status[1]) if status else None, message, _WORDS), message)
+                outcome.resets_at = _reset_time(message) or outcome.resets_at
 
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
-        return shlex.join(["--sandbox", "workspace-write", *(word for each in folders for word in ("--add-dir", each))])
+    def conclude(self, outcome: Outcome, code: int, stderr: str) -> None:
+        if code and not outcome.session and _OUTSIDE_GIT in stderr:
+            outcome.fail("environment", f"it does not start outside git unless you pass -- {_OUTSIDE_GIT}")
+        super().conclude(outcome, code, stderr)
+
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
+        writable = [word for folder in folders for word in ("--add-dir", folder)]
+        return shlex.join(["--sandbox", "workspace-write", *writable, *([] if in_git else [_OUTSIDE_GIT])])
+
+
+def _reset_time(message: str) -> float | None:
+    """It gives local time, as in "3:05 PM" for today and "Dec 29th, 2026 3:05 PM" for a later day."""
+    if not (found := re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)):
+        return None
+    day = f"{found[1]} {found[2]}" if found[1] else f"{date.today():%b %d %Y}"
+    return datetime.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p").timestamp()
 
 
 LAUNCHER = CodexLauncher()

@@ -1,9 +1,20 @@
 """Copilot CLI under `-p`. It counts cost in requests, and not in dollars."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stoprule.hosts.launch import Launch, Launcher, Outcome, api_failure
+from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
+
+# Errors of any other type, and most from a provider of the user's own, go by their status and words.
+_ERROR_TYPES: dict[str, Failure] = {
+    "rate_limit": "limit",
+    "context_limit": "needs_fresh_session",
+    "authentication": "login",
+    "authorization": "login",
+    "quota": "environment",
+    "policy": "environment",
+}
+_LONGEST_WAIT = 2_000_000  # seconds; a JavaScript timer holds no more
 
 
 class CopilotLauncher(Launcher):
@@ -13,14 +24,20 @@ class CopilotLauncher(Launcher):
         session = f"--resume={launch.session}" if launch.resume else f"--session-id={launch.session}"
         return ["copilot", f"--prompt={launch.prompt}", "--output-format", "json", session, *launch.args]
 
+    def environment(self, launch: Launch) -> Mapping[str, str]:
+        # By default Copilot kills a background helper some minutes after the last turn.
+        wait = f"{min(launch.seconds, _LONGEST_WAIT):.0f}"
+        return {**super().environment(launch), "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": wait}
+
     def read(self, record: dict[str, Any], outcome: Outcome) -> None:
         match record:
             case {"type": "subagent.started"}:
                 outcome.helpers += 1
-            case {"type": "tool.execution_start", "data": {"toolName": str(name), "arguments": dict(given)}}:
-                outcome.activity = str(given.get("command") or f"{name} {given.get('path', '')}")
-            case {"type": "tool.execution_complete", "data": {"error": {"code": "denied"}}}:
-                outcome.denied = [*outcome.denied, outcome.activity][-20:]
+            case {"type": "tool.execution_start", "data": {"toolCallId": str(call), "arguments": dict(given)}}:
+                name = record["data"].get("toolName")
+                outcome.called(call, str(given.get("command") or f"{name} {given.get('path', '')}"))
+            case {"type": "tool.execution_complete", "data": {"toolCallId": str(call), "error": {"code": "denied"}}}:
+                outcome.deny(outcome.calls.get(call))
             case {"agentId": str()}:
                 pass  # a helper's words or failure are not the session's
             case {"type": "assistant.turn_start" | "assistant.idle" as kind}:
@@ -28,11 +45,12 @@ class CopilotLauncher(Launcher):
             case {"type": "assistant.message", "data": {"content": str(text)}} if text:
                 outcome.last_message, outcome.failure = text, None
             case {"type": "session.error", "data": dict(error)}:
-                outcome.failure, outcome.error = api_failure(error.get("statusCode")), error.get("message", "")
+                words, typed = error.get("message", ""), _ERROR_TYPES.get(error.get("errorType", ""))
+                outcome.fail(typed or api_failure(error.get("statusCode"), words, {}), words)
             case {"type": "result", "sessionId": str(session)}:
                 outcome.session = session
 
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str]) -> str:
+    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
         # A rule names a program. Only for git can it name a subcommand too.
         names = dict.fromkeys(each if each.startswith("git ") else each.split()[0] for each in commands)
         shells = (f"shell({name}:*)" for name in names)
