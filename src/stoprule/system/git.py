@@ -25,13 +25,13 @@ def locate(folder: str) -> Checkout:
     """The checkout that holds `folder`, found without starting git."""
     folder = here = os.path.realpath(folder)
     configured = None
-    while not os.path.exists(dot_git := os.path.join(here, ".git")):
+    while not exists(here):
         if not configured and os.path.exists(os.path.join(here, PROJECT_CONFIG)):
             configured = here
         if here == os.path.dirname(here):
             return Checkout(root=configured or folder, project=configured or folder, in_git=False)
         here = os.path.dirname(here)
-    if os.path.isfile(dot_git):
+    if os.path.isfile(dot_git := os.path.join(here, ".git")):
         dot_git = _follow(dot_git)
         if os.path.exists(common := os.path.join(dot_git, "commondir")):
             dot_git = _follow(common)
@@ -39,7 +39,8 @@ def locate(folder: str) -> Checkout:
 
 
 def exists(root: str) -> bool:
-    return os.path.exists(os.path.join(root, ".git"))
+    """Outside git, Codex's sandbox shows the shell an empty `.git` folder."""
+    return os.path.exists(os.path.join(root, ".git", "config")) or os.path.isfile(os.path.join(root, ".git"))
 
 
 def head(root: str, ref: str = "HEAD") -> Head:
