@@ -61,7 +61,7 @@ def test_an_answer_during_an_idle_session_earns_another(night):
 
 
 def test_limits_are_no_stalls_and_use_no_starts(night):
-    night.turns("api_error 429", "api_error 529", "api_error null", DONE)
+    night.turns("api_error 429", "api_error 529", """api_error 'null,"result":"Connection refused"'""", DONE)
     run = night.run("--goal", "Log in", "--max-starts", "1")
     assert (run["state"], notes()) == ("done", ["done"])
 

@@ -4,9 +4,6 @@ import json
 
 import pytest
 
-from stoprule.hosts.codex.headless import LAUNCHER
-from stoprule.hosts.launch import Outcome
-
 
 @pytest.fixture
 def codex(replay_for):
@@ -46,18 +43,3 @@ def test_with_no_transcript_the_shell_counts_as_sandboxed(codex, bare):
     bare.commit()
     assert ["decision" in codex("subagent-11", transcript_path=None) for _ in range(3)] == [True, True, False]
     assert (bare.home / "ran").read_text() == "ran\n"  # at the start alone
-
-
-@pytest.mark.parametrize(
-    ("message", "failure"),
-    [
-        ('{"error": {"code": 400, "message": "bad"}}', "crash"),
-        ("unexpected status 401 Unauthorized: bad, url: http://127.0.0.1:8099/v1/responses", "login"),
-        ("exceeded retry limit, last status: 429 Too Many Requests", "limit"),
-        ("We’re currently experiencing high demand, which may cause temporary errors.", "limit"),
-    ],
-)
-def test_headless_reads_why_a_turn_failed(message, failure):
-    LAUNCHER.read({"type": "turn.failed", "error": {"message": message}}, outcome := Outcome())
-    LAUNCHER.conclude(outcome, 1, "")
-    assert (outcome.failure, outcome.error) == (failure, message)

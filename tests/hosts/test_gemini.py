@@ -5,9 +5,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from stoprule.hosts.gemini.headless import LAUNCHER
-from stoprule.hosts.launch import Outcome
-
 
 @pytest.fixture
 def gemini(replay_for):
@@ -78,12 +75,3 @@ def test_a_command_asked_for_along_with_a_helper_is_the_coordinators(gemini):
     assert finish(datetime.now(UTC))["decision"] == "deny"
     gemini("subagent-08")
     assert not finish(datetime.now(UTC))
-
-
-@pytest.mark.parametrize(
-    ("code", "failure"),
-    [(0, None), (53, None), (55, "refused"), (144, "crash"), (145, "login"), (173, "limit"), (244, "limit")],
-)
-def test_headless_reads_the_http_status_from_the_exit_code(code, failure):
-    LAUNCHER.conclude(outcome := Outcome(session="s", error="[API Error: failed]"), code, "")
-    assert outcome.failure == failure

@@ -119,6 +119,7 @@ def test_a_full_context_gets_a_fresh_session_and_the_last_notification_is_sent(b
     full = http_error(400, "prompt is too long: 250000 tokens > 200000 maximum")
     _, run = headless(box, "--goal", "Log in", "--check", "false", main=[full] * 20)
     assert (run["cause"], run["budget"]["starts"]["used"]) == ("code", 2)
+    assert "Prompt is too long" in run["reason"]
     assert json.loads((box.home / "inbox").read_text())["event"] == "escalated"
 
 

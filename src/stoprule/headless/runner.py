@@ -41,7 +41,7 @@ class Runner:
     def __init__(self, supervisor: Supervisor, settings: Settings, host: str, args: Sequence[str]) -> None:
         self.supervisor, self.store, self.tell = supervisor, supervisor.store, supervisor.view.tell
         self.settings, self.args, self.host, self.launcher = settings, args, hosts.setup(host), hosts.launcher(host)
-        self.advice = self.launcher.permission_advice(*_needs(supervisor.look()))
+        self.advice = self.launcher.permission_advice(*_needs(run := supervisor.look()), run.place.in_git)
         self.sessions = 0
         self.stall: str | None = None  # why the last session showed no progress
 
@@ -124,7 +124,7 @@ class Runner:
             progress=advanced,
             denied=self._denial(outcome),
         )
-        self._judge(facts, outcome.last_message)
+        self._judge(facts, outcome)
 
     def _converse(self, prompt: str) -> Outcome:
         """One session, taken up again after a usage limit or the host's cap on held stops."""
@@ -148,10 +148,12 @@ class Runner:
             else:
                 session = None  # it has nothing worth keeping, or the host cannot resume it
 
-    def _judge(self, known: Facts, last_message: str) -> None:
-        store, diagnosis = self.store, None
+    def _judge(self, known: Facts, outcome: Outcome) -> None:
+        store, diagnosis, last_message = self.store, None, outcome.last_message
         seen = survey(store, run := self.supervisor.run())
         stall = no_progress(run, seen)
+        if outcome.failure == "needs_fresh_session":
+            stall += f", and the session could not go on ({words.safe_line(outcome.error)})"
         if stop.decide(run_facts(store, run, known)).rule == "no_progress":
             diagnosis = escalate.diagnose(store, run, f"{stall} (2 sessions in a row)", last_message, math.inf, True)
         with self.supervisor.changing() as run:
@@ -177,6 +179,8 @@ class Runner:
         title, error = self.host.title, words.safe_line(outcome.error)
         if outcome.failure == "login":
             return Diagnosis(cause="environment", rule="login_rejected", reason=words.login_rejected(title, error))
+        if outcome.failure == "environment":
+            return Diagnosis(cause="environment", rule="host_setup", reason=words.host_failed(title, error))
         if outcome.failure in ("crash", "refused"):
             return Diagnosis(cause="platform", rule="host_failed", reason=words.host_failed(title, error))
         return None

@@ -31,6 +31,7 @@ _RULES = {
     "budget_spent": ("ran out of budget", "Split the goal, or raise the budget in stoprule.toml."),
     "usage_limit": ("outlasted a usage limit", "Run fewer at once, or raise the limit."),
     "login_rejected": ("could not log in to the host", "Renew the host's login on that machine."),
+    "host_setup": ("found the host's model, key or quota unusable", "Read the host's error, and mend its setup."),
     "permission_denied": ("lacked a permission", "Decide which tools your headless runs may use."),
     "host_failed": ("lost the host to a crash", "Read the host's error, and try its command by hand."),
     "host_missing": ("found no host", "Install the agent CLI on that machine, or name another with --host."),
