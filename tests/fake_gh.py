@@ -7,6 +7,8 @@ here=$(dirname "$0")
 echo "$*" >>"$here/calls"
 case "$*" in "pr view --json"*) [ -e "$here/no-branch" ] && { echo 'no pull requests found' >&2; exit 1; } ;; esac
 [ -e "$here/$2.error" ] && { cat "$here/$2.error" >&2; exit 1; }
+[ "$1" = api ] && { echo 'gh: Not Found (HTTP 404)' >&2; exit 1; }
+[ "$1" = --version ] && { cat "$here/version"; exit; }
 [ "$1" = run ] || sed "s/HEAD/$(git rev-parse HEAD)/" "$here/$2"
 """
 
@@ -18,6 +20,7 @@ class Gh:
         (self.folder / "gh").write_text(_SCRIPT)
         (self.folder / "gh").chmod(0o755)
         world.env["PATH"] = f"{self.folder}:{world.env['PATH']}"
+        (self.folder / "version").write_text("gh version 2.102.0")
         self.pull()
 
     def pull(self, state="OPEN", commit="HEAD"):
@@ -34,6 +37,11 @@ class Gh:
 
     def fail(self, verb, text):
         (self.folder / f"{verb}.error").write_text(text)
+
+    def be_old(self):
+        """As Debian 12's answers."""
+        (self.folder / "version").write_text("gh version 2.23.0 (2023-02-27 Debian 2.23.0+dfsg1-1)")
+        self.fail("checks", "unknown flag: --json")
 
     def delete_branch(self):
         (self.folder / "no-branch").touch()

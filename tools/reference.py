@@ -18,9 +18,13 @@ CONFIG = """\
 
 {notice}
 
-Settings come from the user's `~/.config/stoprule/config.toml`, then from `stoprule.toml` at the root of the checkout,
-then from flags. A later source replaces a single value and adds to a table or a list. Both files are UTF-8 TOML, with
-or without a BOM or CRLF, and `stoprule init` writes a first `stoprule.toml`.
+Settings come from the user's `~/.config/stoprule/config.toml`, then from the project's `stoprule.toml`, then from
+flags. A later source replaces a single value and adds to a table or a list. Both files are UTF-8 TOML, with or without
+a BOM or CRLF, and `stoprule init` writes a first `stoprule.toml`.
+
+The project's file is the nearest one from the current folder up to the root of the checkout; one further up is not
+read. See [monorepos](checks.md#monorepos). It comes with whatever you clone, so it cannot undo your `mode = "off"` or
+`checks_in_hook = false`, or raise a `budget.dollars` that you set.
 
 A mistake in either file makes the CLI refuse and name the key. The hook lets every stop go until it is corrected, and
 `stoprule doctor` says so.

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from stoprule import limits
@@ -43,6 +45,13 @@ def test_an_edit_is_seen_through_the_cache(world):
         ('[detector]\noff = ["nope"]', "`nope`, which is no rule"),
         ('[[detector.rules]]\nname = "slow"\nkind = "local"\npattern = "(a+)+$"', "rule `slow` is refused"),
         ('[[detector.rules]]\nname = "open"\nkind = "local"\npattern = "(a"', "rule `open` is refused"),
+        ('[checks]\nunit = "heading"', r"move it above the first \[table\]"),
+        pytest.param("check_minutes = " + "9" * 400, "must be a number above 0", id="beyond a float"),
+        pytest.param("check_minutes = " + "9" * 9000, "not valid TOML", id="beyond an int"),
+        pytest.param("a = " + "[" * 20_000, "nested far deeper", id="deep lists"),
+        pytest.param("a = " + "{a = " * 20_000, "nested far deeper", id="deep tables"),
+        pytest.param("a." * 20_000 + "a = 1", "nested far deeper", id="deep key"),
+        pytest.param("[" + '"a" . ' * 20_000 + "a]", "nested far deeper", id="deep header"),
         pytest.param("#" * (limits.CONFIG + 1), "larger than the limit", id="too large"),
     ],
 )
@@ -58,3 +67,38 @@ def test_a_config_that_is_not_utf_8_is_refused_by_cause(bare):
     bare.configure("").write_text('mode = "observe"', "utf-16")
     with pytest.raises(BadInput, match="save it as UTF-8"):
         load(str(bare.project))
+
+
+@pytest.mark.parametrize("target", ["pipe", os.devnull, "."])
+def test_a_config_that_is_a_link_to_no_regular_file_is_refused_unread(bare, target):
+    os.mkfifo(bare.project / "pipe")
+    (bare.project / "stoprule.toml").symlink_to(target)
+    with pytest.raises(BadInput, match="replace it with a text file"):
+        load(str(bare.project))
+
+
+def test_a_check_may_have_the_name_of_a_setting(bare):
+    bare.configure('[checks]\nunit = "pytest tests/unit"')
+    assert load(str(bare.project)).checks == {"unit": "pytest tests/unit"}
+
+
+@pytest.mark.parametrize(("asked", "granted"), [(500, 5), (2, 2)])
+def test_a_cloned_config_cannot_undo_the_users_limits(bare, asked, granted):
+    bare.configure(f'mode = "enforce"\nchecks_in_hook = true\n[budget]\ndollars = {asked}')
+    assert load(str(bare.project)).budget["dollars"] == asked
+    bare.configure('mode = "off"\nchecks_in_hook = false\n[budget]\ndollars = 5', user=True)
+    settings = load(str(bare.project))
+    assert (settings.mode, settings.checks_in_hook, settings.budget["dollars"]) == ("off", False, granted)
+
+
+def test_the_nearest_config_applies_and_its_checks_run_in_its_folder(world):
+    (inside := world.project / "packages/api/src").mkdir(parents=True)
+    (inside.parent / "stoprule.toml").write_text('checks_in_hook = false\n[checks]\napi = "pwd; echo >>~/runs"')
+    world.configure('[checks]\nroot = "false"')
+    world.session("a", inside).stoprule("run", "start", "login")
+    at_the_root = world.session("a")
+    assert [bool(at_the_root.stop().keep_going) for _ in range(3)] == [True, True, False]
+    assert (world.home / "runs").read_text() == "\n"
+    at_the_root.stoprule("run", "check")
+    (check,) = world.status()["checks"]
+    assert (check["name"], check["output"]) == ("api", str(inside.parent))

@@ -22,23 +22,28 @@ def reruns(world):
         ({"test": "cancel"}, "red"),
         ({"test": "a bucket of a later gh"}, "pending"),
         ({f"job{n}": "pass" if n else "fail" for n in range(200)}, "red"),
-        ({}, "not_measured"),
+        ({}, "pending"),
     ],
 )
 def test_the_buckets_decide(bare, gh, jobs, state):
     gh.jobs(**jobs)
     assert start(bare)["state"] == state
-    assert gh.calls[-1].startswith("pr checks 7 --required --json ")
 
 
-@pytest.mark.parametrize(
-    ("verb", "error"), [("checks", "no required checks reported on the 'main' branch"), ("view", "HTTP 401")]
-)
+@pytest.mark.parametrize(("verb", "error"), [("checks", "HTTP 502"), ("view", "HTTP 401")])
 def test_a_failing_gh_is_not_measured_and_is_no_round(bare, gh, verb, error):
     gh.fail(verb, error)
     assert start(bare)["state"] == "not_measured"
     refused = bare.stoprule("run", "done")
     assert refused.returncode == 1 and error in refused.stderr and not bare.status()["rounds"]
+
+
+def test_an_old_gh_is_named_by_the_check_and_by_doctor(bare, gh):
+    gh.be_old()
+    bare.configure(f'[checks]\nci = "{CI}"')
+    check = start(bare)
+    assert check["state"] == "not_measured" and "gh 2.23.0" in check["output"] and "2.50" in check["output"]
+    assert "gh 2.23.0" in bare.stoprule("doctor").stdout
 
 
 def test_pending_refuses_the_gate_and_is_no_round(bare, gh):
@@ -76,6 +81,7 @@ def test_the_ship_preset_takes_a_run_from_plan_to_done(bare, gh):
     assert bare.json("run", "phase", "land")["phase"] == "land"
     assert "is open, not merged" in bare.stoprule("run", "done").stderr
     gh.pull("MERGED", commit="0" * 40)
+    bare.git("update-ref", "refs/remotes/origin/main", "HEAD")
     gh.delete_branch()
     run = bare.json("run", "done")
     assert (run["state"], run["phase"], run["verified"]) == ("done", "deploy", True)

@@ -38,7 +38,7 @@ MEASURES = (
 @json_flag
 def classify(file: TextIO, jsonl: bool, as_json: bool) -> None:
     """Show what the detector makes of a report, from FILE or stdin."""
-    config = settings.load(here().root)
+    config = settings.load(here().config_folder)
     try:
         if jsonl:
             return _classify_lines(file, config)
@@ -149,7 +149,7 @@ def miss(file: str, label: Judgement) -> None:
 @json_flag
 def replay(as_json: bool) -> int:
     """Run today's rules over this project's cases and fires. Exits 1 if a case comes out wrong."""
-    result = service.replay(open_store(), here().project, settings.load(here().root))
+    result = service.replay(open_store(), here().project, settings.load(here().config_folder))
     cases, fires = result["cases"], result["fires"]
     wrong, changed = ([row for row in rows if not row["same"]] for rows in result.values())
     if as_json:

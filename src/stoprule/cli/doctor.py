@@ -32,14 +32,14 @@ def doctor(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
 
 
 def _examine(fix: bool) -> list[Observation]:
-    findings, mended = examine(here().root), []
+    findings, mended = examine(here()), []
     for _ in range(2 if fix else 0):  # one mend can uncover another, as a new store does stale markers
         for finding in findings:
             if finding.mend:
                 finding.mend()
                 mended.append(Observation(finding.subject, "fixed", finding.text))
         if any(finding.mend for finding in findings):
-            findings = examine(here().root)
+            findings = examine(here())
     return mended + findings
 
 

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import shlex
 import signal
 from typing import Any
@@ -8,19 +7,19 @@ from typing import Any
 import click
 
 from stoprule import hosts
-from stoprule.cli import status
+from stoprule.cli import plan_options, status
 from stoprule.cli.common import here, json_flag, open_store, request_from, start_flags
 from stoprule.cli.progress import watching
 from stoprule.config import settings
-from stoprule.core.records import Run
+from stoprule.core.records import Run, UnitKind
 from stoprule.core.runs import with_plan
 from stoprule.detect.redact import redact
 from stoprule.errors import BadInput
 from stoprule.headless.runner import Runner
 from stoprule.headless.supervisor import supervise
 from stoprule.messages.commands import CHECKS_FIXED
+from stoprule.messages.plans import warnings
 from stoprule.notify import sender
-from stoprule.service import plans
 from stoprule.service.status import hold_json, run_json
 from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
@@ -45,23 +44,27 @@ class HostArgs(click.Command):
 @click.command("headless", cls=HostArgs)
 @click.argument("name")
 @click.option("--plan", "file", metavar="FILE", help="A Markdown checklist. Each unticked item gets its own session.")
+@click.option("--unit", type=click.Choice(["item", "heading"]), help="heading: one session takes all boxes under one.")
+@click.option("--dry-run", is_flag=True, help="List the plan's units and warnings. Start and store nothing.")
 @start_flags
 @click.option("--host", type=click.Choice(hosts.NAMES), default="claude", show_default=True, help="The agent CLI.")
 @json_flag
-def headless(name: str, file: str | None, host: str, as_json: bool, **terms: Any) -> int:
+def headless(
+    name: str, file: str | None, unit: UnitKind | None, dry_run: bool, host: str, as_json: bool, **terms: Any
+) -> int:
     """Start agent sessions until the run is done or needs a person.
 
     An unfinished run of that name goes on from where it was. Arguments after `--` go to the host: stoprule grants no
     permissions by itself. Exits 0 when the run is done, and 1 when it needs a person.
     """
     checkout, args = here(), click.get_current_context().meta["host_args"]
-    config, store = settings.load(checkout.root), open_store()
+    if dry_run:
+        return plan_options.dry_run(name, file, unit, checkout, as_json)
+    config, store = settings.load(checkout.config_folder), open_store()
     request = request_from(store, **terms)
     request.restart = redact(shlex.join([*(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]))
     earlier = store.runs.unfinished_named(checkout.project, name)
-    old_plan = os.path.join(checkout.root, earlier.plan.file) if earlier and earlier.plan else None
-    file = file or old_plan
-    plan = plans.accept(file, checkout, is_new=not old_plan) if file else None
+    plan = plan_options.accepted(file, unit, checkout, config, earlier)
     if not (earlier or plan or request.goal or request.checks):
         raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
     _interrupt_once()
@@ -70,6 +73,8 @@ def headless(name: str, file: str | None, host: str, as_json: bool, **terms: Any
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
         if request.asks_for_other_checks(run):
             view.tell(CHECKS_FIXED, warning=True)
+        for warning in warnings(plan) if plan else []:
+            view.tell(warning, warning=True)
         Runner(supervisor, config, host, args).drive()
     code = _summarize(store, supervisor.look(), as_json)
     sender.flush(store)

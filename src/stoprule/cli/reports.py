@@ -37,7 +37,7 @@ def scan(paths: tuple[str, ...], since: float | None, limit: int | None, as_json
     from stoprule.reports.scan import outline, reading, summarise
 
     start = max(0, time.time() - since) if since else 0
-    judge = reading.Judge(settings.load(here().root, read_only=True), start)
+    judge = reading.Judge(settings.load(here().config_folder, read_only=True), start)
     searched = list(paths) or reading.own_folders()
     transcripts = files.transcripts(paths or filter(os.path.isdir, searched), start)
     size = sum(transcripts.values())

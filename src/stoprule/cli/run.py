@@ -15,7 +15,7 @@ from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
 from stoprule.messages.commands import opening, what_follows
 from stoprule.messages.run import resume_command
-from stoprule.service import checks, gates, runs
+from stoprule.service import checks, gates, github, runs
 from stoprule.service.status import run_json
 from stoprule.store.db import Store
 from stoprule.system import process
@@ -40,7 +40,7 @@ def group() -> None:
 @json_flag
 def start(name: str, as_json: bool, **terms: Any) -> None:
     """Start a run that this session owns, or resume the unfinished one of that name."""
-    config, store = settings.load(here().root), open_store()
+    config, store = settings.load(here().config_folder), open_store()
     request = request_from(store, **terms)
     _report_start(store, runs.start_and_check(store, name, request, config), request, config.mode, as_json)
 
@@ -52,7 +52,7 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
 @json_flag
 def resume(positional: str | None, name: str | None, as_json: bool, **limits: Any) -> None:
     """Take over an unfinished run, or go on with a paused or escalated one."""
-    mode = settings.load(here().root).mode
+    mode = settings.load(here().config_folder).mode
     store, run = _find(positional or name)
     request = request_from(store, **limits)
     _report_start(store, runs.resume(store, run, request), request, mode, as_json)
@@ -113,6 +113,8 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
     """
     if timeout > LONGEST_WAIT:
         raise BadInput("`--timeout` is over the limit of 6h; give a shorter one.")
+    if github.is_watch(argv):
+        return github.watch(here().root, argv, timeout, say)
     words = ["sh", "-c", argv[0]] if len(argv) == 1 else list(argv)
     ended = process.run(words, ".", timeout, echo=lambda chunk: click.echo(chunk, nl=False))
     if ended.code is None:

@@ -85,7 +85,7 @@ _SAY = {"holds": say_hold, "runs": say_run, "blockers": say_blocker}
 def status(everywhere: bool, as_json: bool) -> None:
     """Show runs, blockers and holds, with what needs you first."""
     try:
-        settings.load(here().root)
+        settings.load(here().config_folder)
     except BadInput as error:
         click.echo(styled(f"Nothing is held here until this is mended: {error}", fg="red"), err=True)
     found = standing(open_store(), None if everywhere else here().project)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import tomllib
 from typing import Any
 
@@ -13,11 +14,21 @@ from stoprule.errors import BadInput
 from stoprule.system import paths, textfile
 from stoprule.system.timed_search import pattern_fault
 
+# tomllib takes time and memory by the square of a dotted key's length.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(r"(?m)(?:^|[{,])[ \t\[]*+(?:" + _KEY_PART + r"[ \t]*+\.[ \t]*+){32}")
+
 
 def read_file(path: str) -> dict[str, Any]:
+    text = textfile.read_regular(path, limits.CONFIG)
+    too_deep = f"{path} is nested far deeper than any setting; flatten it."
+    if _DEEP_KEY.search(text):
+        raise BadInput(too_deep)
     try:
-        document = tomllib.loads(textfile.read(path, limits.CONFIG))
-    except tomllib.TOMLDecodeError as error:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise BadInput(too_deep) from None
+    except ValueError as error:
         raise BadInput(f"{path} is not valid TOML: {error}; correct that line.") from None
     try:
         _check_table(document, "")
@@ -44,7 +55,7 @@ def _check_table(table: dict[str, Any], prefix: str) -> None:
     for name, value in table.items():
         key = prefix + ("*" if "*" in known else name)
         shown = (prefix + name).replace("[]", "")
-        if prefix and name in KEYS:  # TOML files it under the last [table] above it
+        if prefix and name in KEYS and KEYS[name].accepts(value):  # TOML files it under the last [table] above it
             raise BadInput(f"`{name}` stands inside `{shown.rpartition('.')[0]}`; move it above the first [table].")
         if key in KEYS:
             if not KEYS[key].accepts(value):

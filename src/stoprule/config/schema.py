@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -24,11 +23,11 @@ def is_text(value: Any) -> bool:
 
 
 def is_amount(value: Any) -> bool:
-    return type(value) in (int, float) and 0 < value < math.inf
+    return type(value) in (int, float) and 0 < value < 1e15
 
 
 def is_count(value: Any) -> bool:
-    return type(value) is int and value > 0
+    return type(value) is int and is_amount(value)
 
 
 def is_texts(value: Any) -> bool:
@@ -70,6 +69,11 @@ KEYS = {
     "budget.starts": Key("a whole number above 0", is_count, "A run's sessions and helpers."),
     "budget.dollars": Key(AMOUNT, is_amount, "A run's cost under `headless`."),
     "budget.reruns": Key("a whole number above 0", is_count, "A run's reruns of CI."),
+    "unit": Key(
+        '"item" or "heading"',
+        lambda value: value in ("item", "heading"),
+        "What `headless` gives one session: an item of the plan, or a heading with all the boxes under it.",
+    ),
     "backoff_seconds": Key(
         AMOUNT, is_amount, "The first wait of `headless` at a usage limit. Each next one is twice as long."
     ),

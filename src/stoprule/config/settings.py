@@ -6,7 +6,7 @@ import json
 import os
 
 from stoprule import __version__
-from stoprule.core.records import Resource
+from stoprule.core.records import Resource, UnitKind
 from stoprule.record import Any, Record, replace
 from stoprule.system import paths
 
@@ -21,6 +21,7 @@ class Settings(Record):
     check_minutes: float = 10
     checks_in_hook: bool = True
     budget: dict[Resource, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}
+    unit: UnitKind = "item"
     backoff_seconds: float = 5
     backoff_hours: float = 12
     rules_off: list[str] = []
@@ -37,24 +38,34 @@ def switched_off() -> bool:
     return os.environ.get("STOPRULE_OFF", "").lower() not in ("", "0", "false", "no")
 
 
-def load(checkout: str | None = None, read_only: bool = False) -> Settings:
-    """A later file replaces a single value and the phases, and adds to a table or any other list."""
+def load(folder: str | None = None, read_only: bool = False) -> Settings:
+    """`folder` is a checkout's `config_folder`.
+
+    A later file replaces a single value and the phases, and adds to a table or any other list.
+    """
     settings = Settings()
-    layers = [_layer(paths.user_config(), is_users=True, read_only=read_only)]
-    if checkout:
-        layers.append(_layer(os.path.join(checkout, paths.PROJECT_CONFIG), is_users=False, read_only=read_only))
-    for layer in layers:
+    users = _layer(paths.user_config(), is_users=True, read_only=read_only)
+    projects = _layer(os.path.join(folder, paths.PROJECT_CONFIG), is_users=False, read_only=read_only) if folder else {}
+    for layer in (users, projects, _binding(users, projects)):
         for key, value in layer.items():
             earlier = getattr(settings, key)
             if isinstance(value, dict):
                 value = earlier | value
             elif isinstance(value, list) and key != "phases":
                 value = earlier + value
-            elif key == "checks_in_hook":
-                value = earlier and value  # a project cannot undo the user's no
             changes: dict[str, Any] = {key: value}
             settings = replace(settings, **changes)
     return settings
+
+
+def _binding(users: dict[str, Any], projects: dict[str, Any]) -> dict[str, Any]:
+    """What a project's file cannot undo, since it comes with whatever the user clones."""
+    binding: dict[str, Any] = {
+        key: no for key, no in (("mode", "off"), ("checks_in_hook", False)) if users.get(key) == no
+    }
+    if dollars := users.get("budget", {}).get("dollars"):
+        binding["budget"] = {"dollars": min(dollars, projects.get("budget", {}).get("dollars", dollars))}
+    return binding
 
 
 def _layer(path: str, is_users: bool, read_only: bool) -> dict[str, Any]:

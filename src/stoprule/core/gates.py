@@ -106,6 +106,13 @@ def refused(
     return change, "fix_rounds" if len(rounds) >= MOST_ROUNDS else None
 
 
+def await_report(run: Run, command: str, commit: str | None, now: float) -> tuple[Run, float]:
+    """Also returns how long a check has been waiting for GitHub to report on this commit. None ends the wait."""
+    since = run.gates.awaited.get(command, {}).get(commit or "", now)
+    awaited = run.gates.awaited | {command: {commit: since} if commit else {}}
+    return replace(run, gates=replace(run.gates, awaited=awaited)), now - since
+
+
 def saw_pull_request(run: Run, number: int | None, attempts: dict[str, str]) -> Change:
     """A job that has a new link on the same commit was started again, by whatever means."""
     if run.state not in UNFINISHED:

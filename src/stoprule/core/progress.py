@@ -15,6 +15,11 @@ class Checkout(Record):
     root: str
     project: str  # the same for every worktree of a repository
     in_git: bool
+    package: str = ""  # the folder with the nearest stoprule.toml, if that is below the root
+
+    @property
+    def config_folder(self) -> str:
+        return f"{self.root}/{self.package}" if self.package else self.root
 
 
 class Head(Record):

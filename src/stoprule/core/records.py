@@ -17,6 +17,7 @@ Cause = Literal["code", "decision", "environment", "platform"]
 Resource = Literal["minutes", "starts", "dollars", "reruns"]
 Idleness = Literal["api_failure", "permission_prompt", "bad_config"]
 CheckState = Literal["green", "red", "pending", "not_measured"]
+UnitKind = Literal["item", "heading"]
 HelperMode = Literal["foreground", "background", "teammate"]
 BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 FireAnswer = Literal[
@@ -75,17 +76,21 @@ class Gates(Record):
     phase: str = "build"
     phases: dict[str, list[str]] = {}  # in order, each with the names of its checks; empty if none are declared
     checks: dict[str, str] = {}
+    folder: str = ""  # where in the checkout they run
     check_seconds: float = 600.0
     results: dict[str, CheckResult] = {}
     rounds: dict[str, dict[str, str]] = {}  # for each gate, how it failed on each tree
     pull_request: int | None = None
     attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
+    awaited: dict[str, dict[str, float]] = {}  # for a check that GitHub has yet to report: since when, by commit
     verified: bool = False
 
 
 class Plan(Record):
     file: str  # a path in the checkout
-    size: int = 0
+    unit_kind: UnitKind = "item"
+    size: int = 0  # the most units that it has had
+    boxes: int = 0  # and the most outermost boxes
     unit: str | None = None  # the item that the runner's session was given
     ticked: int = 0  # how many items were ticked by then
 

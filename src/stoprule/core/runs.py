@@ -9,6 +9,10 @@ from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.plan import Checklist
+
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
 _LONGEST_BACK_OFF = 900  # seconds
 _TOLD = 200  # sessions remembered
@@ -193,8 +197,8 @@ def with_runner(run: Run, session: str | None, restart: str) -> Run:
     return replace(unfinished(run), runner=session, restart=restart)
 
 
-def with_plan(run: Run, file: str | None) -> Run:
-    return replace(unfinished(run), plan=Plan(file=file) if file else None)
+def with_plan(run: Run, read: "Checklist | None") -> Run:
+    return replace(unfinished(run), plan=Plan(file=read.file, unit_kind=read.unit) if read else None)
 
 
 def hand_to(run: Run, session: str) -> Run:
@@ -202,10 +206,12 @@ def hand_to(run: Run, session: str) -> Run:
     return replace(unfinished(run), runner=session, owner=session)
 
 
-def before_session(run: Run, seen: Survey, size: int, ticked: int, is_first: bool) -> Run:
+def before_session(run: Run, seen: Survey, read: "Checklist", is_first: bool) -> Run:
     """What the run has made so far is not the progress of the runner's next session."""
     run = progress.use_up(progress.follow(unfinished(run), seen), seen)
-    plan = run.plan and replace(run.plan, unit=None, ticked=ticked, size=max(run.plan.size, size))
+    if plan := run.plan:
+        plan = replace(plan, file=read.file, unit=None, ticked=sum(item.ticked for item in read.items))
+        plan = replace(plan, size=max(plan.size, len(read.items)), boxes=max(plan.boxes, read.boxes))
     return replace(run, plan=plan, progress=replace(run.progress, fresh=is_first))
 
 

@@ -72,13 +72,12 @@ class Runner:
             self.supervisor.escalate(
                 Diagnosis(cause="environment", rule="checkout_lost", reason=no_progress(run, seen))
             )
-        items = plans.of(progress.follow(run, seen))
-        size, ticked = len(items), plan.ticks(items)
-        run = self.supervisor.change(lambda run: runs.before_session(run, seen, size, ticked, not self.sessions))
-        if run.plan and size < run.plan.size:
-            reason = f"{plan_shrank(run.plan, size)}; see what was removed"
+        read = plans.of(progress.follow(run, seen))
+        run = self.supervisor.change(lambda run: runs.before_session(run, seen, read, not self.sessions))
+        if run.plan and plan.has_shrunk(run.plan, read):
+            reason = f"{plan_shrank(run.plan, read)}; see what was removed"
             self.supervisor.escalate(Diagnosis(cause="decision", rule="plan_shrank", reason=reason))
-        return run, items
+        return run, read.items
 
     def _finish(self) -> None:
         """Every item is ticked, so go through the gates. Returns if it takes a session to pass one."""
@@ -89,7 +88,7 @@ class Runner:
                     enter_phase(self.store, run, phase)
                 done(self.store, self.supervisor.run())
             run = self.supervisor.run()
-            self.tell(words.not_done_yet(run, self.store.runs.unfinished_children(run)))
+            self.tell(words.not_done_yet(run, self.store.runs.unfinished_children(run), plans.of(run)))
             if not (awaited := self._awaited()):
                 return
             self._wait_for(awaited)
@@ -112,6 +111,7 @@ class Runner:
             blockers=store.blockers.unfixed(run),
             children=store.runs.unfinished_children(run),
             stall=self.stall,
+            plan=None if unit else plans.of(run),
         )
         outcome = self._converse(brief.brief(run, unit, past))
         advanced, now = self.supervisor.advances() > run.progress.advances, self.supervisor.run()

@@ -16,7 +16,7 @@ def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "
     first = events[0]
     caller = Caller(store=store, settings=settings.Settings(), checkout=git.locate(first.cwd), session=first.session)
     try:
-        caller = replace(caller, settings=settings.load(caller.checkout.root))
+        caller = replace(caller, settings=settings.load(caller.checkout.config_folder))
     except BadInput as error:  # nothing is held until the config is mended, so a run's person has to know
         from stoprule.service.sessions import on_idle
 

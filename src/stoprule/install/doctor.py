@@ -17,14 +17,17 @@ from typing import Literal
 from stoprule import hosts
 from stoprule.config import settings
 from stoprule.config.settings import switched_off
+from stoprule.core.progress import Checkout
 from stoprule.errors import Refusal
 from stoprule.hosts.registration import Setup
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
+from stoprule.service import github
 from stoprule.store import faults
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
+from stoprule.system.github import GitHub
 from stoprule.text import short
 
 FIX = "run `stoprule doctor --fix`"
@@ -41,16 +44,16 @@ class Observation:
     mend: Callable[[], object] | None = None  # what --fix does
 
 
-def examine(checkout: str) -> list[Observation]:
+def examine(checkout: Checkout) -> list[Observation]:
     findings: list[Observation] = []
     installed: list[Site] = []
     for host in map(hosts.setup, hosts.NAMES):
-        about_host, sites = _registrations(host, checkout)
+        about_host, sites = _registrations(host, checkout.root)
         findings += [*about_host, _version(host)] if sites else about_host
         installed += sites[:1]
     if not findings:
         findings.append(Observation("registration", "problem", "no host has the hooks", "run `stoprule install`"))
-    return [*findings, *_interpreter(installed), *_config(checkout), *_store(), _faults()]
+    return [*findings, *_interpreter(installed), *_config(checkout.config_folder), *_store(), _faults()]
 
 
 def examine_live(only: str | None) -> Iterator[Observation]:
@@ -170,9 +173,9 @@ def _interpreter(installed: list[Site]) -> Iterator[Observation]:
         yield Observation("command", "warning", "`stoprule` is not on PATH, so agents cannot run it", "add its folder")
 
 
-def _config(checkout: str) -> Iterator[Observation]:
+def _config(folder: str) -> Iterator[Observation]:
     try:
-        mode = settings.load(checkout).mode
+        mode = (config := settings.load(folder)).mode
     except Refusal as error:
         yield Observation("config", "problem", *_split(error))
         return
@@ -182,6 +185,15 @@ def _config(checkout: str) -> Iterator[Observation]:
         yield Observation("config", "warning", f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`')
     else:
         yield Observation("config", "ok", "valid")
+    yield from _gh(is_needed=any(map(github.asks_for_ci, config.checks.values())))
+
+
+def _gh(is_needed: bool) -> Iterator[Observation]:
+    if not shutil.which("gh"):
+        if is_needed:
+            yield Observation("gh", "problem", "`gh` is not on PATH, and a check needs it", "install GitHub's CLI")
+    elif why := GitHub("/", 30).too_old():
+        yield Observation("gh", "problem" if is_needed else "warning", *_split(Refusal(why)))
 
 
 def _store() -> Iterator[Observation]:

@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 
 from stoprule.core import gates
-from stoprule.core.plan import Item
+from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import Blocker, Hold, Run
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.redact import inert
-from stoprule.messages import commands
+from stoprule.messages import commands, plans
 from stoprule.messages.blockers import answered, in_the_way
 from stoprule.text import listed, quoted, short
 
 GO_ON = "The session was interrupted, and the run is not finished. Go on from where you were, by the same rules."
 
 # The brief is one argument of the host's command line, and Linux takes 128 KB for that.
-_MOST_DETAIL = 8000  # characters
 _MOST_BYTES = 100_000
 
 
@@ -27,12 +26,13 @@ class Past:
     blockers: list[Blocker]
     children: list[Run]
     stall: str | None
+    plan: Checklist | None = None  # once every item is ticked
 
 
 def brief(run: Run, unit: Item | None, past: Past) -> str:
     sections = {
         f"You are working unattended on the stoprule run {run.name}. Nobody reads your replies.": _standing(run),
-        "Your task:": _task(run, unit),
+        "Your task:": _task(run, unit, past.plan),
         "Rules:": _rules(run),
         "From a person:": _holds(past.holds),
         "So far:": _so_far(past),
@@ -48,14 +48,19 @@ def _standing(run: Run) -> list[str]:
     return [f"Goal: {goal}", f"Phase: {run.gates.phase}{order}"]
 
 
-def _task(run: Run, unit: Item | None) -> list[str]:
+def _task(run: Run, unit: Item | None, plan: Checklist | None) -> list[str]:
     if unit and run.plan:
+        title, *text = plans.unit_text(run.plan.file, unit)
+        boxes = "every box under its heading" if run.plan.unit_kind == "heading" else "it and any box nested in it"
         return [
-            f"Item {unit.number} of {run.plan.size} in {run.plan.file}: {short(unit.title, 2000)}",
-            *"\n".join(unit.details).rstrip()[:_MOST_DETAIL].splitlines(),
-            f"Do only this item. Once it is finished, tick it in {run.plan.file}, commit that with your work, "
-            "and stop. The next item gets a session of its own. Remove no item.",
+            f"Item {unit.number} of {run.plan.size} in {run.plan.file}: {title}",
+            *text,
+            f"Do only this item, which is at line {unit.line}. Once it is finished, tick {boxes} with `[x]` in "
+            f"{run.plan.file}, commit that with your work, and stop. The next item gets a session of its own. "
+            "Remove no item.",
         ]
+    if plan and plan.unclear:
+        return [f"The plan may hold work that nobody has done. {plans.unclear(plan)}", "Commit that, and stop."]
     work = (
         f"Every item in {run.plan.file} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
     )
@@ -105,4 +110,5 @@ def _checks(run: Run) -> list[str]:
         label = name if name == command else f"{name} (`{short(command)}`)"
         if found:
             lines.append(commands.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
-    return [*lines, "`stoprule run check` runs them again."] if lines else []
+    where = f", in {run.gates.folder}" if run.gates.folder else ""
+    return [*lines, f"`stoprule run check` runs them again{where}."] if lines else []

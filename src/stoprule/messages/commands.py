@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core import gates
-from stoprule.core.plan import Item
+from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import CheckResult, Plan, Run
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
@@ -79,5 +79,7 @@ def unticked(run: Run, plan: Plan, left: list[Item]) -> str:
     return f"Run {run.name} is not done: {why}; do, tick and commit them."
 
 
-def plan_shrank(plan: Plan, size: int) -> str:
-    return f"the committed {plan.file} has {size} of the {plan.size} items that it had"
+def plan_shrank(plan: Plan, now: Checklist) -> str:
+    if len(now.items) < plan.size:
+        return f"the committed {plan.file} has {len(now.items)} of the {plan.size} items that it had"
+    return f"the committed {plan.file} has {now.boxes} of the {plan.boxes} boxes that it had"

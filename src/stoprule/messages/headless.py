@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from stoprule.core.plan import Item
+from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import CheckResult, Run
 from stoprule.detect.redact import safe
+from stoprule.messages.plans import unclear
 from stoprule.text import listed, quoted, short
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
@@ -27,13 +28,13 @@ def results(found: dict[str, CheckResult]) -> str:
     return f"Checks: {', '.join(states)}." if states else ""
 
 
-def not_done_yet(run: Run, children: list[Run]) -> str:
+def not_done_yet(run: Run, children: list[Run], plan: Checklist) -> str:
     why = (
         f"Unfinished child runs: {listed([child.name for child in children])}."
         if children
         else results(run.gates.results)
     )
-    return f"Every item is ticked, but the run is not done. {why}"
+    return f"Every item is ticked, but the run is not done. {unclear(plan) if plan.unclear else why}"
 
 
 def session_begins(number: int, run: Run, unit: Item | None) -> str:

@@ -50,11 +50,10 @@ def _run(store: Store, run: Run, command: str, seconds: float) -> tuple[CheckSta
     if seconds <= 0:
         return "not_measured", "There was no time left to run it."
     if github.handles(command):
-        seen = github.look(run, command, seconds)
-        with store:
-            apply(store, gates.saw_pull_request(store.runs[run.id], seen.number, seen.attempts))
-        return seen.state, seen.output
-    ended = process.run(["sh", "-c", command], run.place.checkout, seconds)
+        return github.measure(store, run, command, seconds)
+    if not os.path.isdir(folder := os.path.join(run.place.checkout, run.gates.folder)):
+        return "not_measured", f"The folder {folder}, in which the checks run, no longer exists."
+    ended = process.run(["sh", "-c", command], folder, seconds)
     if ended.code is None:
         return "not_measured", f"{ended.output}\nStopped at its time limit of {seconds:.0f} seconds.".strip()
     return "red" if ended.code else "green", ended.output

@@ -7,12 +7,11 @@ from stoprule.core.records import CheckResult, Run
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.messages import commands as words
+from stoprule.messages.plans import unclear
 from stoprule.service import apply, checks, escalate, github, plans
 from stoprule.store.db import Store
-from stoprule.system import git, process
+from stoprule.system import git
 from stoprule.text import listed
-
-_GH_SECONDS = 60
 
 
 def done(store: Store, run: Run) -> Run:
@@ -41,20 +40,21 @@ def enter_phase(store: Store, run: Run, phase: str) -> Run:
 
 def rerun(store: Store, run: Run) -> list[str]:
     """Start the failed jobs of the run's pull request again, and return the ids of their workflow runs."""
-    if not (failed := github.failed_workflow_runs(runs.unfinished(run), _GH_SECONDS)):
+    if not (failed := github.failed_workflow_runs(runs.unfinished(run))):
         raise Refusal("No GitHub Actions job of this pull request has failed; `stoprule run check` shows what is red.")
     with store:
         spent = budget.left(store.budgets[run.family], "reruns", store.now) < 1
         told = escalate.for_budget(store, store.runs[run.id], "reruns") if spent else None
     if told:
         raise Refusal(told)
-    for key in failed:
-        ended = process.run(["gh", "run", "rerun", key, "--failed"], run.place.checkout, _GH_SECONDS)
-        if ended.code != 0:
-            raise Refusal(f"`gh run rerun {key} --failed` did not work: {ended.output}")
-    with store:
-        apply(store, gates.rerun_started(store.runs[run.id]))
-    return failed
+    refused = {key: why for key in failed if (why := github.rerun(run, key))}
+    if started := [key for key in failed if key not in refused]:
+        with store:
+            apply(store, gates.rerun_started(store.runs[run.id]))
+    if refused:
+        counted = [f"Workflow run {listed(started)} did start again, which counts as a rerun."] if started else []
+        raise Refusal("\n".join([*refused.values(), *counted]))
+    return started
 
 
 def _doubt_before(run: Run) -> str | None:
@@ -87,11 +87,12 @@ def _require_finished_children(store: Store, run: Run) -> None:
 def _require_ticks(run: Run) -> None:
     if not run.plan:
         return
-    items = plans.of(run)
-    if len(items) < run.plan.size:
-        raise Refusal(f"Run {run.name} is not done: {words.plan_shrank(run.plan, len(items))}; put the others back.")
-    if left := plan.unticked(items):
+    if plan.has_shrunk(run.plan, read := plans.of(run)):
+        raise Refusal(f"Run {run.name} is not done: {words.plan_shrank(run.plan, read)}; put the others back.")
+    if left := plan.unticked(read.items):
         raise Refusal(words.unticked(run, run.plan, left))
+    if read.unclear:
+        raise Refusal(f"Run {run.name} is not done: {unclear(read)}")
 
 
 def _pass(store: Store, run: Run, gate: str, names: list[str]) -> dict[str, CheckResult]:

@@ -1,31 +1,37 @@
-"""Checks that ask GitHub about the run's pull request, through `gh`."""
+"""Checks that ask GitHub about a checkout's pull request: gather the facts, and let the core rule on them."""
 
 from __future__ import annotations
 
-import json
 import re
-from dataclasses import dataclass, field
-from typing import Any
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from stoprule import limits
+from stoprule.core import gates, pull_requests
+from stoprule.core.pull_requests import CiJob, CiReport, LastCommit, PullRequest, Ruling
 from stoprule.core.records import CheckState, Run
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
+from stoprule.messages.github import check_output
+from stoprule.service import apply
+from stoprule.store.db import Store
 from stoprule.system import git, process
+from stoprule.system.github import GhFailed, GitHub
 
 MERGED = "gh:merged"
+SECONDS = 60  # for one look outside a check, which has its own limit
 _CHECKS = re.compile(r"\s*gh\s+pr\s+checks(\s+--required)?\s*")
-_PLAIN = ["env", "-u", "GH_FORCE_TTY", "-u", "CLICOLOR_FORCE", "-u", "GH_DEBUG"]  # each would spoil the JSON
-# With --json, gh exits 0 whatever the checks say, so only their buckets tell. A cancelled check blocks a merge too.
-_STATES: dict[str, CheckState] = {"fail": "red", "cancel": "red", "pass": "green", "skipping": "green"}
+_WATCH = re.compile(r"gh pr checks(?: --required| --fail-fast| (?P<watch>--watch)| (?:-i|--interval)[ =](?P<gap>\d+))+")
+_GAP = 20  # seconds between looks; each takes several requests, and a token in Actions gets 1,000 an hour
 
 
-@dataclass
-class Seen:
-    state: CheckState
-    output: str
-    number: int | None = None
-    attempts: dict[str, str] = field(default_factory=dict)  # each started job's link, by commit and name
+class PullRequestSeen(NamedTuple):
+    pull: PullRequest
+    ruling: Ruling
+    jobs: list[CiJob]
+
+    def output(self, ruling: Ruling) -> str:
+        return safe(check_output(self.pull, ruling, self.jobs))[-process.TAIL :]
 
 
 def asks_for_ci(command: str) -> bool:
@@ -36,82 +42,82 @@ def handles(command: str) -> bool:
     return command == MERGED or asks_for_ci(command)
 
 
-def look(run: Run, command: str, seconds: float) -> Seen:
+def measure(store: Store, run: Run, command: str, seconds: float) -> tuple[CheckState, str]:
     try:
-        pull = _pull_request(run, seconds / 2)
-        if not _covers_our_work(run, pull):
-            seen = Seen("not_measured", f"Pull request {pull['number']} lacks this checkout's last commit; push it.")
-        else:
-            seen = _merged(pull) if command == MERGED else _ci(run, pull, command, seconds / 2)
+        seen = _look(GitHub(run.place.checkout, seconds), command, run.gates.pull_request)
     except Refusal as failure:
-        return Seen("not_measured", str(failure))
-    seen.number, seen.output = pull["number"], safe(seen.output)[-process.TAIL :]
-    return seen
+        return "not_measured", str(failure)
+    attempts = {f"{seen.pull.head} {job.event} {job.workflow} {job.name}": job.link for job in seen.jobs if job.link}
+    awaited = seen.pull.head if seen.ruling.needs_grace else None
+    with store:
+        run, waited = gates.await_report(store.runs[run.id], command, awaited, store.now)
+        apply(store, gates.saw_pull_request(run, seen.pull.number, attempts))
+    return (ruling := seen.ruling.after(waited)).state, seen.output(ruling)
 
 
-def failed_workflow_runs(run: Run, seconds: float) -> list[str]:
-    """The ids of the GitHub Actions runs in which a check of the pull request failed."""
-    jobs = _jobs(run, _pull_request(run, seconds), [], seconds)
-    links = " ".join(job["link"] for job in jobs if _STATES.get(job["bucket"]) == "red")
-    return list(dict.fromkeys(re.findall(r"/actions/runs/(\d+)", links)))
+def is_watch(argv: Sequence[str]) -> bool:
+    return bool((found := _WATCH.fullmatch(_line(argv))) and found["watch"])
 
 
-def _pull_request(run: Run, seconds: float) -> Any:
-    """The branch's pull request; else the last one seen, because a merge often deletes the branch."""
-    fields = ["--json", "number,state,headRefOid,baseRefName"]
-    try:
-        return _gh(run, ["pr", "view", *fields], seconds)
-    except Refusal:
-        if not run.gates.pull_request:
-            raise
-    return _gh(run, ["pr", "view", str(run.gates.pull_request), *fields], seconds)
-
-
-def _merged(pull: Any) -> Seen:
-    state: CheckState = "green" if pull["state"] == "MERGED" else "pending" if pull["state"] == "OPEN" else "red"
-    return Seen(
-        state, f"Pull request {pull['number']} is {pull['state'].lower()}" + ", not merged." * (state != "green")
-    )
-
-
-def _ci(run: Run, pull: Any, command: str, seconds: float) -> Seen:
-    jobs = _jobs(run, pull, command.split()[3:], seconds)
-    states = {_STATES.get(job["bucket"], "pending") for job in jobs}
-    gravest_first: tuple[CheckState, ...] = ("red", "pending", "green")
-    state = next((state for state in gravest_first if state in states), None)
-    jobs.sort(key=lambda job: (_STATES.get(job["bucket"]) == "red", job["name"]))
-    lines = [f"{job['bucket']}: {job['name']} {job['link']}".strip() for job in jobs]
-    attempts = {
-        f"{pull['headRefOid']} {job['event']} {job['workflow']} {job['name']}": job["link"]
-        for job in jobs
-        if job["link"]
-    }
-    return Seen(state or "not_measured", "\n".join(lines) or "No checks are reported.", attempts=attempts)
-
-
-def _covers_our_work(run: Run, pull: Any) -> bool:
-    """After a squash or a rebase the base branch has the work under other commits."""
-    ours, pushed = git.head(run.place.checkout), pull["headRefOid"]
-    if pull["state"] == "MERGED" and ours.branch == pull["baseRefName"]:
-        return True
-    return ours.commit in (pushed, git.optional(run.place.checkout, "merge-base", ours.commit, pushed).strip())
-
-
-def _jobs(run: Run, pull: Any, flags: list[str], seconds: float) -> Any:
-    return _gh(run, ["pr", "checks", str(pull["number"]), *flags, "--json", "bucket,event,link,name,workflow"], seconds)
-
-
-def _gh(run: Run, args: list[str], seconds: float) -> Any:
-    printed = bytearray()
-
-    def keep(chunk: bytes) -> None:
-        printed.extend(chunk[: limits.REPORT - len(printed)])
-
-    ended = process.run([*_PLAIN, "gh", *args], run.place.checkout, seconds, echo=keep)
-    if ended.code == 0 and (line := re.search(rb"(?m)^[\[{].*", printed)):  # stderr is mixed in
+def watch(folder: str, argv: Sequence[str], seconds: float, tell: Callable[[str], object]) -> None:
+    """Stands in for `gh pr checks --watch`, which gives up while no check is reported, and misses those yet to come."""
+    command, started = _line(argv), time.monotonic()
+    found = _WATCH.fullmatch(command)
+    gap = max(1, int(found["gap"])) if found and found["gap"] else _GAP
+    reported, told, failures = started, None, 0
+    while (left := started + seconds - time.monotonic()) > 0:
         try:
-            return json.loads(line[0])
-        except ValueError:
-            pass
-    said = "it ran out of time" if ended.code is None else ended.output or "it printed nothing"
-    raise Refusal(f"`gh {' '.join(args[:2])}` gave no result: {said}")
+            seen, failures = _look(GitHub(folder, SECONDS), command, None), 0
+        except GhFailed:
+            if told is None or (failures := failures + 1) >= 3:  # a long wait outlives one dropped request
+                raise
+        reported = reported if seen.ruling.needs_grace else time.monotonic()
+        ruling = seen.ruling.after(time.monotonic() - reported)
+        if (output := seen.output(ruling)) != told:
+            tell(told := output)
+        others_run = "--fail-fast" not in command and any(job.result == "pending" for job in seen.jobs)
+        if ruling.state == "green":
+            return
+        if ruling.state != "pending" and not others_run:
+            raise Refusal(f"The checks of pull request {seen.pull.number} are {ruling.state.replace('_', ' ')}.")
+        time.sleep(min(gap, left))
+    raise Refusal(f"The wait timed out after {seconds:g} seconds, and the checks have not ended.")
+
+
+def failed_workflow_runs(run: Run) -> list[str]:
+    """The ids of the GitHub Actions runs in which a check of the pull request failed."""
+    github = GitHub(run.place.checkout, SECONDS)
+    links = [job.link for job in github.jobs(github.pull_request(run.gates.pull_request)) if job.result == "red"]
+    return sorted(set(re.findall(r"/actions/runs/(\d+)", " ".join(links))))
+
+
+def rerun(run: Run, workflow_run: str) -> str | None:
+    """Returns why not, if it is refused."""
+    return GitHub(run.place.checkout, SECONDS).rerun(workflow_run)
+
+
+def _line(argv: Sequence[str]) -> str:
+    return " ".join(" ".join(argv).split())
+
+
+def _look(github: GitHub, command: str, last_seen: int | None) -> PullRequestSeen:
+    pull = github.pull_request(last_seen)
+    if ruling := pull_requests.lacks_our_work(pull, _last_commit(github.checkout, pull)):
+        return PullRequestSeen(pull, ruling, [])
+    if command == MERGED:
+        return PullRequestSeen(pull, pull_requests.merge_state(pull), [])
+    ci = CiReport(github.jobs(pull))
+    if "--required" in command and ci.jobs:
+        still_runs = any(job.result == "pending" for job in ci.jobs)  # the rules then change nothing
+        ci = CiReport(ci.jobs, github.jobs(pull, required=True), None if still_runs else github.demanded(pull.base))
+    return PullRequestSeen(pull, pull_requests.ci_state(pull, ci), ci.jobs)
+
+
+def _last_commit(root: str, pull: PullRequest) -> LastCommit:
+    ours = git.head(root)
+    return LastCommit(
+        in_pull_request=ours.commit == git.optional(root, "merge-base", "HEAD", pull.head).strip(),
+        head_fetched=bool(git.optional(root, "cat-file", "-t", pull.head)),
+        on_base=ours.branch == pull.base,
+        pushed=not git.output(root, "rev-list", "-1", "HEAD", "--not", "--remotes"),
+    )

@@ -178,7 +178,8 @@ def _gates(request: RunRequest, settings: Settings) -> Gates:
     gated = {name: settings.checks[name] for names in phases.values() for name in names}
     commands = gated | request.checks if request.checks else settings.checks
     phase = next(iter(phases), Gates.phase)
-    return Gates(phase=phase, phases=phases, checks=commands, check_seconds=settings.check_minutes * 60)
+    folder, seconds = request.checkout.package, settings.check_minutes * 60
+    return Gates(phase=phase, phases=phases, checks=commands, folder=folder, check_seconds=seconds)
 
 
 def _ancestors(store: Store, run: Run) -> list[Run]:

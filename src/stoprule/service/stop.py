@@ -1,5 +1,6 @@
 """A session stops: gather the facts, ask the Stop table, and act on its verdict."""
 
+from stoprule.config import settings
 from stoprule.core import budget, progress, sessions, stop
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.core.progress import Survey
@@ -35,7 +36,8 @@ def on_stop(caller: Caller, event: HostEvent) -> Reply:
     from stoprule.service.escalate import diagnose
 
     assert run and seen
-    may_check = caller.settings.checks_in_hook and not event.sandboxed()
+    its_own = settings.load(f"{run.place.checkout}/{run.gates.folder}") if run.gates.folder else caller.settings
+    may_check = caller.settings.checks_in_hook and its_own.checks_in_hook and not event.sandboxed()
     diagnosis = diagnose(store, run, words.no_progress(run, seen), event.text, CHECK_SECONDS if may_check else 0)
     with store:
         return _judge(caller, event, known, seen, diagnosis) or Reply()

@@ -35,7 +35,8 @@ def locate(folder: str) -> Checkout:
         dot_git = _follow(dot_git)
         if os.path.exists(common := os.path.join(dot_git, "commondir")):
             dot_git = _follow(common)
-    return Checkout(root=here, project=dot_git.removesuffix("/.git"), in_git=True)
+    package = os.path.relpath(configured, here) if configured else ""
+    return Checkout(root=here, project=dot_git.removesuffix("/.git"), in_git=True, package=package)
 
 
 def exists(root: str) -> bool:

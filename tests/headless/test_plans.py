@@ -1,0 +1,83 @@
+"""Plans as people write and keep them, under the runner."""
+
+import json
+
+import pytest
+
+TASKS = "# Shop\n## Task 1: Table\n- [ ] Test\n- [ ] Code\n## Task 2: Form\nIn `form.py`.\n- [-] Test\n- [ ] Code\n"
+TICK_ALL = r"sed 's/\[.\]/[x]/' PLAN.md >../ticked; "
+
+
+def test_an_items_brief_has_its_headings(night):
+    night.turns(TICK_ALL + "mv ../ticked PLAN.md; commit")
+    assert night.run(*night.plan(TASKS.replace("[ ]", "[x]", 2)))["state"] == "done"
+    assert "PLAN.md: Test\nUnder: Shop > Task 2: Form\nThat section begins:\nIn `form.py`.\n" in night.briefs[0]
+
+
+def test_heading_units_are_kept_with_the_run(night):
+    night.turns("tick; tick", "stoprule run pause", TICK_ALL + "mv ../ticked PLAN.md; commit")
+    run = night.run(*night.plan(TASKS), "--unit", "heading")
+    assert (run["state"], run["plan"]["items"], run["plan"]["ticked"]) == ("paused", 2, 1)
+    assert night.run("--host", "claude")["state"] == "done"
+    assert "Item 2 of 2 in PLAN.md: Task 2: Form\nIn `form.py`.\n- [-] Test\n- [ ] Code\n" in night.briefs[2]
+
+
+def test_removing_a_box_does_not_finish_a_heading(night):
+    night.world.configure('unit = "heading"')
+    night.turns("printf '# A\n- [x] Test\n' >PLAN.md; commit")
+    run = night.run(*night.plan("# A\n- [ ] Test\n- [ ] Code\n"))
+    assert run["state"] == "escalated" and "has 1 of the 2 boxes" in run["reason"]
+
+
+@pytest.mark.parametrize(
+    ("archive", "state"),
+    [("mv ../ticked old/2026-plan.md", "done"), ("echo '- [x] A\n- [x] B' >old/PLAN.md", "escalated")],
+)
+def test_a_plan_that_is_ticked_and_archived_in_one_commit_is_done(night, archive, state):
+    night.turns(f"{TICK_ALL} mkdir old; {archive}; rm PLAN.md; commit")
+    assert (night.run(*night.plan())["state"], len(night.calls)) == (state, 1)
+
+
+def test_a_plan_that_is_archived_too_early_is_followed(night):
+    night.turns("tick; git mv PLAN.md OLD.md; commit; stoprule run pause", "git mv OLD.md PLAN.md; tick")
+    assert night.run(*night.plan())["state"] == "paused"
+    assert night.run("--plan", "PLAN.md")["state"] == "done" and "Item 2 of 2 in OLD.md" in night.briefs[1]
+
+
+def test_a_box_that_an_agent_hides_keeps_the_run_from_being_done(night):
+    night.turns("printf -- '- [x] Form\n```\n- [ ] More\n' >PLAN.md; commit", "stoprule run done 2>../refusal")
+    assert night.run(*night.plan("- [ ] Form\n"))["state"] == "escalated"
+    assert "line 2" in night.briefs[1] and "line 2" in (night.world.home / "refusal").read_text()
+
+
+def test_a_ticked_item_over_open_boxes_is_warned_of_at_the_start(night):
+    night.turns("true")
+    night.run(*night.plan("# A\n- [x] Form\n  - [ ] Test\n"))
+    assert "PLAN.md line 2: this item is ticked" in night.last.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "words"),
+    [
+        ("PLAN.md", "- [ ] Form\n```sh\n- [ ] Logout\n", "PLAN.md line 2: this code block or comment is never closed"),
+        ("ignored.md", "- [ ] Form\n", "ignored.md is ignored by git (.gitignore:2:ign*)"),
+    ],
+)
+def test_a_refusal_names_the_line_at_fault(night, file, text, words):
+    (night.world.project / ".gitignore").write_text("dist\nign*\n")
+    (night.world.project / file).write_text(text)
+    done = night.world.stoprule("headless", "login", "--plan", file)
+    assert done.returncode == 2 and words in done.stderr
+
+
+def test_a_dry_run_lists_the_units_and_leaves_nothing(night):
+    (night.world.project / "PLAN.md").write_text(TASKS + "- [x] Review\n")
+    command = ("headless", "login", "--plan", "PLAN.md", "--dry-run")
+    listed = json.loads(night.world.stoprule(*command, "--json").stdout)
+    assert listed["units"][3:] == [
+        {"title": "Code", "state": "open", "line": 8},
+        {"title": "Review", "state": "done", "line": 9},
+    ]
+    assert "--unit heading" in listed["warnings"][0] and "not committed" in listed["warnings"][1]
+    assert "    5  open  Task 2: Form\n" in night.world.stoprule(*command, "--unit", "heading").stdout
+    assert not night.calls and not night.world.state.exists()
