@@ -1,6 +1,9 @@
+import random
+import string
+
 import pytest
 
-from stoprule.detect.redact import inert, redact
+from stoprule.detect.redact import inert, redact, safe, safe_known
 
 # Built from pieces, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4" * 4
@@ -41,12 +44,59 @@ BODY = "a1B2c3D4" * 4
         ("mysql -u root -p{} shop", "swordfish"),
         ("https://hooks.slack.com/services/{}", "T000/B000/" + BODY),
         ("the token password={}", "swordfish"),
+        ("docker login -u me -p {} registry.test", "swordfish"),
+        ("echo '{}' | docker login --password-stdin", "swordfish"),
+        ("redis-cli -h db -a {} ping", "swordfish"),
+        ("sshpass -p {} ssh host", "swordfish"),
+        ("sqlcmd -S db -U sa -P '{}'", "swordfish"),
+        ("mongosh -u app -p {}", "swordfish"),
+        ("openssl rsa -passin pass:{}", "swordfish"),
+        ("API_TOKEN_PROD={}", "swordfish"),
+        ("SECRET_KEY_BASE={}", "swordfish"),
+        ("SECRET_KEY_BASE: {}", "0f" * 32),
+        ("PGPASSWORD={} psql", "swordfish"),
+        ("DB_PASS={}", "swordfish"),
+        ("db.password.prod={}", "swordfish"),
+        ("dbPasswordOld = '{}'", "swordfish"),
+        (":client_secret => '{}'", "swordfish"),
+        ("Server=db;Pwd={};", "swordfish"),
+        ("<password>{}</password>", "swordfish"),
+        ("- name: DB_PASSWORD\n  value: {}", "swordfish"),
+        ("CREATE USER app WITH PASSWORD '{}';", "swordfish"),
+        ("CREATE USER app IDENTIFIED BY '{}';", "swordfish"),
+        ("machine db login me password {}", "hunter2"),
+        ("//registry.test/:_authToken={}", "swordfish"),
+        ("aws configure set aws_secret_access_key {}", BODY),
+        ("postgres://app:{}@db/app", "sword/fish"),
+        ("redis://:{}@db:6379", "swordfish"),
+        ('{{\\"password\\": \\"{}\\", \\"id\\": 4}}', "swordfish"),
+        ('{{\\"api_key\\":\\"{}\\"}}', "swordfish"),
+        ("vault login {}", "hvs" + "." + BODY),
+        ("{}", "dckr" + "_pat_" + BODY),
     ],
 )
 def test_only_the_secret_goes(template, secret):
     redacted = redact(template.format(secret))
     assert redacted == template.format("[redacted]")
     assert redact(redacted) == redacted
+    assert safe_known(template.format(secret)) == redacted
+
+
+ALPHABETS = [string.ascii_letters + string.digits + more for more in ("", "+/", "-_")]
+ALPHABETS += [string.ascii_lowercase + string.digits, string.ascii_uppercase + "234567", "0123456789abcdef"]
+
+
+@pytest.mark.parametrize("alphabet", ALPHABETS)
+@pytest.mark.parametrize("template", ["it failed with {}.", "acme_live_{}", "https://example.test/hook/{}?x=1", "X={}"])
+def test_nearly_every_long_random_string_goes(alphabet, template):
+    chance = random.Random(1)
+    secrets = ["".join(chance.choices(alphabet, k=48)) for _ in range(100)]
+    assert sum(secret[14:34] in safe(template.format(secret)) for secret in secrets) <= 3
+
+
+def test_a_persons_answer_keeps_a_random_id():
+    answer = f"Use the price {BODY}."
+    assert (safe_known(answer), safe(answer)) == (answer, "Use the price [redacted].")
 
 
 @pytest.mark.parametrize(
@@ -68,6 +118,21 @@ def test_only_the_secret_goes(template, secret):
         "Bearer tokens expire hourly",
         "docker run -u 1000:1000 app",
         "the token returned 401",
+        "image app:main-9fceb02d0ae598e95dc970b74767f19372d61af8 and app@sha256:" + "3f" * 32,
+        "9fceb02d0ae598e95dc970b74767f19372d61af8..1ee1d5d0ae598e95dc970b74767f19372d61af8a",
+        "session 7c9e6679-7425-40de-944b-e07fc1f90ae7, helper agent-a7be17aff39166155",
+        "/var/folders/zz/zyxvpxvq6csfxvn_n0000000000000/T/tmpq3k9x_zw/report.md",
+        ".claude/worktrees/agent-a7be17aff39166155/db/migrate/20240101120000_add_oauth2_to_users.rb",
+        "https://example.test/org/repo/commit/9fceb02d0ae598e95dc970b74767f19372d61af8#diff",
+        "https://example.test/org/repo/actions/runs/12345678901/job/98765432109",
+        "AbstractSingletonProxyFactoryBean.getHTTP2ConnectionPoolSizeForIPv6",
+        "tests/test_s3_upload.py::test_e2e_utf8_round_trip[py311-x86_64]",
+        "refs/stoprule/parked/fix-1234-oauth2-pkce-flow at 2026-01-02T03:04:05.678901Z",
+        "docker run -p 8080:80 app && mkdir -p build && git log -p main",
+        "token_count=12, PASSWORD_FILE=secrets.txt, author=someone, passed=12",
+        "src/password.py:42 and http://localhost:8443?to=me@example.test",
+        "token = fetch_token(user)",
+        "ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL",
     ],
 )
 def test_ordinary_text_survives(text):
