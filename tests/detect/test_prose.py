@@ -154,7 +154,9 @@ def test_windows_text_reads_the_same():
 
 
 def test_colour_codes_hide_nothing():
-    assert classify("\x1b[31mBLOCKED\x1b[0m: stage login returns 401") == classify(BLOCKED)
+    assert (
+        classify("\x1b[31mBLOCKED\x1b[0m: stage login returns 401\0") == classify(BLOCKED + "\0") == classify(BLOCKED)
+    )
 
 
 def test_evidence_is_the_deciding_sentence():

@@ -76,6 +76,10 @@ def test_a_loosely_written_line(line, expected):
     assert said(f"stoprule: {line}") == [expected]
 
 
+def test_colour_codes_and_invisible_characters_hide_no_line():
+    assert said(f"\ufeff\x1b[31m{DOCKER}\x1b[0m\0") == said(DOCKER)
+
+
 def test_clear_does_not_cancel_a_blocked_line():
     assert said(f"{DOCKER}\nstoprule: clear") == said(DOCKER) != []
 

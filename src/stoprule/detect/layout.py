@@ -59,7 +59,7 @@ def message_class(quotation: str) -> str | None:
 
 def passages(text: str) -> list[tuple[str, str]]:
     """The writer's own text as (role, text), with wrapped lines joined."""
-    if "\x1b" in text:  # colour codes would stick to the words that they surround
+    if "\x1b" in text or "\0" in text:  # these would stick to the words beside them
         from stoprule.detect.redact import inert
 
         text = inert(text)

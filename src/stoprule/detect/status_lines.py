@@ -111,10 +111,14 @@ def _final_lines(text: str) -> list[tuple[str, str]]:
 
 
 def _undressed(line: str) -> str:
-    """The line without Markdown, or the escapes that hosts add."""
+    """The line without Markdown, colour codes or the escapes that hosts add."""
+    if not line.isprintable():
+        from stoprule.detect.redact import inert
+
+        line = inert(line)
     for dress, plain in (("&gt;", ">"), ("&lt;", "<"), ("&amp;", "&"), ("\\|", "|"), ("\\_", "_"), ("｜", "|")):
         line = line.replace(dress, plain)
-    for dress in ("`", "**", "\ufeff", "[ ]", "[x]", "<code>", "</code>"):
+    for dress in ("`", "**", "[ ]", "[x]", "<code>", "</code>"):
         line = line.replace(dress, "")
     return " ".join(line.replace("：", ":").split()).strip(EDGE_MARKS)
 
