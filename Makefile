@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK := tests/core tests/detect tests/config tests/test_api.py tests/test_docs.py tests/test_layers.py
 
-.PHONY: demo quick test test-hosts test-package lint docs bench
+.PHONY: demo quick test test-hosts test-services test-package lint docs bench
 
 demo: .venv/.installed
 	@$(BIN)/stoprule demo
@@ -11,11 +11,15 @@ quick: .venv/.dev-installed
 	$(BIN)/pytest -n 2 $(QUICK)
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n 4 --dist worksteal -m "not hosts and not package"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not hosts and not services and not package"
 
 test-hosts: .venv/.dev-installed
 	tools/install-hosts
 	$(BIN)/pytest -n 4 --dist worksteal -m hosts
+
+test-services: .venv/.dev-installed
+	tools/install-services
+	$(BIN)/pytest -n 4 --dist worksteal -m services
 
 test-package: .venv/.dev-installed
 	$(BIN)/pytest -n 4 --dist worksteal -m package

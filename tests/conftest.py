@@ -21,6 +21,19 @@ def _unreachable_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def service_program():
+    """Find a program that tools/install-services brings. A test that uses one needs the marker `services`."""
+
+    def find(name):
+        if not (program := Path(__file__).parents[1] / ".services/bin" / name).exists():
+            reason = f"{name} is missing: run tools/install-services"
+            pytest.fail(reason, pytrace=False) if os.environ.get("CI") else pytest.skip(reason)
+        return program
+
+    return find
+
+
 class World(Stage):
     """A temporary home with a git project. Its HOME is also that of the test's own process."""
 
