@@ -1,4 +1,4 @@
-"""`stoprule hook` takes the short way round the command-line parser, which is slow and exits 2 on a mistake."""
+"""`hook` and `status --line` go round the command-line parser, which is slow and exits 2 on a mistake."""
 
 import sys
 
@@ -10,6 +10,10 @@ def main() -> None:
         from stoprule.install import guard
 
         guard.write_if_missing()
+    elif sys.argv[1:] == ["status", "--line"]:
+        from stoprule.service.status import print_line
+
+        return print_line()
     else:
         from stoprule.cli.main import main
     main()

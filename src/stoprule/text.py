@@ -25,6 +25,13 @@ def amount(value: float) -> str:
     return f"{value:.2f}".rstrip("0").rstrip(".")
 
 
+def age(seconds: float) -> str:
+    for unit, length, least in (("d", 86400, 2), ("h", 3600, 2), ("m", 60, 1)):
+        if seconds >= length * least:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{max(0, seconds):.0f}s"
+
+
 def digest(data: bytes) -> str:
     """A short name for some content. It tells repeats apart and protects nothing, so `hashlib` is not worth loading."""
     return format(int.from_bytes(data) % (2**64 - 59), "x")

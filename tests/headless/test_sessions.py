@@ -109,7 +109,7 @@ def test_a_crash_after_progress_gets_a_fresh_session(night):
     night.turns("commit; exit 3", DONE)
     run = night.run()
     assert (run["state"], run["unpriced_sessions"]) == ("done", 1)
-    assert "at least 0.5 of 50 dollars" in night.world.stoprule("status").stdout
+    assert "at least 0.5 of 50 dollars" in night.world.stoprule("status", run["name"]).stdout
 
 
 def test_a_missing_host_escalates_as_platform(night):

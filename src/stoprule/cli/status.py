@@ -1,5 +1,10 @@
 """`status` and `log`: runs, blockers, holds and events as lines for a person."""
 
+import json
+import os
+import textwrap
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -7,38 +12,43 @@ import click
 from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store
 from stoprule.config import settings
 from stoprule.core.records import UNFINISHED
-from stoprule.errors import BadInput
-from stoprule.service.status import Standing, standing
-from stoprule.store import history
-from stoprule.system.screen import say, say_json, styled
-from stoprule.text import amount, quoted, short
+from stoprule.errors import BadInput, Refusal
+from stoprule.service import outbox
+from stoprule.service.status import Standing, catch_up, print_line, standing
+from stoprule.store import faults, history
+from stoprule.system.screen import live_screen, say, say_json, styled, table, width
+from stoprule.text import age, amount, listed, quoted, short
 
 COLOURS = {
     **dict.fromkeys(("active", "done", "green", "resolved", "ok"), "green"),
     **dict.fromkeys(("waiting", "paused", "pending", "not_measured", "open", "warning"), "yellow"),
     **dict.fromkeys(("escalated", "red", "raised", "problem"), "red"),
 }
+_SHORT_UNITS = {"minutes": "time", "dollars": "cost"}
 
 
 def say_run(run: dict[str, Any], with_project: bool = False) -> None:
-    state = run["state"] + (f" ({run['cause']})" if run["cause"] else "")
     owner = "headless" if run["headless"] else f"owner {run['owner']}" if run["owner"] else "no owner"
     facts = f", {owner}, stalls {run['stalls']}" if run["state"] in UNFINISHED else ""
-    say(f"  {run['name']}: {state}, phase {run['phase']}{facts}", fg=COLOURS.get(run["state"]))
-    plan = run["plan"]
+    say(f"  {run['name']}: {_state(run)}, phase {run['phase']}{facts}{_on(run)}", fg=COLOURS.get(run["state"]))
+    plan, commit = run["plan"], run["commit"]
     say_details(
         project=with_project and run["project"],
         goal=run["goal"],
         parent=run["parent"],
         why=run["reason"],
-        checkout=run["checkout_missing"] and f"{run['checkout']} no longer exists",
+        checkout=run["checkout"] + " no longer exists" * run["checkout_missing"],
+        branch=run["branch"],
+        commit=commit and f"{commit['id'][:7]}, {age(time.time() - commit['at'])} ago: {commit['subject']}",
         phases=" > ".join(f"[{phase}]" if phase == run["phase"] else phase for phase in run["phases"]),
         plan=plan and f"{plan['ticked']} of {plan['items']} ticked in {plan['file']}",
         unit=plan and plan["unit"],
         checks=", ".join(f"{check['name']} {_result(check)}" for check in run["checks"]),
         rounds=", ".join(f"{count} at the gate `{gate}`" for gate, count in run["rounds"].items()),
         budget=", ".join(
-            spending(run, unit) for unit, part in run["budget"].items() if unit != "reruns" or part["used"]
+            spending(run, unit)
+            for unit, part in run["budget"].items()
+            if part["used"] or unit in ("minutes", "starts") or (unit == "dollars" and run["unpriced_sessions"])
         ),
         next=run["next"],
     )
@@ -46,28 +56,52 @@ def say_run(run: dict[str, Any], with_project: bool = False) -> None:
 
 def spending(run: dict[str, Any], unit: str) -> str:
     used, limit = run["budget"][unit]["used"], run["budget"][unit]["limit"]
+    if used is None:
+        return f"no cost reported (the limit is {amount(limit)} {unit})"
     floor = "at least " if unit == "dollars" and run["unpriced_sessions"] else ""
-    return f"{'unknown' if used is None else floor + amount(used)} of {amount(limit)} {unit}"
+    return f"{floor}{amount(used)} of {amount(limit)} {unit}"
+
+
+def _state(run: dict[str, Any]) -> str:
+    return str(run["state"]) + (f" ({run['cause']})" if run["cause"] else "")
+
+
+def _on(item: dict[str, Any]) -> str:
+    return f", on {item['machine']}" if "machine" in item else ""
 
 
 def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
     owner = f", owner {blocker['owner']}" if blocker["owner"] else ""
     reports = f"{blocker['reports']} report{'s' * (blocker['reports'] != 1)}"
-    say(f"  {blocker['id']}: {blocker['state']}, {blocker['kind']}, {reports}{owner}", fg=COLOURS.get(blocker["state"]))
+    say(
+        f"  {blocker['id']}: {blocker['state']}, {blocker['kind']}, {reports}{owner}{_on(blocker)}",
+        fg=COLOURS.get(blocker["state"]),
+    )
     say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
 
 
 def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
-    say(f"  {hold['id']}: {hold['state']}, {hold['category']}", fg="red" if hold["next"] else None)
+    runs = f", run {listed(hold['runs'])}" if hold.get("runs") else ""
+    asked = f", asked {age(time.time() - hold['started'])} ago"
+    say(
+        f"  {hold['id']}: {hold['state']}, {hold['category']}{runs}{asked}{_on(hold)}",
+        fg="red" if hold["next"] else None,
+    )
     say_details(
         project=with_project and hold["project"], question=hold["question"], answer=hold["answer"], next=hold["next"]
     )
 
 
 def say_details(**details: object) -> None:
+    """A command, which is labelled `next`, stays whole and on one line, so that it can be copied."""
     for label, text in details.items():
-        if text:
-            say(f"    {label:<9}{short(str(text), 1000)}")
+        if text and label == "next":
+            say(f"    {label:<9}{text}")
+        elif text:
+            lines = textwrap.wrap(
+                short(str(text), 1000), max(20, width() - 13), break_long_words=False, break_on_hyphens=False
+            )
+            say(f"    {label:<9}" + ("\n" + " " * 13).join(lines))
 
 
 def _result(check: dict[str, Any]) -> str:
@@ -76,66 +110,180 @@ def _result(check: dict[str, Any]) -> str:
 
 _SHOWN_ENDED = 5  # of each kind; --json has them all
 _OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
-_SAY = {"holds": say_hold, "runs": say_run, "blockers": say_blocker}
+_REDRAW = 2.0  # seconds; ages and commits change without an event
 
 
 @click.command("status")
+@click.argument("name", required=False)
+@click.option("--watch", is_flag=True, help="Stay on the screen, and keep it current.")
+@click.option("--line", "as_line", is_flag=True, help="Print one short line, for a status bar or a prompt.")
 @all_flag
 @json_flag
-def status(everywhere: bool, as_json: bool) -> None:
-    """Show runs, blockers and holds, with what needs you first."""
+def status(name: str | None, watch: bool, as_line: bool, everywhere: bool, as_json: bool) -> None:
+    """Show what needs you, then one row for each run. With NAME, show all about that run."""
+    if watch + as_line + as_json > 1 or (as_line and name):
+        raise BadInput("Give only one of --watch, --line and --json, and no NAME with --line.")
+    if as_line:
+        return print_line(everywhere)
+    store = open_store()
+
+    def look() -> None:
+        for trouble in _troubles():
+            click.echo(styled(trouble, fg="red"), err=not watch)
+        found = standing(store, None if everywhere else here().project)
+        found = _only(found, name) if name else found
+        if as_json:
+            say_json(found)
+        elif name:
+            for kind, say_one in (("runs", say_run), ("holds", say_hold)):
+                for item in found[kind]:
+                    say_one(item, everywhere)
+        elif any(found.values()):
+            show(found, everywhere)
+        elif faults.set_aside_so_far():
+            say("Nothing has been recorded since the store was set aside.")
+        else:
+            say("Nothing is open. An agent starts a run with `stoprule run start NAME --goal TEXT`.")
+
+    if not watch:
+        return look()
+    with live_screen() as frame:
+        while True:
+            with frame():
+                look()
+            time.sleep(_REDRAW)
+            store.refresh()
+            catch_up(store)
+            outbox.send_in_background(store)
+
+
+def _troubles() -> Iterator[str]:
     try:
-        settings.load(here().config_folder)
+        settings.load(here().root)
     except BadInput as error:
-        click.echo(styled(f"Nothing is held here until this is mended: {error}", fg="red"), err=True)
-    found = standing(open_store(), None if everywhere else here().project)
-    if as_json:
-        say_json(found)
-    elif any(found.values()):
-        show(found, everywhere)
-    else:
-        say("Nothing is open. An agent starts a run with `stoprule run start NAME --goal TEXT`.")
+        yield f"Nothing is held here until this is mended: {error}"
+    for folder in faults.set_aside_so_far():
+        yield (
+            f"A damaged store was set aside in {folder}. Its runs and questions are not shown, and their sessions are "
+            "not held. Start those runs again, then move that folder away."
+        )
+
+
+def _only(found: Standing, name: str) -> Standing:
+    if not (runs := [run for run in found["runs"] if run["name"] == name]):
+        raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status --all` lists the runs.")
+    return {"runs": runs, "blockers": [], "holds": [hold for hold in found["holds"] if name in hold["runs"]]}
 
 
 def show(found: Standing, with_project: bool) -> None:
-    sections: dict[str, list[tuple[str, dict[str, Any]]]] = {"Needs you": [], "Under way": [], "Ended": []}
-    for kind in _SAY:
-        items = found.get(kind, [])
-        for item in items:
-            if item["state"] not in _OVER:
-                needs_you = item.get("next") or (item.get("verdict") == "true_hold" and item["state"] == "open")
-                sections["Needs you" if needs_you else "Under way"].append((kind, item))
-        sections["Ended"] += [(kind, item) for item in items if item["state"] in _OVER][:_SHOWN_ENDED]
-    for title, entries in sections.items():
-        if entries:
+    runs, blockers, holds = (found.get(kind, []) for kind in ("runs", "blockers", "holds"))
+    answers = {hold["next"] for hold in holds}
+    stopped = [run for run in runs if run["next"] and run["next"] not in answers]
+    unraised = [each for each in blockers if each["verdict"] == "true_hold" and each["state"] == "open"]
+
+    def section(title: str, *parts: tuple[Callable[[dict[str, Any], bool], None], list[dict[str, Any]]]) -> None:
+        if any(items for _, items in parts):
             say(title, bold=True)
-        for kind, item in entries:
-            _SAY[kind](item, with_project)
+        for say_one, items in parts:
+            for item in items:
+                say_one(item, with_project)
+
+    section("Needs you", (say_hold, _going(holds)), (_say_need, stopped), (say_blocker, unraised))
+    if runs:
+        _say_rows(sorted(_going(runs), key=lambda run: not (run["next"] or run["holds"])) + _ended(runs), with_project)
+    section("Blockers", (say_blocker, [each for each in _going(blockers) if each not in unraised]))
+    section("Ended", (say_hold, _ended(holds)), (say_blocker, _ended(blockers)))
+
+
+def _going(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [item for item in items if item["state"] not in _OVER]
+
+
+def _ended(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [item for item in items if item["state"] in _OVER][:_SHOWN_ENDED]
+
+
+def _say_need(run: dict[str, Any], with_project: bool) -> None:
+    say(f"  {run['name']}: {_state(run)}{_on(run)}", fg="red")
+    why = run["reason"] or (not run["owner"] and "it has no owner")
+    say_details(project=with_project and run["project"], why=why, next=run["next"])
+
+
+def _say_rows(runs: list[dict[str, Any]], with_project: bool) -> None:
+    rows = [
+        {
+            "MACHINE": run.get("machine", ""),
+            "PROJECT": os.path.basename(run["project"]) if with_project else "",
+            "RUN": run["name"],
+            "BRANCH": run["branch"] or "-",
+            "WORKTREE": os.path.basename(run["checkout"]) + " (gone)" * run["checkout_missing"],
+            "COMMIT": f"{run['commit']['id'][:7]} {age(time.time() - run['commit']['at'])}" if run["commit"] else "-",
+            "BUDGET": _most_used(run),
+            "STATE": _doing(run),
+        }
+        for run in runs
+    ]
+    least = {"MACHINE": 7, "PROJECT": 7, "RUN": 10, "BRANCH": 8, "WORKTREE": 8, "STATE": 18}
+    heading, *lines = table(rows, least, keep_end=("BRANCH", "WORKTREE"))
+    say(heading, bold=True)
+    for run, text in zip(runs, lines, strict=True):
+        say(text, fg="red" if run["next"] else None if run["state"] in _OVER else COLOURS.get(run["state"]))
+
+
+def _most_used(run: dict[str, Any]) -> str:
+    """The part of its budget that is nearest to its limit."""
+    shares = {unit: (part["used"] or 0) / part["limit"] for unit, part in run["budget"].items() if part["limit"]}
+    unit = max(shares, key=lambda unit: shares[unit], default=None)
+    return f"{shares[unit]:.0%} {_SHORT_UNITS.get(unit, unit)}" if unit else "-"
+
+
+def _doing(run: dict[str, Any]) -> str:
+    """Its state, and what it waits for."""
+    state, plan, reason = run["state"], run["plan"], run["reason"] or ""
+    if state in _OVER:
+        return str(state) + ", unverified" * (state == "done" and not run["verified"])
+    if run["holds"]:
+        return f"{state}, asks {listed(run['holds'])}"
+    if run["next"]:
+        return f"{state}, needs you"
+    unit = plan and f"{plan['ticked']} of {plan['items']} done"
+    return reason if reason.startswith(state) else f"{state}, {reason or unit or run['phase']}"
 
 
 _SHOWN = 50
+_GLANCE = 0.5  # seconds between looks for new events
 
 
 @click.command("log")
 @click.option("--run", "name", metavar="NAME", help="Only this run's events.")
 @click.option("--since", type=Duration(), help="Only the last 2h, 7d and so on.")
 @click.option("-n", "--limit", type=click.IntRange(1), help=f"The last N events. [default: {_SHOWN}; all with --json]")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing new events. With --json, one object to a line.")
 @all_flag
 @json_flag
-def log(name: str | None, since: float | None, limit: int | None, everywhere: bool, as_json: bool) -> None:
+def log(
+    name: str | None, since: float | None, limit: int | None, follow: bool, everywhere: bool, as_json: bool
+) -> None:
     """Show what happened, and which rule decided it.
 
     The output of --json, from any number of machines, is input for `stoprule retro`.
     """
     store = open_store()
     project, start = None if everywhere else here().project, store.now - since if since else 0
-    events = history.events(store, project, start, name, limit or (-1 if as_json else _SHOWN))
-    if as_json:
+    seen = history.last_id(store)
+    events = history.events(store, project, start, name, limit or (-1 if as_json and not follow else _SHOWN))
+    if as_json and not follow:
         return say_json(events)
-    for event in events:
-        say(line(event) + (f"  [{event['project']}]" if everywhere else ""))
-    if not events:
+    if not events and not as_json:
         say("Nothing has happened here yet. Stops of a run and helpers' blockers are logged as they come.")
+    while True:
+        for event in events:
+            say(json.dumps(event) if as_json else line(event) + (f"  [{event['project']}]" if everywhere else ""))
+            seen = max(seen, event["id"])
+        if not follow:
+            return
+        time.sleep(_GLANCE)
+        events = history.events(store, project, name=name, after=seen)
 
 
 def line(event: dict[str, Any]) -> str:

@@ -7,7 +7,9 @@ from stoprule.core import budget, gates, runs
 from stoprule.core.records import UNFINISHED, Blocker, Hold, Run
 from stoprule.messages import run as words
 from stoprule.record import Record
-from stoprule.store.db import Store
+from stoprule.store.db import FILE, Store
+from stoprule.system import git, paths
+from stoprule.text import listed, short
 
 RECENT = 7 * 86400
 
@@ -33,7 +35,10 @@ def standing(store: Store, project: str | None) -> Standing:
     return {
         "runs": [run_json(store, run) for run in reversed(store.runs.recent(project, since))],
         "blockers": [blocker_json(blocker) for blocker in reversed(store.blockers.recent(project, since))],
-        "holds": [hold_json(hold) for hold in reversed(store.holds.recent(project, since))],
+        "holds": [
+            hold_json(hold) | {"runs": [run.name for key in hold.runs if (run := store.runs.get(key))]}
+            for hold in reversed(store.holds.recent(project, since))
+        ],
     }
 
 
@@ -46,6 +51,8 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
         **_pick(run, "name goal state owner project started updated"),
         **_pick(run.place, "checkout branch"),
         **_pick(run.gates, "phase verified"),
+        "commit": _last_commit(run) if run.state in UNFINISHED and not lost else None,
+        "holds": [hold.label for hold in store.holds.open_for(run)],
         "stalls": run.progress.stalls,
         "cause": run.escalation and run.escalation.cause,
         "reason": run.reason or loss or _silence(run, store.now - max(run.updated, shared.updated)),
@@ -75,6 +82,46 @@ def blocker_json(blocker: Blocker) -> dict[str, Any]:
 def hold_json(hold: Hold) -> dict[str, Any]:
     command = words.answer_command(hold.id) if hold.state == "open" else None
     return {"id": hold.label, **_pick(hold, "category state question answer project started updated"), "next": command}
+
+
+def print_line(everywhere: bool = False) -> None:
+    """`status --line`. A prompt runs it at every turn, so it starts no git, makes no store and never fails."""
+    try:
+        if os.path.exists(paths.state(FILE)):
+            store = Store(patience=0.2)
+            text = line(store, None if everywhere else git.locate(os.getcwd()).project)
+            print(text, end="\n" * bool(text))
+    except Exception:
+        print("stoprule: see `stoprule status`")
+
+
+def line(store: Store, project: str | None) -> str:
+    """It has only names, labels and counts, so nobody's text reaches a prompt."""
+    if any(run.runner for run in store.runs.unfinished()):
+        catch_up(store)
+    unfinished = [run for run in store.runs.unfinished() if project in (None, run.project)]
+    asking = [hold for hold in store.holds.open() if project in (None, hold.project)]
+    stopped = [run for run in unfinished if runs.needs_a_person(run, store.runs.unfinished_children(run))]
+    needs = [hold.label for hold in asking]
+    needs += [run.name[:20] for run in stopped if not any(run.id in hold.runs for hold in asking)]
+    states = [run.state for run in unfinished if run not in stopped]
+    parts = [f"needs you: {listed(needs, 2)}"] if needs else []
+    if len(unfinished) == len(states) == 1:
+        parts.append(f"{unfinished[0].name[:20]} {states[0]}")
+    else:
+        parts += [f"{states.count(state)} {state}" for state in UNFINISHED if state in states]
+    return " | ".join(parts)
+
+
+def _last_commit(run: Run) -> dict[str, Any] | None:
+    ref = f"refs/heads/{run.place.branch}" if run.place.branch not in ("", "HEAD") else "HEAD"
+    question = ("log", "-1", "--no-show-signature", "--format=%H %ct %s", ref, "--")
+    if not (found := git.optional(run.place.checkout, *question) if run.place.in_git else ""):
+        return None
+    from stoprule.detect.redact import safe
+
+    key, at, subject = found.split(" ", 2)
+    return {"id": key, "at": int(at), "subject": short(safe(subject))}
 
 
 def _silence(run: Run, seconds: float) -> str | None:

@@ -14,16 +14,30 @@ _COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 
 
 def events(
-    store: Store, project: str | None = None, since: float = 0.0, name: str | None = None, newest: int = -1
+    store: Store,
+    project: str | None = None,
+    since: float = 0.0,
+    name: str | None = None,
+    newest: int = -1,
+    after: int = 0,
 ) -> list[dict[str, Any]]:
     """Events, oldest first, each as one flat mapping. `name` is a run's."""
-    return list(newest_first(store, project, since, name, newest))[::-1]
+    return list(newest_first(store, project, since, name, newest, after))[::-1]
+
+
+def last_id(store: Store) -> int:
+    return int(store.db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
 
 
 def newest_first(
-    store: Store, project: str | None = None, since: float = 0.0, name: str | None = None, most: int = -1
+    store: Store,
+    project: str | None = None,
+    since: float = 0.0,
+    name: str | None = None,
+    most: int = -1,
+    after: int = 0,
 ) -> Iterator[dict[str, Any]]:
-    filters = {"at >= ?": since, "project = ?": project, "json_extract(data, '$.name') = ?": name}
+    filters = {"id > ?": after, "at >= ?": since, "project = ?": project, "json_extract(data, '$.name') = ?": name}
     given = {condition: value for condition, value in filters.items() if value is not None}
     query = f"SELECT {', '.join(_COLUMNS)}, data FROM events WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?"
     (identity,), repo = store.db.execute("SELECT id FROM identity").fetchone(), functools.cache(repo_name)
