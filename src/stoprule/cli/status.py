@@ -242,12 +242,14 @@ def _doing(run: dict[str, Any]) -> str:
     state, plan, reason = run["state"], run["plan"], run["reason"] or ""
     if state in _OVER:
         return str(state) + ", unverified" * (state == "done" and not run["verified"])
+    if reason.startswith(state):  # such as "waiting for CI"
+        state, reason = reason, ""
     if run["holds"]:
         return f"{state}, asks {listed(run['holds'])}"
     if run["next"]:
         return f"{state}, needs you"
     unit = plan and f"{plan['ticked']} of {plan['items']} done"
-    return reason if reason.startswith(state) else f"{state}, {reason or unit or run['phase']}"
+    return state if state != run["state"] else f"{state}, {reason or unit or run['phase']}"
 
 
 _SHOWN = 50
