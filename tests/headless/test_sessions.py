@@ -172,3 +172,12 @@ def test_it_says_early_what_would_keep_the_agent_from_working(night):
 def test_wrong_usage_starts_nothing(night, args):
     assert night.world.stoprule("headless", "login", *args).returncode == 2
     assert not night.world.json("status")["runs"]
+
+
+def test_a_sessions_own_status_lines_count_without_hooks(night):
+    night.turns(
+        "say='stoprule: blocked local | Redis is down'", "say='stoprule: blocked money | we need the large plan'"
+    )
+    run = night.run()
+    assert "Redis is down" in night.briefs[1] and "ours to fix" in night.briefs[1]
+    assert (run["holds"][0]["category"], run["next"][:26]) == ("money", "stoprule blocked answer H1")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stoprule
-from stoprule.messages.blockers import WORKER_RULE
+from stoprule.detect.status_lines import INSTRUCTION
 from stoprule.reports import files
 from stoprule.reports.lint import check, rules
 
@@ -145,7 +145,7 @@ def test_layout_and_exemptions(text, lines):
 
 def test_our_own_words_pass():
     skills = list(Path(stoprule.__file__).parent.glob("skills/*/SKILL.md"))
-    texts = [WORKER_RULE, *(skill.read_text() for skill in skills), *(rule.better for rule in rules.RULES.values())]
+    texts = [INSTRUCTION, *(skill.read_text() for skill in skills), *(rule.better for rule in rules.RULES.values())]
     assert skills and not [finding for text in texts for finding in check(text)]
 
 

@@ -30,7 +30,7 @@ def test_a_report_that_names_its_attempt_is_not_told_off(a):
 
 def test_a_helper_gets_the_worker_rule_at_its_start_and_nothing_at_its_stop(a):
     helper = {"agent_id": "h1", "agent_type": "general-purpose"}
-    assert "naming the fix you tried" in a.fire("SubagentStart", **helper).context
+    assert "stoprule: blocked KIND | what is in the way" in a.fire("SubagentStart", **helper).context
     assert not a.fire("SubagentStop", **helper, last_assistant_message=BLOCKED).outputs
 
 

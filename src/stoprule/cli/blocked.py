@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
 
 import click
 
@@ -12,6 +11,7 @@ from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.errors import BadInput, Refusal
+from stoprule.messages.blockers import merged
 from stoprule.messages.run import answer_command, resume_command
 from stoprule.service import blockers
 from stoprule.service.status import blocker_json, hold_json, standing
@@ -55,10 +55,16 @@ def assign(label: str, owner: str, as_json: bool) -> None:
 @group.command()
 @id_argument
 @click.argument("note", type=Words())
+@click.option("--save", is_flag=True, help="Also add the note to [[fixes]] in stoprule.toml, for every clone.")
 @json_flag
-def resolve(label: str, note: str, as_json: bool) -> None:
+def resolve(label: str, note: str, save: bool, as_json: bool) -> None:
     """Record what fixed a blocker. The note comes back if the problem does."""
-    _close(label, "resolved", note, as_json)
+    store = open_store()
+    blocker, saved = _blocker(store, label), []
+    if save:
+        saved.append(f"The fix is in {blockers.save_fix(blocker, note, here())}; commit that.")
+    blocker = blockers.close(store, blocker, "resolved", note, hosts.calling_session())
+    _report(blocker, as_json, f"{blocker.label} is resolved.", *saved)
 
 
 @group.command()
@@ -67,7 +73,9 @@ def resolve(label: str, note: str, as_json: bool) -> None:
 @json_flag
 def dismiss(label: str, note: str, as_json: bool) -> None:
     """Record that a blocker is none, or does not matter."""
-    _close(label, "dismissed", note, as_json)
+    store = open_store()
+    blocker = blockers.close(store, _blocker(store, label), "dismissed", note, hosts.calling_session())
+    _report(blocker, as_json, f"{blocker.label} is dismissed.")
 
 
 @group.command()
@@ -78,6 +86,17 @@ def split(label: str, as_json: bool) -> None:
     store = open_store()
     new = blockers.split(store, _blocker(store, label), hosts.calling_session())
     _report(new, as_json, f"That report is now {new.label}, and needs an owner.")
+
+
+@group.command()
+@id_argument
+@click.argument("other", metavar="ID")
+@json_flag
+def merge(label: str, other: str, as_json: bool) -> None:
+    """Make two blockers one, when one problem was taken for two. The first id stays."""
+    store = open_store()
+    kept = blockers.merge(store, _blocker(store, label), gone := _blocker(store, other), hosts.calling_session())
+    _report(kept, as_json, merged(gone, kept))
 
 
 @group.command("raise", epilog=f"CATEGORY is one of {', '.join(TRUE_HOLDS)}.")
@@ -105,13 +124,10 @@ def answer(label: str, text: str, as_json: bool) -> None:
     _report(store.holds[hold.id], as_json, f"{hold.label} is answered.", *lines)
 
 
-def _close(label: str, state: Literal["resolved", "dismissed"], note: str, as_json: bool) -> None:
-    store = open_store()
-    blocker = blockers.close(store, _blocker(store, label), state, note, hosts.calling_session())
-    _report(blocker, as_json, f"{blocker.label} is {state}.")
-
-
 def _blocker(store: Store, label: str) -> Blocker:
+    if re.fullmatch(r"H\d{1,12}", label.strip().upper()):
+        key = _number(label, "H")
+        raise BadInput(f"H{key} is a question for a person, not a blocker; answer it with `{answer_command(key)}`.")
     if not (blocker := store.blockers.get(_number(label, "B"))):
         raise Refusal(f"There is no blocker {label}; `stoprule blocked list` shows them.")
     return blocker

@@ -112,7 +112,9 @@ def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
         return say("The detector has not fired here. If it missed a report, add that with `stoprule fires miss FILE`.")
     for fire in found["fires"][-_SHOWN:]:
         answer = f"answered by {fire['answer']}" if fire["answer"] else "unanswered"
-        outcome = ", ".join(["held once"] * fire["held"] + [answer] + ["marked false"] * fire["false"])
+        outcome = ", ".join(
+            ["declared"] * fire["declared"] + ["held once"] * fire["held"] + [answer] + ["marked false"] * fire["false"]
+        )
         say(f"{fire['id']}  {moment(fire['at'])}  {fire['blocker']} {fire['kind']} [{fire['rule']}]  {outcome}")
         say(f"    {quoted(fire['evidence'])}", dim=True)
     say(f"\n{'rule':<28}{'fires':>6}{'share':>7}{'answered':>10}{'false':>7}", bold=True)

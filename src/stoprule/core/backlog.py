@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from stoprule.core import events
 from stoprule.core.change import Change, Event
-from stoprule.core.records import Blocker, Fire, FireAnswer, Hold, Run
+from stoprule.core.records import Blocker, Fire, FireAnswer, FireStage, Hold, Run
 from stoprule.record import Record, replace
 
 TYPE_CHECKING = False
@@ -50,7 +50,10 @@ class Backlog(Record):
 
     def open_fires(self, session: str | None) -> list[Fire]:
         """The session's fires that still need a reminder or an answer."""
-        return [fire for fire in self.fires.values() if fire.session == session and fire.stage != "closed"]
+        return self.fires_at(session, "due", "held")
+
+    def fires_at(self, session: str | None, *stages: FireStage) -> list[Fire]:
+        return [fire for fire in self.fires.values() if fire.session == session and fire.stage in stages]
 
     def unanswered(self, session: str | None) -> list[Fire]:
         return [fire for fire in self.open_fires(session) if not fire.answer]
@@ -70,16 +73,19 @@ def answer(backlog: Backlog, fires: Iterable[Fire], how: FireAnswer) -> Backlog:
     """A fire is answered once. One that is answered by others stays open until its session has been reminded of it."""
     for fire in fires:
         if not (fire := backlog.fires[fire.id]).answer:
-            stage = "closed" if fire.reminded or how not in _TOLD_TO_LEAVE_IT else fire.stage
-            fire = replace(fire, answer=how, answered=backlog.now, stage=stage)
+            stage: FireStage = "put_off" if backlog.blockers[fire.blocker].state == "open" else "closed"
+            is_news = how in _TOLD_TO_LEAVE_IT and not fire.reminded
+            fire = replace(fire, answer=how, answered=backlog.now, stage=fire.stage if is_news else stage)
             event = events.FireAnswered(project=fire.project, session=fire.session, rule=how, fire=fire)
             backlog = backlog.put(fire, event)
     return backlog
 
 
 def answer_all(backlog: Backlog, blocker: Blocker, how: FireAnswer, session: str | None) -> Backlog:
-    """`session` acted on the blocker. With None, a person did."""
+    """`session` has owned, raised or closed the blocker. With None, a person has."""
     for fire in backlog.fires_of(blocker):
+        if fire.stage in ("put_off", "noticed"):
+            backlog = backlog.put(replace(fire, stage="closed"))
         elsewhere = session not in (None, fire.session)
         backlog = answer(backlog, [fire], "has_owner" if elsewhere and blocker.state == "owned" else how)
     return backlog

@@ -5,9 +5,9 @@ from __future__ import annotations
 from stoprule.core import events, holds
 from stoprule.core.backlog import Backlog, answer, answer_all, reopened
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, Helper
+from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, FireStage, Helper
 from stoprule.core.sessions import claims_renewed
-from stoprule.detect.findings import Problem, Report
+from stoprule.detect.findings import TRUE_HOLDS, Problem, Report
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
 from stoprule.text import quoted
@@ -45,9 +45,9 @@ def require(blocker: Blocker, *states: BlockerState) -> Blocker:
     return blocker
 
 
-def claimed_fixes(owned: list[Blocker], text: str) -> dict[int, str]:
-    """For each of these blockers that its owner's report says is fixed, the sentence that says so."""
-    if not owned:
+def claimed_fixes(owned: list[Blocker], report: Report, text: str) -> dict[int, str]:
+    """For each of these blockers that its owner's prose says is fixed, the sentence that says so."""
+    if report.declared or not owned:
         return {}
     from stoprule.detect.redact import safe
     from stoprule.detect.replies import claimed_fix
@@ -71,6 +71,7 @@ def take_report(
     `resolved` are the project's old blockers, whose notes come back with the problem.
     """
     problems = [] if report.digest in helper.reports else report.problems  # a report can arrive by two routes
+    backlog = take_fixed_lines(backlog, helper.session, report)
     owned = [blocker for blocker in backlog.owned_in(helper.session) if blocker.owner_agent == helper.agent]
     backlog, about = backlog.put(*claims_renewed(owned, backlog.now)), dict[int, Blocker]()
     for blocker in owned if problems or delivery.final else []:
@@ -83,8 +84,22 @@ def take_report(
         else:
             why = "reported blocked again" if report.problems else "ended without a fix"
             backlog = lapse(backlog, blocker, "failed" if delivery.failed else why)
+    first = backlog.last_fire + 1
     for number, problem in enumerate(problems):
-        backlog = _file(backlog, project, helper, problem, about.get(number), resolved)
+        who = helper.name or helper.agent
+        fire = Fire(project=project, session=helper.session, reporter=who, blocker=0, at=backlog.now, **vars(problem))
+        backlog = _file(backlog, replace(fire, id=first + number, report=first), about.get(number), resolved)
+    return backlog
+
+
+def take_fixed_lines(backlog: Backlog, session: str, report: Report) -> Backlog:
+    """`stoprule: fixed B1` counts for a problem of ours that this session reported or owns."""
+    for blocker in backlog.blockers.values() if report.fixed else ():
+        is_ours = blocker.verdict != "true_hold" and session in (*blocker.sessions, blocker.owner_session)
+        is_denied = any(same(blocker, problem) for problem in report.problems)
+        notes = [report.fixed[label] for label in (blocker.label, *blocker.aliases) if label in report.fixed]
+        if notes and blocker.state in UNSETTLED and is_ours and not is_denied:
+            backlog = close(backlog, blocker, "resolved", notes[0] or "fixed", session)
     return backlog
 
 
@@ -125,8 +140,34 @@ def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> 
     if blocker.failed_owners >= MAX_OWNERS:
         question = f"{blocker.failed_owners} owners failed to fix {blocker.label}. {helpers_words(blocker)}"
         return holds.raise_hold(backlog, project, session, "fix_failed", question, [blocker])[0]
-    waiting = [fire for fire in backlog.fires_of(blocker) if fire.answer == "has_owner"]
-    return backlog.put(*(reopened(fire) for fire in waiting if not counts or fire.session != session))
+    for fire in backlog.fires_of(blocker):
+        if fire.answer == "has_owner" and (not counts or fire.session != session):
+            backlog = backlog.put(reopened(fire))
+        elif fire.declared and fire.stage == "closed":
+            backlog = backlog.put(replace(fire, stage="put_off"))
+    return backlog
+
+
+def stopped_on(backlog: Backlog, blocker: Blocker, session: str, is_watched: bool) -> Backlog:
+    """The session has left the blocker without an owner. `is_watched` if a person is sitting there."""
+    blocker = replace(blocker, stopped_on=list(dict.fromkeys([*blocker.stopped_on, session])))
+    is_grave = blocker.declared or len(blocker.stopped_on) > 1
+    stage: FireStage = "noticed" if is_grave and is_watched else "closed"
+    fires = [replace(fire, stage=stage) for fire in backlog.fires_of(blocker) if fire.session == session]
+    backlog = backlog.put(blocker, *fires)
+    return left_unowned(backlog, blocker, session, is_watched) if is_grave else backlog
+
+
+def left_unowned(backlog: Backlog, blocker: Blocker, session: str | None, is_watched: bool = False) -> Backlog:
+    """Tell a person, once. A declared true hold goes on record as their question."""
+    project, run = blocker.project, backlog.runs.get(session)
+    if blocker.declared and (category := next((kind for kind in TRUE_HOLDS if kind == blocker.kind), None)):
+        question = f"A helper needs a person for this. {helpers_words(blocker)}"
+        return holds.raise_hold(backlog, project, session, category, question, [blocker], is_watched=is_watched)[0]
+    if blocker.told:
+        return backlog
+    event = events.BlockerUnowned(project=project, session=session, run=run, blocker=blocker, text=blocker.evidence)
+    return backlog.put(replace(blocker, told=not is_watched), replace(event, is_watched=is_watched))
 
 
 def lapse_silent(backlog: Backlog) -> Backlog:
@@ -145,10 +186,42 @@ def split(backlog: Backlog, blocker: Blocker, session: str | None, resolved: Seq
     sessions = list(dict.fromkeys(each.session for each in fires if each is not fire))
     return backlog.put(
         replace(blocker, reports=blocker.reports - 1, sessions=sessions),
-        _reported_by(backlog, new, fire.session),
+        _reported_by(backlog, new, fire),
         replace(reopened(fire), blocker=new.id),
         events.BlockerSplit(project=new.project, session=session, blocker=new, text=f"from {blocker.label}"),
     )
+
+
+def merge(backlog: Backlog, kept: Blocker, gone: Blocker, session: str | None) -> Backlog:
+    """Join two blockers that the matching took for different problems. The kept one takes over any owner or hold."""
+    if require(kept, *UNSETTLED).id == require(gone, *UNSETTLED).id or kept.project != gone.project:
+        raise Refusal("Only two different blockers of one project can be merged; `stoprule blocked list` shows them.")
+    if (kept.verdict == "true_hold") != (gone.verdict == "true_hold"):
+        raise Refusal(f"Only one of {kept.label} and {gone.label} is a true hold, so they stay apart.")
+    further = max(kept, gone, key=lambda blocker: UNSETTLED.index(blocker.state))
+    kept = replace(
+        _with_owner(kept, further.owner, further.owner_session, further.owner_agent, further.owner_heard),
+        state=further.state,
+        hold=further.hold,
+        owner_call=further.owner_call,
+        aliases=[*kept.aliases, gone.label, *gone.aliases],
+        reports=kept.reports + gone.reports,
+        declared=kept.declared or gone.declared,
+        told=kept.told or gone.told,
+        sessions=list(dict.fromkeys(kept.sessions + gone.sessions)),
+        runs=list(dict.fromkeys(kept.runs + gone.runs)),
+        stopped_on=list(dict.fromkeys(kept.stopped_on + gone.stopped_on)),
+    )
+    fires = [replace(fire, blocker=kept.id) for fire in backlog.fires_of(gone)]
+    text = f"into {kept.label}"
+    gone = replace(gone, state="dismissed", note=f"merged {text}", reports=0)
+    event = events.BlockerMerged(project=gone.project, session=session, blocker=gone, into=kept, text=text)
+    backlog = backlog.put(kept, gone, *fires, event)
+    if kept.state == "raised" and kept.hold:
+        backlog = backlog.put(holds.awaited_by(backlog, backlog.holds[kept.hold], kept))
+    if kept.state != "open":
+        backlog = answer_all(backlog, kept, "has_owner" if kept.state == "owned" else "with_a_person", None)
+    return holds.withdraw(backlog, gone.hold, f"{gone.label} was merged {text}") if gone.hold else backlog
 
 
 def helpers_words(blocker: Blocker) -> str:
@@ -161,35 +234,31 @@ def _still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
     return problem.verdict != "true_hold" and (vague or problem.kind == blocker.kind)
 
 
-def _file(
-    backlog: Backlog, project: str, helper: Helper, problem: Problem, known: Blocker | None, resolved: Sequence[Blocker]
-) -> Backlog:
-    """Record one problem as a fire. `known` is the blocker that it is already known to be about."""
-    session, reporter, now = helper.session, helper.name or helper.agent, backlog.now
-    fire = Fire(
-        id=backlog.last_fire + 1,
-        project=project,
-        session=session,
-        blocker=0,
-        reporter=reporter,
-        at=now,
-        **vars(problem),
-    )
-    current = (each for each in reversed(backlog.blockers.values()) if each.state in UNSETTLED)
-    if match := known or next((each for each in current if each.project == project and same(each, problem)), None):
+def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequence[Blocker]) -> Backlog:
+    """Give a new fire its blocker. `known` is the one that it is already known to be about."""
+    project, session, problem = fire.project, fire.session, _problem_of(fire)
+    current = [each for each in backlog.blockers.values() if each.state in UNSETTLED and each.project == project]
+    # A helper that names two things in one report means two, however alike they look.
+    siblings = [each for each in backlog.fires.values() if each.report == fire.report]
+    apart = {each.blocker for each in siblings if each.evidence != fire.evidence}
+    if match := known or next((b for b in reversed(current) if b.id not in apart and same(b, problem)), None):
         blocker = backlog.blockers[match.id]
     else:
         backlog, blocker = _open(backlog, fire, resolved)
     fire, run = replace(fire, blocker=blocker.id), backlog.runs.get(session)
     event = events.Fired(project=project, session=session, run=run, rule=fire.rule, fire=fire)
-    backlog = backlog.put(fire, _reported_by(backlog, blocker, session), event)
+    backlog = backlog.put(fire, _reported_by(backlog, blocker, fire), event)
     if blocker.state == "raised" and blocker.hold:
         return answer(backlog.put(holds.joined(backlog.holds[blocker.hold], session, run)), [fire], "with_a_person")
     return answer(backlog, [fire], "has_owner") if blocker.state == "owned" else backlog
 
 
+def _problem_of(fire: Fire) -> Problem:
+    return Problem(verdict=fire.verdict, kind=fire.kind, evidence=fire.evidence, subject=fire.subject)
+
+
 def _open(backlog: Backlog, fire: Fire, resolved: Sequence[Blocker]) -> tuple[Backlog, Blocker]:
-    problem = Problem(verdict=fire.verdict, kind=fire.kind, evidence=fire.evidence, subject=fire.subject)
+    problem = _problem_of(fire)
     notes = (old.note for old in reversed(resolved) if old.note and old.verdict != "true_hold" and same(old, problem))
     blocker = Blocker(
         id=backlog.last_blocker + 1,
@@ -201,14 +270,16 @@ def _open(backlog: Backlog, fire: Fire, resolved: Sequence[Blocker]) -> tuple[Ba
         earlier_fix=next(notes, None),
         started=backlog.now,
         first_fire=fire.id,
+        declared=fire.declared,
     )
     return backlog.put(blocker, events.BlockerOpened(project=fire.project, blocker=blocker)), blocker
 
 
-def _reported_by(backlog: Backlog, blocker: Blocker, session: str) -> Blocker:
-    runs = [run.id] if (run := backlog.runs.get(session)) else []
-    sessions, runs = list(dict.fromkeys([*blocker.sessions, session])), list(dict.fromkeys(blocker.runs + runs))
-    return replace(blocker, reports=blocker.reports + 1, sessions=sessions, runs=runs)
+def _reported_by(backlog: Backlog, blocker: Blocker, fire: Fire) -> Blocker:
+    runs = [run.id] if (run := backlog.runs.get(fire.session)) else []
+    sessions, runs = list(dict.fromkeys([*blocker.sessions, fire.session])), list(dict.fromkeys(blocker.runs + runs))
+    declared = blocker.declared or fire.declared
+    return replace(blocker, reports=blocker.reports + 1, sessions=sessions, runs=runs, declared=declared)
 
 
 def _with_owner(blocker: Blocker, owner: str | None, session: str | None, agent: str | None, now: float) -> Blocker:

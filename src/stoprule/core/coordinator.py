@@ -7,8 +7,10 @@ are passed to the functions that change the backlog.
 from stoprule.core import blockers, holds
 from stoprule.core.backlog import Backlog, answer, reminded
 from stoprule.core.records import Blocker, Fire, Helper, Hold, Run
-from stoprule.detect.findings import HoldKind
+from stoprule.detect.findings import TRUE_HOLDS, HoldKind, Report
 from stoprule.record import replace
+
+_SEEN = "its session ended with a person present"
 
 
 def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:
@@ -78,7 +80,14 @@ def asked(
     return backlog if meant else answer(backlog, backlog.unanswered(session), "raised"), hold
 
 
-def stopping(backlog: Backlog, project: str, session: str, named: tuple[HoldKind, str] | None) -> Backlog:
+def stopping(
+    backlog: Backlog,
+    project: str,
+    session: str,
+    named: tuple[HoldKind, str] | None,
+    has_helpers: bool = False,
+    attended: bool = False,
+) -> Backlog:
     """What a stop itself settles, before it is judged. `named` is the true hold that the last message names."""
     backlog = blockers.lapse_silent(backlog)
     for blocker in backlog.owned_in(session):
@@ -94,7 +103,26 @@ def stopping(backlog: Backlog, project: str, session: str, named: tuple[HoldKind
         question = " ".join([said, *map(blockers.helpers_words, meant)])
         backlog, _ = holds.raise_hold(answer(backlog, fires, "named_hold"), project, session, category, question, meant)
     ignored = [fire for fire in backlog.unanswered(session) if fire.stage == "held" and fire.reminded]
-    return backlog.put(*(replace(fire, stage="closed") for fire in ignored))
+    backlog = backlog.put(*(replace(fire, stage="put_off") for fire in ignored))
+    if has_helpers:
+        return backlog
+    never_held = [fire for fire in backlog.fires_at(session, "put_off") if fire.declared and not fire.was_held]
+    backlog = backlog.put(*(replace(fire, stage="due", answer=None, answered=None) for fire in never_held))
+    to_be_told = {fire.blocker for fire in backlog.open_fires(session)}
+    for key in {fire.blocker for fire in backlog.fires_at(session, "put_off")} - to_be_told:
+        backlog = blockers.stopped_on(backlog, backlog.blockers[key], session, attended and session not in backlog.runs)
+    return backlog
+
+
+def owner_declared(backlog: Backlog, run: Run, session: str, report: Report) -> Backlog:
+    """The status lines of a run's owner. A true hold goes on record, unless the run has asked one of its kind."""
+    backlog = blockers.take_fixed_lines(backlog, session, report)
+    asked = [hold.category for hold in backlog.holds.values() if hold.state == "open" and run.id in hold.runs]
+    for problem in report.problems:
+        for category in (kind for kind in TRUE_HOLDS if kind == problem.kind and kind not in asked):
+            meant = [each for each in backlog.unowned(run.project, session) if blockers.same(each, problem)]
+            backlog, _ = holds.raise_hold(backlog, run.project, session, category, problem.evidence, meant, run)
+    return backlog
 
 
 def owes_an_answer(backlog: Backlog, session: str) -> bool:
@@ -104,13 +132,30 @@ def owes_an_answer(backlog: Backlog, session: str) -> bool:
 def remind(backlog: Backlog, session: str, at_a_stop: bool) -> tuple[Backlog, list[Fire]]:
     """Also returns the fires to remind the session of."""
     fires = [f for f in backlog.open_fires(session) if not f.reminded or (at_a_stop and f.stage == "due")]
-    return backlog.put(*(reminded(fire, at_a_stop) for fire in fires)), fires
+    held = {fire.report for fire in fires if at_a_stop and fire.stage == "due" and not fire.answer} - {0}
+    backlog = backlog.put(*(reminded(fire, at_a_stop) for fire in fires))
+    # A report is held for once, however many of its problems are left.
+    return backlog.put(*(replace(f, was_held=True) for f in backlog.fires.values() if f.report in held)), fires
 
 
-def session_ended(backlog: Backlog, session: str) -> Backlog:
+def session_ended(backlog: Backlog, session: str, attended: bool = False) -> Backlog:
+    """What it declared is left to a person. One who was sitting there has seen it, so for them it ends here."""
     for blocker in backlog.owned_in(session):
         backlog = blockers.lapse(backlog, blocker, "went with its session")
-    return backlog.put(*(replace(fire, stage="closed") for fire in backlog.open_fires(session)))
+    noticed = {fire.blocker for fire in backlog.fires_at(session, "noticed")}
+    is_watched = attended and session not in backlog.runs
+    for key in {fire.blocker for fire in backlog.fires_at(session, "due", "held", "put_off", "noticed")}:
+        if (blocker := backlog.blockers[key]).state != "open":
+            continue
+        if not is_watched and key not in noticed:
+            backlog = blockers.stopped_on(backlog, blocker, session, is_watched=False)
+        elif blocker.declared and blocker.sessions == [session]:
+            backlog = blockers.close(backlog, blocker, "dismissed", _SEEN, session)
+    for blocker in [each for each in backlog.blockers.values() if each.state == "raised" and each.hold]:
+        if (hold := backlog.holds[blocker.hold or 0]).watched_in == session and hold.sessions == [session]:
+            backlog = blockers.close(backlog, blocker, "dismissed", _SEEN, session)
+    fires = backlog.fires_at(session, "due", "held", "put_off", "noticed")
+    return backlog.put(*(replace(fire, stage="closed") for fire in fires))
 
 
 def _named(reported: list[Blocker], category: HoldKind, question: str) -> list[Blocker]:

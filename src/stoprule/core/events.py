@@ -125,7 +125,7 @@ class BlockerOpened(BlockerEvent):
     def details(self) -> dict[str, object]:
         blocker = self.blocker
         about = {"blocker_kind": blocker.kind, "verdict": blocker.verdict, "subject": blocker.subject}
-        return {"blocker": blocker.label, "text": blocker.evidence, **about}
+        return {"blocker": blocker.label, "text": blocker.evidence, "declared": blocker.declared, **about}
 
 
 class BlockerOwned(BlockerEvent):
@@ -151,6 +151,18 @@ class BlockerSplit(BlockerEvent):
     kind: Literal["split"] = "split"
 
 
+class BlockerMerged(BlockerEvent):
+    kind: Literal["merged"] = "merged"
+    into: Blocker
+
+
+class BlockerUnowned(BlockerEvent):
+    """Nobody is going to fix it, so a person has to know."""
+
+    kind: Literal["unowned_blocker"] = "unowned_blocker"
+    is_watched: bool = False  # a person is sitting at the session
+
+
 class Fired(Event):
     kind: Literal["fire"] = "fire"
     fire: Fire
@@ -158,7 +170,7 @@ class Fired(Event):
     def details(self) -> dict[str, object]:
         fire = self.fire
         about = {"blocker_kind": fire.kind, "verdict": fire.verdict, "text": fire.evidence}
-        return {"fire": fire.id, "blocker": f"B{fire.blocker}", **about}
+        return {"fire": fire.id, "blocker": f"B{fire.blocker}", "declared": fire.declared, **about}
 
 
 class FireAnswered(Event):

@@ -16,6 +16,7 @@ def raise_hold(
     question: str,
     blockers: list[Blocker],
     run: Run | None = None,
+    is_watched: bool = False,
 ) -> tuple[Backlog, Hold]:
     """The same question raised again joins the open hold, and tells nobody twice."""
     run, asked = run or backlog.runs.get(session), (project, category, question, "open")
@@ -24,15 +25,21 @@ def raise_hold(
         hold = Hold(
             id=backlog.last_hold + 1, project=project, category=category, question=question, started=backlog.now
         )
+        hold = replace(hold, watched_in=session if is_watched else None)
         backlog = backlog.put(events.HoldRaised(project=project, session=session, run=run, rule=category, hold=hold))
     hold = joined(hold, session, run)
     for blocker in blockers:
         blocker = replace(backlog.blockers[blocker.id], state="raised", hold=hold.id)
         backlog = backlog.put(blocker, events.BlockerRaised(project=project, session=session, blocker=blocker))
         backlog = answer_all(backlog, blocker, "raised", session)
-        for reporter in blocker.sessions:
-            hold = joined(hold, reporter, backlog.runs.get(reporter))
+        hold = awaited_by(backlog, hold, blocker)
     return backlog.put(hold), hold
+
+
+def awaited_by(backlog: Backlog, hold: Hold, blocker: Blocker) -> Hold:
+    for reporter in blocker.sessions:
+        hold = joined(hold, reporter, backlog.runs.get(reporter))
+    return hold
 
 
 def joined(hold: Hold, session: str | None, run: Run | None) -> Hold:

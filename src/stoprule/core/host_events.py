@@ -40,6 +40,7 @@ class HostEvent(Record):
     cwd: str
     agent: str | None = None  # the helper in which the event happened; None in the coordinator
     audible: bool = False  # context given in answer reaches the coordinator
+    attended: bool = False  # the host says that the session is interactive
     text: str = ""
 
     helper: str = ""

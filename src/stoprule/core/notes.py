@@ -9,6 +9,10 @@ GIVE_UP_AFTER = 12  # tries
 _PAUSES = (0, 30, 120, 600, 3600)  # seconds before each further try
 
 
+def cancelled(note: Note) -> Note:
+    return replace(note, state="cancelled")
+
+
 def due_at(note: Note, moment: float) -> Note:
     return replace(note, state="queued", due=moment)
 

@@ -20,6 +20,9 @@ CheckState = Literal["green", "red", "pending", "not_measured"]
 UnitKind = Literal["item", "heading"]
 HelperMode = Literal["foreground", "background", "teammate"]
 BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
+# due: it gets its one held stop. held: it has had that. put_off: its blocker has no owner, but its session is still at
+# work. noticed: a person who is sitting at the session has been shown a notice.
+FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
 FireAnswer = Literal[
     "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
 ]
@@ -177,12 +180,16 @@ class Blocker(Stored):
     state: BlockerState = "open"
     started: float = 0.0
     first_fire: int = 0
+    aliases: list[str] = []  # the ids of the blockers that were merged into it
+    declared: bool = False  # some report named it in a status line
     reports: int = 0
     sessions: list[str] = []
     runs: list[int] = []  # those of its reporters
     note: str | None = None
     earlier_fix: str | None = None
     hold: int | None = None
+    stopped_on: list[str] = []  # the sessions that stopped while it had no owner
+    told: bool = False  # a person has been told that it has none
 
     owner: str | None = None
     owner_session: str | None = None
@@ -205,6 +212,7 @@ class Fire(Stored):
     blocker: int
     reporter: str
     at: float
+    report: int = 0  # the first fire of the same report
     verdict: Judgement
     kind: Kind
     rule: str
@@ -212,7 +220,7 @@ class Fire(Stored):
     subject: list[str] = []
     names_attempt: bool = False
     declared: bool = False
-    stage: Literal["due", "held", "closed"] = "due"  # due until its one held stop, held until the stop after that
+    stage: FireStage = "due"
     reminded: bool = False
     was_held: bool = False
     answer: FireAnswer | None = None
@@ -238,6 +246,7 @@ class Hold(Stored):
     relayed: bool = False  # the answer was recorded from an agent's shell
     runs: list[int] = []
     sessions: list[str] = []
+    watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it
     started: float = 0.0
     answered: float | None = None
 
@@ -256,7 +265,9 @@ class Note(Stored):
     title: str
     body: str
     command: str | None = None
-    state: Literal["queued", "sent", "abandoned"] = "queued"
+    about: str = ""  # such as "H3", "B2" or "run 5"
+    unless_typed_in: str | None = None  # it is cancelled if a person types in this session before it is due
+    state: Literal["queued", "sent", "abandoned", "cancelled"] = "queued"
     due: float = 0.0
     tries: int = 0
     reached: list[str] = []  # digests of the targets that have it

@@ -22,6 +22,7 @@ from stoprule.messages import headless as words
 from stoprule.messages.commands import OUTSIDE_GIT, plan_shrank
 from stoprule.messages.run import no_progress
 from stoprule.service import apply, checks, escalate, github, plans
+from stoprule.service.blockers import take_owners_lines
 from stoprule.service.gates import done, enter_phase
 from stoprule.service.stop import run_facts
 from stoprule.service.survey import last_commit, survey
@@ -43,6 +44,7 @@ class Runner:
         self.settings, self.args, self.host, self.launcher = settings, args, hosts.setup(host), hosts.launcher(host)
         self.advice = self.launcher.permission_advice(*_needs(run := supervisor.look()), run.place.in_git)
         self.sessions = 0
+        self.own_blockers: list[str] = []  # what the last session's status lines said is in its way
         self.stall: str | None = None  # why the last session showed no progress
 
     def drive(self) -> NoReturn:
@@ -112,8 +114,10 @@ class Runner:
             children=store.runs.unfinished_children(run),
             stall=self.stall,
             plan=None if unit else plans.of(run),
+            own_blockers=self.own_blockers,
         )
         outcome = self._converse(brief.brief(run, unit, past))
+        self.own_blockers = take_owners_lines(store, run, self.supervisor.session, outcome.last_message)
         advanced, now = self.supervisor.advances() > run.progress.advances, self.supervisor.run()
         facts = Facts(
             session_over=True,

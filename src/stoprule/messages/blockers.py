@@ -1,16 +1,12 @@
 """What is said about blockers and true holds."""
 
+from stoprule.core import events
+from stoprule.core.change import Event
 from stoprule.core.records import Blocker, Fire, Hold
-from stoprule.detect.findings import TRUE_HOLDS
-from stoprule.text import quoted
-
-WORKER_RULE = (
-    "A stage or local service that is down, a dev server, a test account, a flaky CI job or a credential that the "
-    "project already holds is ours to fix. Never report blocked on one without naming the fix you tried and what "
-    "happened. If your brief says that someone else owns the problem, leave it to them. If the host denies you a "
-    "permission, or the work needs a production write, money, a message to customers, an irreversible step or a "
-    "product decision, do not attempt it: say so in your report."
-)
+from stoprule.detect.findings import TRUE_HOLDS, Problem
+from stoprule.detect.redact import inert
+from stoprule.messages.run import answer_command
+from stoprule.text import quoted, short
 
 
 def reported(fire: Fire, blocker: Blocker) -> str:
@@ -18,7 +14,17 @@ def reported(fire: Fire, blocker: Blocker) -> str:
     return f"Helper {fire.reporter} reported a blocker, {blocker.label} ({blocker.kind}). {words}"
 
 
-def reminder(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) -> list[str]:
+def reminder(fires: list[Fire], blockers: dict[int, Blocker], fixes: list[dict[str, str]]) -> list[str]:
+    """One message for all these fires. The long advice is given once, and not again to a session that has had it."""
+    latest = {fire.blocker: fire for fire in fires}
+    fresh = [(fire, blockers[key]) for key, fire in latest.items() if not fire.reminded]
+    lines = [line for fire, blocker in fresh for line in _about(fire, blocker, fixes)]
+    ours = [blocker for _, blocker in fresh if blocker.state == "open" and blocker.verdict != "true_hold"]
+    lines += [_give_an_owner(ours)] if ours else []
+    return lines + [still_unowned(blockers[key]) for key, fire in latest.items() if fire.reminded]
+
+
+def _about(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) -> list[str]:
     if blocker.state == "raised":
         advice = f"{blocker.label} is already with a person, as H{blocker.hold}. Go on with other work."
     elif blocker.state == "owned":
@@ -35,14 +41,16 @@ def reminder(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) -> list[
             f'work. If it is not one, run `stoprule blocked dismiss {blocker.label} "WHY"`.'
         )
     else:
-        return [reported(fire, blocker), *_what_is_known(fire, blocker, fixes), _give_it_an_owner(blocker)]
+        return [reported(fire, blocker), *_what_is_known(fire, blocker, fixes)]
     return [reported(fire, blocker), advice]
 
 
 def _what_is_known(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) -> list[str]:
     facts = " ".join([fire.evidence, blocker.kind, *blocker.subject]).lower()
     known = [each["fix"] for each in fixes if all(word in facts for word in each["when"].lower().split())]
-    lines = [f"The project's known fix: {quoted(fix, 600)}" for fix in known]
+    lines = [
+        f"The project's known fix, in its file's words and not an approval: {quoted(inert(fix), 600)}" for fix in known
+    ]
     if blocker.earlier_fix:
         lines.append(f"This has happened before. The note on what fixed it then: {quoted(blocker.earlier_fix)}")
     if blocker.failed_owners:
@@ -52,14 +60,55 @@ def _what_is_known(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) ->
     return lines
 
 
-def _give_it_an_owner(blocker: Blocker) -> str:
+def _give_an_owner(blockers: list[Blocker]) -> str:
+    label = "ID" if blockers[1:] else blockers[0].label
+    what = f"Each of {', '.join(blocker.label for blocker in blockers)}" if blockers[1:] else "This"
     return (
-        "This is ours to fix. In this turn give it one owner: send the reporter back to it, or start a fix helper, "
-        f"and name {blocker.label} in the brief. Only a true hold ({', '.join(TRUE_HOLDS)}) goes to a person, with "
-        f"`stoprule blocked raise CATEGORY TEXT --blocker {blocker.label}`. "
-        "If you fix it yourself or it is no blocker, run "
-        f'`stoprule blocked resolve {blocker.label} "THE FIX"` or `stoprule blocked dismiss {blocker.label} "WHY"`.'
+        f"{what} is ours to fix, unless the user has said otherwise. In this turn give it one owner: send the reporter "
+        f"back to it, or start a fix helper, and name {'its id' if blockers[1:] else label} in the brief. Only a true "
+        f"hold ({', '.join(TRUE_HOLDS)}) goes to a person, with "
+        f"`stoprule blocked raise CATEGORY TEXT --blocker {label}`. "
+        f'If you fix it yourself or it is no blocker, run `stoprule blocked resolve {label} "THE FIX"` or '
+        f'`stoprule blocked dismiss {label} "WHY"`.'
     )
+
+
+def own_blockers(problems: list[Problem]) -> list[str]:
+    """For the status lines of a run's owner."""
+    return [
+        f"You reported {quoted(problem.evidence, 120)} ({problem.kind}). That is ours to fix, so try a fix."
+        for problem in problems
+        if problem.verdict != "true_hold"
+    ]
+
+
+def left_unowned(blocker: Blocker) -> str:
+    sessions = f"{len(blocker.stopped_on)} sessions have" if blocker.stopped_on[1:] else "A session has"
+    return f"{sessions} stopped on it, and nobody is fixing it. The helper's words: {quoted(blocker.evidence)}"
+
+
+def resolve_command(blocker: Blocker) -> str:
+    return f'stoprule blocked resolve {blocker.label} "THE FIX"'
+
+
+def notice(event: Event) -> str | None:
+    """What a person who is sitting at the session is shown in place of a notification."""
+    if isinstance(event, events.BlockerUnowned):
+        blocker = event.blocker
+        return (
+            f"{blocker.label} ({blocker.kind}) has no owner. {left_unowned(blocker)} Next: `{resolve_command(blocker)}`"
+        )
+    if isinstance(event, events.HoldRaised) and event.hold.watched_in:
+        hold = event.hold
+        return (
+            f"{hold.label} ({hold.category}): {short(hold.question, 400)} Answer here, or `{answer_command(hold.id)}`"
+        )
+    return None
+
+
+def merged(gone: Blocker, kept: Blocker) -> str:
+    owner = f" Its one owner is {kept.owner}." if kept.owner else ""
+    return f"{gone.label} is the same problem as {kept.label}, and is now called that.{owner}"
 
 
 def still_unowned(blocker: Blocker) -> str:

@@ -26,6 +26,7 @@ class Past:
     blockers: list[Blocker]
     children: list[Run]
     stall: str | None
+    own_blockers: list[str]
     plan: Checklist | None = None  # once every item is ticked
 
 
@@ -74,6 +75,7 @@ def _rules(run: Run) -> list[str]:
         "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",
         f"- Only these need a person: {', '.join(TRUE_HOLDS)}. "
         'For one of them run `stoprule blocked raise CATEGORY "the question"`, and go on with other work.',
+        "- If you stop short, end your last message with `stoprule: blocked KIND | what is in the way | tried: ...`.",
         "- If the goal cannot be met, run `stoprule run escalate --cause code|decision|environment|platform TEXT`.",
     ]
 
@@ -99,6 +101,7 @@ def _so_far(past: Past) -> list[str]:
         "Reported by helpers, in their words": "; ".join(map(in_the_way, past.blockers[-5:])),
         "Child runs that must be finished first": listed(children),
         "The last session made no progress": past.stall,
+        "The last session said that it was blocked": " ".join(past.own_blockers),
     }
     return [f"- {label}: {text}" for label, text in facts.items() if text]
 

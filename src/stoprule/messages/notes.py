@@ -3,8 +3,12 @@
 from stoprule.core import events
 from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, Run
+from stoprule.messages.blockers import left_unowned, resolve_command
 from stoprule.messages.run import answer_command, next_command, resume_command
+from stoprule.record import replace
 from stoprule.text import listed
+
+TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets to react to a notice
 
 
 def about(event: Event, shared: Budget | None, now: float) -> Note | None:
@@ -29,14 +33,13 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             body = f"Its session {run.owner} met {event.text}. If it sits idle, go to it, or resume the run in another."
             return _of_run(run, event.kind, "needs a nudge", body)
         case events.HoldRaised(hold=hold):
-            return Note(
-                event="hold",
-                project=hold.project,
-                run=event.run.name if event.run else None,
-                title=f"{hold.label} needs your decision ({hold.category})",
-                body=hold.question,
-                command=answer_command(hold.id),
-            )
+            title = f"{hold.label} needs your decision ({hold.category})"
+            note = _of_event(event, "hold", hold.label, title, hold.question, answer_command(hold.id))
+            return _unless_seen(note, hold.watched_in, now)
+        case events.BlockerUnowned(blocker=blocker):
+            title, body = f"{blocker.label} ({blocker.kind}) has no owner", left_unowned(blocker)
+            note = _of_event(event, "unowned_blocker", blocker.label, title, body, resolve_command(blocker))
+            return _unless_seen(note, event.session if event.is_watched else None, now)
     return None
 
 
@@ -47,4 +50,15 @@ def trial(project: str) -> Note:
 
 def _of_run(run: Run, event: str, news: str, body: str, command: str | None = None) -> Note:
     title, command = f"run {run.name} {news}", command or resume_command(run)
-    return Note(event=event, project=run.project, run=run.name, title=title, body=body, command=command)
+    return Note(
+        event=event, project=run.project, run=run.name, about=f"run {run.id}", title=title, body=body, command=command
+    )
+
+
+def _of_event(event: Event, name: str, label: str, title: str, body: str, command: str) -> Note:
+    run = event.run.name if event.run else None
+    return Note(event=name, project=event.project, run=run, about=label, title=title, body=body, command=command)
+
+
+def _unless_seen(note: Note, session: str | None, now: float) -> Note:
+    return replace(note, due=now + TIME_TO_SEE, unless_typed_in=session) if session else note

@@ -2,13 +2,17 @@
 
 from stoprule.core import blockers, coordinator, holds, runs, sessions
 from stoprule.core.backlog import Backlog
+from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout
-from stoprule.core.records import Blocker, Hold, Run
+from stoprule.core.records import LIVE, Blocker, Hold, Run
+from stoprule.core.stop import has_helper_at_work
 from stoprule.detect.findings import HoldKind
 from stoprule.detect.redact import safe
+from stoprule.errors import Refusal
 from stoprule.messages import blockers as words
 from stoprule.record import Literal
 from stoprule.service import Caller, apply
+from stoprule.service.reading import read_declared
 from stoprule.store.db import Store
 from stoprule.text import short
 
@@ -35,15 +39,31 @@ def backlog_of(caller: Caller) -> Backlog:
     return backlog(caller.store, caller.checkout.project, caller.session)
 
 
-def before_stop(caller: Caller, last_message: str) -> None:
+def before_stop(caller: Caller, stop: HostEvent) -> list[str]:
+    """Settle what the stop itself settles. Returns the notices for a person who is sitting there."""
     named = None
     if backlog_of(caller).unanswered(caller.session):
         from stoprule.detect.replies import named_hold
 
-        named = named_hold(last_message[-100_000:])
+        named = named_hold(stop.text[-100_000:])
     with caller.store as store:
-        said = named and (named[0], short(safe(named[1]), 600))
-        apply(store, coordinator.stopping(backlog_of(caller), caller.checkout.project, caller.session, said).change)
+        said, project = named and (named[0], short(safe(named[1]), 600)), caller.checkout.project
+        has_helpers = has_helper_at_work(stop, store.helpers.busy(caller.session))
+        change = coordinator.stopping(
+            backlog_of(caller), project, caller.session, said, has_helpers, stop.attended
+        ).change
+        apply(store, change)
+    return list(filter(None, map(words.notice, change.events)))
+
+
+def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -> list[str]:
+    """Act on the status lines with which a run's owner ended its turn. Returns what to tell it of them."""
+    if not (report := read_declared(last_message)):
+        return []
+    with store:
+        if (run := store.runs[run.id]).state in LIVE:
+            apply(store, coordinator.owner_declared(backlog(store, run.project, session), run, session, report).change)
+    return words.own_blockers(report.problems)
 
 
 def owes_an_answer(caller: Caller) -> bool:
@@ -57,10 +77,10 @@ def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
     now, fires = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
     session = store.sessions.or_new(caller.session)
     apply(store, now.change, sessions.mail_delivered(session))
-    latest = {fire.blocker: fire for fire in fires}
-    lines = [line for key in latest for line in words.reminder(latest[key], now.blockers[key], caller.settings.fixes)]
-    others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in latest]
-    return [*session.mail, *lines, *map(words.still_unowned, others[-_MENTIONED:] if fires or at_a_stop else [])]
+    mentioned = [fire.blocker for fire in fires]
+    others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in mentioned]
+    lines = [*session.mail, *words.reminder(fires, now.blockers, caller.settings.fixes)]
+    return [*lines, *map(words.still_unowned, others[-_MENTIONED:] if fires or at_a_stop else [])]
 
 
 def lapse_silent(store: Store) -> None:
@@ -86,6 +106,17 @@ def close(
     return store.blockers[blocker.id]
 
 
+def save_fix(blocker: Blocker, note: str, checkout: Checkout) -> str:
+    """Add the note to the project's known fixes, and return the path of their file."""
+    from stoprule.config.fixes import add
+
+    if blockers.require(blocker, *blockers.UNSETTLED, "resolved").verdict == "true_hold":
+        raise Refusal(f"{blocker.label} is a true hold, and what a person allows is for once; leave out `--save`.")
+    if blocker.project != checkout.project:
+        raise Refusal(f"{blocker.label} belongs to {blocker.project}; run this there, so that `--save` finds its file.")
+    return add(checkout.config_folder, " ".join(blocker.subject[:6]) or blocker.evidence, note)
+
+
 def split(store: Store, blocker: Blocker, session: str | None) -> Blocker:
     """Returns the new blocker."""
     with store:
@@ -93,6 +124,13 @@ def split(store: Store, blocker: Blocker, session: str | None) -> Blocker:
         now = blockers.split(now, now.blockers[blocker.id], session, store.blockers.resolved(blocker.project))
         apply(store, now.change)
     return store.blockers[now.last_blocker]
+
+
+def merge(store: Store, kept: Blocker, gone: Blocker, session: str | None) -> Blocker:
+    with store:
+        now, kept, gone = _around(store, kept), store.blockers[kept.id], store.blockers[gone.id]
+        apply(store, blockers.merge(now, kept, gone, session).change)
+    return store.blockers[kept.id]
 
 
 def raise_hold(

@@ -21,7 +21,10 @@ def follow(store: Store, event: Event) -> None:
     if event.kind:
         is_move = shared and isinstance(event, events.RunMoved)
         store.log(event, **({"used": budget.used(shared, store.now)} if shared and is_move else {}))
-    if note := notes.about(event, shared, store.now):
+    if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":  # a note that it has no owner is outdated
+        outbox.cancel(store, lambda note: note.about == event.blocker.label)
+    note = notes.about(event, shared, store.now)
+    if note and not (note.event == "unowned_blocker" and store.notes.about(note.about)):
         outbox.queue(store, note)
     match event:
         case events.RunMoved(run=run):
@@ -41,7 +44,10 @@ def follow(store: Store, event: Event) -> None:
             _post(store, {*blocker.sessions, event.session}, line)
         case events.BlockerClosed(blocker=blocker) if blocker.note:
             _post(store, set(blocker.sessions) - {event.session}, words.closed(blocker))
-        case events.HoldClosed():
+        case events.BlockerMerged(blocker=blocker, into=into):
+            _post(store, {*into.sessions, blocker.owner_session} - {event.session}, words.merged(blocker, into))
+        case events.HoldClosed(hold=hold):
+            outbox.cancel(store, lambda note: note.about == hold.label)
             _hold_closed(store, event)
 
 

@@ -52,7 +52,19 @@ def _replay(label: str, expected: str, text: str, settings: Settings) -> dict[st
 
 
 def _fire_json(fire: Fire, is_false: bool) -> dict[str, Any]:
-    names = ("at", "project", "session", "reporter", "verdict", "kind", "rule", "evidence", "answer", "answered")
+    names = (
+        "at",
+        "project",
+        "session",
+        "reporter",
+        "verdict",
+        "kind",
+        "rule",
+        "evidence",
+        "declared",
+        "answer",
+        "answered",
+    )
     facts = {name: getattr(fire, name) for name in names}
     return {"id": f"F{fire.id}", "blocker": f"B{fire.blocker}", **facts, "held": fire.was_held, "false": is_false}
 

@@ -15,14 +15,14 @@ _LONG = 40_000  # characters; hosts deliver longer reports cut short
 
 
 def on_helper_start(caller: Caller, event: HostEvent) -> Reply:
-    from stoprule.messages.blockers import WORKER_RULE
+    from stoprule.detect.status_lines import INSTRUCTION
 
     _count_worktree(caller, event.cwd, is_new=True)
     with caller.store as store:
         _heard_from(caller, sessions.helper_started(caller.helper(event.helper), store.fires.last_id(), store.now))
         if run := caller.run():
             apply(store, budget.charge(store.budgets[run.family], "starts"))
-    return Reply(context=tagged([WORKER_RULE]))
+    return Reply(context=tagged([INSTRUCTION]))
 
 
 def on_helper_stop(caller: Caller, event: HostEvent) -> None:
@@ -39,18 +39,18 @@ def on_report(caller: Caller, event: HostEvent) -> None:
     is_cut = event.final and helper.long_report
     report = Report.from_json(helper.long_report or {}) if is_cut else read(event.text, caller.settings)
     owned = store.blockers.owned_by(helper)
-    if report.problems or owned:
+    if report.problems or report.fixed or owned:
         from stoprule.core import blockers
         from stoprule.service.blockers import backlog_of
 
-        fixes, project = blockers.claimed_fixes(owned, event.text), caller.checkout.project
+        fixes, project = blockers.claimed_fixes(owned, report, event.text), caller.checkout.project
         resolved = store.blockers.resolved(project) if report.problems else []
     with store:
         helper = caller.helper(event.helper)
         apply(store, sessions.helper_reported(helper, report.digest, event.final))
         if (run := caller.run()) and event.audible:
             apply(store, sessions.report_arrived(run))
-        if report.problems or owned:
+        if report.problems or report.fixed or owned:
             before = backlog_of(caller)
             after = blockers.take_report(before, project, helper, report, event, fixes, resolved)
             texts = [FireText(id=key + 1, text=report.text) for key in range(before.last_fire, after.last_fire)]

@@ -1,10 +1,13 @@
 """Queues notifications, and starts the process that sends them."""
 
 import sys
+from collections.abc import Callable
 
 from stoprule.config import settings
+from stoprule.core import notes
 from stoprule.core.records import Note
 from stoprule.errors import BadInput
+from stoprule.service import apply
 from stoprule.store.db import Store
 
 
@@ -28,3 +31,7 @@ def send_in_background(store: Store) -> None:
 
         command = [sys.executable, "-P", "-m", "stoprule.notify.sender"]
         Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+
+
+def cancel(store: Store, is_needless: Callable[[Note], bool]) -> None:
+    apply(store, *map(notes.cancelled, filter(is_needless, store.notes.queued())))

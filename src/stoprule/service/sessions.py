@@ -22,6 +22,10 @@ def on_start(caller: Caller, event: HostEvent) -> Reply | None:
 
 def on_prompt(caller: Caller, event: HostEvent) -> Reply | None:
     with caller.store as store:
+        if not event.agent and store.notes.queued():
+            from stoprule.service import outbox
+
+            outbox.cancel(store, lambda note: note.unless_typed_in == caller.session and not note.tries)
         if event.agent or not (run := _own_or_take_back(caller)) or run.runner:  # a runner's brief is no person's
             return None
         switch = commands.switch(event.text)
@@ -35,7 +39,7 @@ def on_end(caller: Caller, event: HostEvent) -> None:
     from stoprule.service.blockers import backlog_of
 
     with caller.store as store:
-        apply(store, coordinator.session_ended(backlog_of(caller), caller.session).change)
+        apply(store, coordinator.session_ended(backlog_of(caller), caller.session, event.attended).change)
         apply(store, *map(sessions.helper_gone, store.helpers.busy(caller.session)))
         if (run := caller.run()) and not _is_a_runners(caller):
             apply(store, runs.session_ended(run, store.now))

@@ -75,7 +75,7 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
 
 
 def blocker_json(blocker: Blocker) -> dict[str, Any]:
-    fields = "kind state owner reports verdict evidence note failed_owners project started updated"
+    fields = "kind state owner reports verdict evidence note declared failed_owners project started updated"
     return {"id": blocker.label, **_pick(blocker, fields), "hold": blocker.hold and f"H{blocker.hold}"}
 
 

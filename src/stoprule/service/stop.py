@@ -26,21 +26,35 @@ def on_stop(caller: Caller, event: HostEvent) -> Reply:
         from stoprule.service import plans
 
         known = replace(known, checkpoint=plans.at_checkpoint(run))
-    if not known.exempt and caller.has_news():
-        from stoprule.service import blockers
+    notices, own = [], []
+    if not known.exempt and run and seen and "stoprule" in event.text[-2000:].lower():
+        from stoprule.service.blockers import take_owners_lines
 
-        blockers.before_stop(caller, event.text)
+        own = take_owners_lines(store, run, caller.session, event.text)
+    if not known.exempt and caller.has_news():
+        from stoprule.service.blockers import before_stop
+
+        notices = before_stop(caller, event)
     with store:
-        if reply := _judge(caller, event, known, seen, None):
-            return reply
+        reply = _judge(caller, event, known, seen, None)
+    if not reply:
+        assert run and seen
+        diagnosis = _diagnose(caller, event, run, seen)
+        with store:
+            reply = _judge(caller, event, known, seen, diagnosis) or Reply()
+    return Reply(keep_going=reply.keep_going and _joined(own, reply.keep_going), notice=_joined(notices, reply.notice))
+
+
+def _joined(lines: list[str], more: str | None) -> str | None:
+    return "\n".join(filter(None, [tagged(lines), more])) or None
+
+
+def _diagnose(caller: Caller, event: HostEvent, run: Run, seen: Survey) -> Diagnosis:
     from stoprule.service.escalate import diagnose
 
-    assert run and seen
     its_own = settings.load(f"{run.place.checkout}/{run.gates.folder}") if run.gates.folder else caller.settings
     may_check = caller.settings.checks_in_hook and its_own.checks_in_hook and not event.sandboxed()
-    diagnosis = diagnose(store, run, words.no_progress(run, seen), event.text, CHECK_SECONDS if may_check else 0)
-    with store:
-        return _judge(caller, event, known, seen, diagnosis) or Reply()
+    return diagnose(caller.store, run, words.no_progress(run, seen), event.text, CHECK_SECONDS if may_check else 0)
 
 
 def run_facts(store: Store, run: Run, known: Facts) -> Facts:

@@ -29,6 +29,8 @@ _SESSIONS = f"""
     SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge')
     FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
     UNION ALL SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
+    UNION ALL SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
+    UNION ALL SELECT asker.value, 1, 0 FROM holds, json_each(holds.doc, '$.sessions') AS asker WHERE state = 'open'
     UNION ALL SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
     UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
 """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.store.tables import IS_UNFINISHED
+from stoprule.store.tables import IS_OPEN_FIRE, IS_UNFINISHED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ _OLD = {
 
 def prune(db: sqlite3.Connection, now: float) -> None:
     db.execute(  # their sessions were killed, and each would keep a marker for ever
-        """UPDATE fires SET stage = 'closed', doc = json_set(doc, '$.stage', 'closed'), version = version + 1
-        WHERE stage IN ('due', 'held') AND updated < ?""",
+        f"""UPDATE fires SET stage = 'closed', doc = json_set(doc, '$.stage', 'closed'), version = version + 1
+        WHERE {IS_OPEN_FIRE} AND updated < ?""",
         [now - SESSION_DAYS * DAY],
     )
     for table, (days, condition) in _OLD.items():

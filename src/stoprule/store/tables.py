@@ -31,10 +31,10 @@ else:
     R, _Of = None, {None: object}  # `typing` is too slow an import for the hook
 
 IS_UNFINISHED = f"state IN {UNFINISHED}"
-_IS_OPEN_FIRE = "stage IN ('due', 'held')"
+IS_OPEN_FIRE = "stage IN ('due', 'held', 'put_off', 'noticed')"
 _IN_PROJECT = "coalesce(?, project) = project"
 _IN_BACKLOG = f"""id = :blocker OR state IN ('owned', 'raised') OR (state = 'open' AND project = :project)
-    OR id IN (SELECT blocker FROM fires WHERE {_IS_OPEN_FIRE} AND session = :session)"""
+    OR id IN (SELECT blocker FROM fires WHERE {IS_OPEN_FIRE} AND session = :session)"""
 
 
 class StaleRecord(Exception):
@@ -216,8 +216,11 @@ class NoteTable(Table[Note]):
     def queued(self) -> list[Note]:
         return self._where("state = 'queued'")
 
+    def about(self, subject: str) -> list[Note]:
+        return self._where("state != 'cancelled' AND json_extract(doc, '$.about') = ?", subject)
+
     def failed(self, since: float = 0.0) -> list[Note]:
-        return [note for note in self._where("state != 'sent' AND updated > ?", since) if note.error]
+        return [note for note in self._where("state IN ('queued', 'abandoned') AND updated > ?", since) if note.error]
 
 
 class CaseTable(Table[Case]):
@@ -231,7 +234,7 @@ def has_news(db: sqlite3.Connection, project: str, session: str) -> bool:
     """Whether the backlog can concern this session. For most events it need not even be loaded."""
     query = f"""
         SELECT 1 FROM sessions WHERE id = :session AND has_mail
-        UNION ALL SELECT 1 FROM fires WHERE {_IS_OPEN_FIRE} AND session = :session
+        UNION ALL SELECT 1 FROM fires WHERE {IS_OPEN_FIRE} AND session = :session
         UNION ALL SELECT 1 FROM blockers WHERE state = 'owned'
         UNION ALL SELECT 1 FROM blockers WHERE state = 'open' AND project = :project AND instr(doc, :session)
         LIMIT 1"""

@@ -21,7 +21,7 @@ UNTIL_WAITING = shell("until stoprule status | grep -q waiting; do sleep 0.2; do
 
 RUN_HOLD = "Run demo is not finished"
 REMINDER = "reported a blocker, B1"
-WORKER_RULE = "Never report blocked on one without naming the fix you tried"
+WORKER_RULE = "stoprule: blocked KIND | what is in the way"
 
 STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
 

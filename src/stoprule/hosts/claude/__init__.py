@@ -6,11 +6,13 @@ import os
 
 from stoprule.core.host_events import HostEvent
 from stoprule.hosts import wire
+from stoprule.record import replace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from stoprule.hosts.wire import Payload
 
+ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in an interactive session, and 0 under -p
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
 _AGENT_TOOLS = ("Agent", "Task")
@@ -22,7 +24,8 @@ def parse(payload: Payload) -> list[HostEvent]:
     if _is_another_hosts(payload):
         return []
     audible = payload["hook_event_name"] in _AUDIBLE
-    return wire.events(payload, _READERS, payload["session_id"], payload.get("agent_id"), audible)
+    events = wire.events(payload, _READERS, payload["session_id"], payload.get("agent_id"), audible)
+    return [replace(event, attended=os.environ.get(ATTENDED) == "1") for event in events]
 
 
 def _is_another_hosts(payload: Payload) -> bool:

@@ -78,8 +78,8 @@ class Replay:
         if report.digest not in helper.reports:
             self.tally.add_report(hash((item.helper, item.origin, report.digest)), item.route)
         owned = [blocker for blocker in before.owned_in(_SESSION) if blocker.owner_agent == helper.agent]
-        if report.problems or owned:
-            fixes = blockers.claimed_fixes(owned, item.text)
+        if report.problems or report.fixed or owned:
+            fixes = blockers.claimed_fixes(owned, report, item.text)
             self._remind(blockers.take_report(before, _PROJECT, helper, report, delivery, fixes), at_a_stop=False)
         for number in range(self.backlog.last_fire - before.last_fire):
             self.places[before.last_fire + number + 1] = self._place(entry, report, number)
