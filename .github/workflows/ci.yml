@@ -10,11 +10,12 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
+        os: [ubuntu-24.04, macos-15]
         python: ["3.11", "3.x"]
     steps:
       - uses: actions/checkout@v4
@@ -28,5 +29,10 @@ jobs:
           node-version: 20
       - uses: mamba-org/setup-micromamba@v2 # for tools/install-services
       - name: Allow the user namespaces in which the real hosts run
+        if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - if: runner.os == 'Linux'
+        run: .ci/run
+      - name: Lint and test, without the real hosts, which are only run in Linux namespaces
+        if: runner.os == 'macOS'
+        run: make lint test

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -16,9 +17,14 @@ INSTALLED = Path(__file__).parents[2] / ".hosts"
 
 
 def unavailable(reason: str) -> NoReturn:
-    if os.environ.get("CI"):
+    if os.environ.get("CI") and sys.platform == "linux":  # nothing else has the namespaces
         pytest.fail(f"live tests may not be skipped in CI: {reason}", pytrace=False)
     pytest.skip(reason)
+
+
+def on(host, *values):
+    """Parameters for a test of one host."""
+    return pytest.param(host, *values, marks=[] if host == "claude" else pytest.mark.hosts)
 
 
 def find_cli(host: str) -> Path:
@@ -50,6 +56,18 @@ def claude_box(box: Callable[[str], Box]) -> Box:
     return box("claude")
 
 
-@pytest.fixture(params=[pytest.param(host, marks=[] if host == "claude" else pytest.mark.hosts) for host in HOSTS])
+@pytest.fixture(params=[on(host) for host in HOSTS])
 def host_box(request: pytest.FixtureRequest, box: Callable[[str], Box]) -> Box:
     return box(request.param)
+
+
+@pytest.fixture
+def installed(box):
+    """Make a box in which `install` has run once with each of the flags."""
+
+    def make(host, *flags):
+        made = box(host)
+        made.sh(" && ".join(f"stoprule install --host {host} {flag}" for flag in flags or [""]))
+        return made
+
+    return make
