@@ -107,6 +107,40 @@ def test_a_person_who_pastes_a_notification_is_still_a_person():
     assert event.kind == "prompt"
 
 
+def workflow(result, output_file="/nowhere"):
+    parts = {"task-id": "w1", "output-file": output_file, "summary": 'Dynamic workflow "d" completed', "result": result}
+    body = "".join(f"<{tag}>{text}</{tag}>\n" for tag, text in parts.items())
+    return {each.helper: each.text for each in envelopes.reports(f"<task-notification>{body}</task-notification>")}
+
+
+@pytest.mark.parametrize(
+    ("result", "reports"),
+    [
+        ("One.\nTwo.", {"w1": "One.\nTwo."}),
+        (None, {"w1": ""}),
+        ([{"lane": "a", "ok": False, "said": "No."}, "Yes."], {"w1": "a\nNo.", "w1-2": "Yes."}),
+        (
+            {"lanes": ["stoprule: clear", "stoprule: blocked stage"], "note": "Bye."},
+            {"w1": "Bye.", "w1-2": "stoprule: clear", "w1-3": "stoprule: blocked stage"},
+        ),
+    ],
+)
+def test_each_part_of_a_workflows_result_is_a_report(result, reports):
+    assert workflow(json.dumps(result)) == reports
+
+
+def test_a_workflows_cut_result_is_read_from_its_file_while_that_exists(tmp_path):
+    cut = f'"The begi\n... (truncated 9 chars, full result in {(file := tmp_path / "w1.output")})'
+    assert workflow(cut, file) == {"w1": cut}
+    file.write_text(json.dumps({"result": "The beginning and the end."}))
+    assert workflow(cut, file) == {"w1": "The beginning and the end."}
+
+
+def test_a_cloud_session_is_work_under_way():
+    tasks = [{"id": "c1", "type": "cloud session", "status": "running"}]
+    assert parse(recorded("stop_no_last_message") | {"background_tasks": tasks})[0].running == ["c1"]
+
+
 PIECES = ["<task-notification>", "</task-notification>", '<agent-message from="a">', "</agent-message>", "<result>"]
 PIECES += ["</result>", "<summary>Agent ", "[Subagent hand-back]", "The report follows:", "<", ">", "&", "\n", "lt;"]
 SOUP = st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=25).map("".join)

@@ -34,15 +34,8 @@ def write(world, name, text):
     return path
 
 
-def test_the_registered_command_never_changes():
-    """Projects commit it, and Codex stops running an entry that differs from the one its user trusted."""
-    assert Site(hosts.setup("gemini")).commands()[0] == (
-        'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
-        '[ -e "${d-}/open" ] || exit 0; trap "exit 0" EXIT; set -- gemini open user AfterAgent; '
-        'g=${STOPRULE_HOME-} x=${XDG_DATA_HOME-}; : "${g:=${x:=${HOME-}/.local/share}/stoprule}"; '
-        'if [ -r "${g-}/guard.sh" ]; then . "${g-}/guard.sh"; '
-        "else stoprule hook --host gemini --via user --event AfterAgent 2>/dev/null; fi"
-    )
+def test_a_projects_entries_for_codex_never_change():
+    """Codex stops running an entry that differs from the one its user trusted. test_upgrade.py has the user's."""
     entries = json.dumps([Site(hosts.setup("codex"), project).entries() for project in (None, "/project")])
     assert hashlib.sha256(entries.encode()).hexdigest()[:16] == "ea2e51294d0abdf1"
 
@@ -122,7 +115,7 @@ def test_entries_pasted_into_a_file_with_comments_are_accepted(machine):
     assert not (machine.home / ".gemini").exists()
     path = write(machine, ".gemini/settings.json", text := f"// mine\n{printed}")
     assert "already in" in machine.stoprule("install").stdout
-    assert machine.json("doctor")["ok"] and path.read_text() == text
+    assert machine.json("doctor", GEMINI_CLI_TRUST_WORKSPACE="true")["ok"] and path.read_text() == text
 
 
 def test_shared_skills_go_with_the_last_host_that_reads_them(machine):

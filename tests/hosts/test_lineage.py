@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from stoprule import hosts
 from stoprule.hosts import lineage
 
 VARIABLES = {
@@ -48,6 +49,34 @@ def test_a_gemini_without_our_hooks_does_not_borrow_the_outer_session(bare):
     inner = within(bare, "gemini", "stoprule run start login")
     bare.run(["sh", "-c", within(bare, "claude", inner)], STOPRULE_OFF="1")
     assert owners(bare) == {"login": None}
+
+
+def test_a_shell_that_may_not_list_processes_finds_its_session_by_its_folder(bare, monkeypatch):
+    monkeypatch.setattr(lineage, "_ancestors", lambda: iter(()))
+    (folder := bare.project / "src").mkdir()
+    lineage.note("gemini", "mine", str(bare.project))
+    lineage.note("gemini", "elsewhere", str(bare.home / "other"))
+    assert lineage.noted("gemini") is None
+    monkeypatch.chdir(folder)
+    assert lineage.noted("gemini") == "mine"
+
+
+@pytest.mark.parametrize(
+    ("flags", "sandboxed"),
+    [
+        (["--settings", '{"model": "opus"}'], False),
+        (['--settings={"sandbox": {"enabled": true}}'], True),
+        (["--settings", "plain.json"], False),
+        (["--settings", "missing.json"], True),
+    ],
+)
+def test_claude_codes_settings_flag_is_read_and_counts_as_a_sandbox_if_it_cannot_be(
+    tmp_path, monkeypatch, flags, sandboxed
+):
+    (tmp_path / "plain.json").write_text('{"model": "opus"}')
+    monkeypatch.setattr(lineage, "_ancestors", lambda: iter([(7, ["claude", *flags])]))
+    (stop,) = hosts.adapter("claude").parse({"hook_event_name": "Stop", "session_id": "s", "cwd": str(tmp_path)})
+    assert stop.sandboxed() == sandboxed
 
 
 @pytest.mark.skipif(not shutil.which("ps") or sys.platform != "linux", reason="compares `ps` with /proc")

@@ -61,6 +61,22 @@ def test_a_bad_settings_file_is_refused_untouched(bare, settings, text, reason):
     assert (settings.read_text(), os.listdir(settings.parent)) == (text, ["settings.json"])
 
 
+@pytest.mark.parametrize("locked", ["settings.json", "."])
+def test_read_only_settings_are_left_alone_and_print_is_named(bare, settings, locked):
+    settings.write_text("{}")
+    (settings.parent / locked).chmod(0o555)
+    refused = install(bare)
+    assert (refused.returncode, settings.read_text()) == (1, "{}")
+    assert "read-only" in refused.stderr and "`stoprule install --host claude --print`" in refused.stderr
+
+
+def test_one_read_only_file_does_not_keep_the_hooks_in_another_host(world):
+    world.stoprule("install", "--host", "codex")
+    (world.home / ".claude/settings.json").chmod(0o444)
+    assert "Claude Code was left as it is" in world.stoprule("uninstall").stderr
+    assert "stoprule" not in (world.home / ".codex/hooks.json").read_text()
+
+
 def test_a_settings_file_from_windows_keeps_its_form(bare, settings):
     settings.write_bytes(original := json.dumps(THEIRS, indent="\t", ensure_ascii=False).encode("utf-8-sig"))
     settings.write_bytes(original := original.replace(b"\n", b"\r\n"))

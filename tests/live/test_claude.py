@@ -1,10 +1,12 @@
 """The real Claude Code, after `stoprule install`, against a scripted model."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
-from stoprule.testing.script import Asked, Told, delegate, http_error, message, report, say, shell
+from stoprule.testing.script import Asked, Told, delegate, http_error, message, report, say, shell, tool
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 FIXED = "Fixed: I reseeded the stage user, and the login works again."
@@ -140,3 +142,15 @@ def test_a_persons_answer_reaches_the_agent_at_its_next_tool_call(claude):
     )
     assert "No, use email." in result.requests()[3].news
     assert result.model_calls() == 4
+
+
+def test_an_mcp_call_in_the_background_is_a_wait_and_its_result_is_no_report(claude):
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("slow_mcp_server.py"))]}
+    result = claude.ask(
+        "Go.",
+        args=["--mcp-config", json.dumps({"mcpServers": {"slow": server}}), "--allowedTools", "mcp__slow__build"],
+        env={"CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "100", "CLAUDE_AUTO_BACKGROUND_TASKS": "1"},
+        main=[START, tool("mcp__slow__build", {}), say("Waiting."), shell("stoprule run cancel"), say("Seen.")],
+    )
+    assert result.saw(BLOCKED) and stop_rules(claude)[0] == "waiting"
+    assert not result.saw(RUN_HOLD) and not ask(claude, "status")["blockers"]

@@ -11,13 +11,10 @@ from stoprule import hosts
 from stoprule.hosts.launch import Launch, Outcome
 from stoprule.testing.scenarios import DONE, STOP
 from stoprule.testing.script import delegate, http_error, report, say, shell
+from tests.live.conftest import on
 
 FRESH = "needs_fresh_session"
 SPENT = "You have reached your specified API usage limits."
-
-
-def on(host, *values):
-    return pytest.param(host, *values, marks=[] if host == "claude" else pytest.mark.hosts)
 
 
 def outcome_of(box, main, args=None, **options):

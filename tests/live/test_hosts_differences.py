@@ -1,51 +1,23 @@
 """What each host does in its own way."""
 
 import json
+import sys
 import uuid
+from pathlib import Path
 
 import pytest
 
 from stoprule import hosts
 from stoprule.hosts.launch import Launch, Outcome
-from stoprule.hosts.registration import UNTRUSTED_PROJECT
 from stoprule.messages.run import WAIT_FOR_HELPER
 from stoprule.testing.scenarios import BLOCKED, DONE, FIXED, RUN_HOLD, START, STOP, commit
 from stoprule.testing.script import Asked, delegate, http_error, message, report, say, shell, tool
+from tests.live.installs import status, steps, trust_codex_hooks, trust_the_project
 
 pytestmark = pytest.mark.hosts
 
 OUTER = dict.fromkeys(("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID"), "outer")
 WAIT = tool("collaboration.wait_agent", {"timeout_ms": 30_000})
-
-
-@pytest.fixture
-def installed(box):
-    def make(host, *flags):
-        made = box(host)
-        made.sh(" && ".join(f"stoprule install --host {host} {flag}" for flag in flags or [""]))
-        return made
-
-    return make
-
-
-def status(box, kind="runs"):
-    assert not (box.state / "faults.log").exists()
-    return json.loads(box.sh("stoprule status --json", check=False).stdout)[kind][0]
-
-
-def steps(box):
-    findings = json.loads(box.sh("stoprule doctor --json", check=False).stdout)["findings"]
-    return [finding for finding in findings if finding["subject"] == "your step" and finding["level"] == "problem"]
-
-
-def trust_the_project(box):
-    """Do what `doctor` says, in the file that it names."""
-    advice, *lines = next(step for step in steps(box) if UNTRUSTED_PROJECT in step["text"])["fix"].split("\n")
-    file = box.home / advice.rpartition(" ")[2].rstrip(":")
-    if box.host == "codex":
-        file.write_text("\n".join([file.read_text(), *lines, ""]))
-    else:
-        box.write(file, lines[0] if box.host == "gemini" else f"{{{lines[0]}}}")
 
 
 @pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
@@ -84,17 +56,7 @@ def test_codex_runs_the_hooks_once_they_are_trusted_and_doctor_knows(installed):
     assert "9 of stoprule's are waiting" in steps(box)[0]["text"]
     assert box.ask("Work.", trust=False, main=[START, STOP]).model_calls() == 2
 
-    calls = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "0"}}},
-        {"method": "initialized"},
-        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(box.project)]}},
-    ]
-    box.write("../calls", "".join(json.dumps(call) + "\n" for call in calls))
-    box.sh("cd ..; (cat calls; until grep -qs currentHash answers; do sleep 0.1; done) | codex app-server >answers")
-    answers = map(json.loads, (box.home / "answers").read_text().splitlines())
-    with (box.home / ".codex/config.toml").open("a") as config:  # as `/hooks` does
-        for hook in next(answer for answer in answers if answer.get("id") == 2)["result"]["data"][0]["hooks"]:
-            config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+    trust_codex_hooks(box)
     box.sh("stoprule install --host codex")
 
     assert not steps(box)
@@ -104,7 +66,7 @@ def test_codex_runs_the_hooks_once_they_are_trusted_and_doctor_knows(installed):
 def test_codex_in_its_sandbox_is_told_the_setting_to_ask_for(installed):
     result = installed("codex").ask("Work.", mode="workspace-write", main=[START, STOP])
 
-    assert result.saw("to `writable_roots` under `[sandbox_workspace_write]`")
+    assert result.saw("set `[sandbox_workspace_write]`, then `writable_roots = ")
 
 
 @pytest.mark.parametrize(("mode", "cause"), [(None, "decision"), ("danger-full-access", "code")])
@@ -175,3 +137,21 @@ def test_the_launcher_resumes_the_session_that_the_host_named(box, host):
     again, result = turn(Launch("Go on.", session, resume=True, args=made.permissions()), "Gone on.")
 
     assert again == session and result.saw("- Begin.")
+
+
+@pytest.mark.parametrize(("mode", "holds"), [("plan", 0), ("default", 1)])
+def test_a_codex_owner_is_not_held_while_it_plans(installed, mode, holds):
+    box = installed("codex")
+    trust_codex_hooks(box)
+    result = box.execute([sys.executable, Path(__file__).with_name("codex_turn.py"), mode], main=[START, STOP, DONE])
+
+    assert result.saw("Run demo started") and result.times_told(RUN_HOLD) == holds
+
+
+def test_copilots_autopilot_is_held_until_task_complete_and_no_hold_is_logged_after_it(installed):
+    box = installed("copilot")
+    result = box.ask("Work.", args=["--autopilot"], main=[START, STOP, tool("task_complete", {"summary": "Over."})])
+
+    held = [event for event in json.loads(box.sh("stoprule log --json").stdout) if event.get("held")]
+    assert result.times_told(RUN_HOLD) == len(held) == 1
+    assert status(box)["owner"] is None

@@ -70,7 +70,7 @@ def uninstall(host: str | None, project: bool) -> None:
     for site in list(sites):  # one host's broken file must not keep the hooks in the other hosts
         try:
             site.file().check({})
-        except BadInput as error:
+        except Refusal as error:
             refusals.append(f"{site.host.title} was left as it is: {error}")
             sites.remove(site)
     shown = [site for site in sites if site.has_hooks()] or sites[:1]

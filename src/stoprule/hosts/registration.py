@@ -8,12 +8,14 @@ import re
 from stoprule import limits
 from stoprule.hosts.wire import json_object
 from stoprule.record import Record
+from stoprule.system import git
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
+HookPosition = tuple[str, int, int]  # of a hook in a settings file: its event, its group and its number there
 UNTRUSTED_PROJECT = "it skips the hooks of a project that is not trusted"
 
 
@@ -83,16 +85,21 @@ class Setup:
         """A stop payload, with which `install` proves the registered command."""
         return {"hook_event_name": self.registrations[0].event, "session_id": session, "cwd": cwd}
 
-    def switched_off(self, settings: dict[str, Any]) -> str | None:
-        """The setting, if any, with which the user has switched our hooks off."""
-        return "disableAllHooks" if settings.get("disableAllHooks") else None
+    def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
+        """Each file with a setting that switches hooks off there, and that setting.
+
+        Another file may override it. That is not looked into, since a wrong guess would pass hooks that never run.
+        """
+        for path in dict.fromkeys([*self.layers(checkout), self.settings_file(checkout), self.settings_file(None)]):
+            if read_settings(path).get("disableAllHooks"):
+                yield path, "disableAllHooks"
 
     def has_plugin(self, project: str) -> bool:
         """Whether the hooks come from our plugin."""
         return False
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterable[UserStep]:
-        """What the user has yet to do. `places` are the event, group and number of our hooks in the settings file."""
+    def steps(self, checkout: str, project: str | None, places: list[HookPosition]) -> Iterable[UserStep]:
+        """What the user has yet to do for the project's hooks, or with None the user's, to run in that checkout."""
         return ()
 
     def in_its_shell(self) -> bool:
@@ -105,6 +112,12 @@ class Setup:
     def sandbox_advice(self, folder: str) -> str:
         """How the user can let a sandboxed shell write to the state folder."""
         raise NotImplementedError
+
+
+def main_checkout(folder: str) -> str:
+    """The main checkout of the repository, also from a subfolder or a linked worktree."""
+    found = git.locate(folder)
+    return found.project if git.exists(found.project) else found.root  # a submodule or a bare repository has none
 
 
 def is_within(path: str, folders: list[str]) -> bool:

@@ -52,21 +52,34 @@ def helper_key(name: str, brief: str) -> str:
     return f"{name}-{digest(brief.encode(errors='replace'))[-6:]}"
 
 
-def decoded(report: str) -> str:
-    """An agent with an output schema answers in JSON, whose strings are its report."""
-    try:
-        return strings(json.loads(report))
-    except ValueError:
-        return report
+def reports_in(result: object) -> list[str]:
+    """The reports in a JSON result: one for each item of a list, and one for each string that may have a status line.
+
+    Status lines count only at the end of a report, so no other string may be joined on after one.
+    """
+    found = []
+    for item in result if isinstance(result, list) else [result]:
+        texts = strings(item)
+        found += ["\n".join(text for text in texts if "stoprule" not in text.lower())]
+        found += [text for text in texts if "stoprule" in text.lower()]
+    return [text for text in found if text]
 
 
-def strings(value: object) -> str:
-    """Every string in a JSON value, one a line."""
+def strings(value: object) -> list[str]:
+    """Every string in a JSON value."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
-        return "\n".join(filter(None, map(strings, value)))
-    return value if isinstance(value, str) else ""
+        return [text for part in value for text in strings(part)]
+    return [value] if isinstance(value, str) else []
+
+
+def decoded(text: str) -> object:
+    """The value that a text spells in JSON, or else the text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def first_record(transcript: str | None) -> Payload:
@@ -82,11 +95,14 @@ def last_records(transcript: str | None, containing: str, within: int = limits.M
     try:
         with open(transcript or "", "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - within, 0))
-            lines = file.read().split(b"\n")
+            tail = file.read()
     except OSError:
         return
-    wanted = containing.encode()
-    yield from filter(None, (json_object(line) for line in reversed(lines) if wanted in line))
+    start = len(tail)
+    while (found := tail.rfind(containing.encode(), 0, start)) >= 0:
+        start, end = tail.rfind(b"\n", 0, found) + 1, tail.find(b"\n", found)
+        if record := json_object(tail[start : None if end < 0 else end]):
+            yield record
 
 
 def json_object(text: str | bytes) -> Payload:

@@ -9,7 +9,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -102,23 +102,16 @@ def _registrations(host: Setup, checkout: str) -> tuple[list[Observation], list[
         if file.ours():
             findings += [found for found in (_registration(site, file), *_steps(site)) if found not in findings]
             installed.append(site)
-    findings += _switched_off(host, checkout)
     if host.has_plugin(checkout):
         findings.append(Observation("registration", "ok", f"{host.title}, by the plugin"))
-        installed.append(Site(host, plugin=True))
+        installed.append(plugin := Site(host, plugin=True))
+        findings += [found for found in _steps(plugin) if found not in findings]
     if installed[1:]:
         scopes = " and the ".join(site.scope for site in installed)
         text = f"registered twice in {host.title}, for the {scopes}; each event counts once"
         fix = f"drop one with `stoprule uninstall --host {host.name}`"
         findings.append(Observation("registration", "warning", text, fix))
     return findings, installed
-
-
-def _switched_off(host: Setup, checkout: str) -> Iterator[Observation]:
-    for path in dict.fromkeys([*host.layers(checkout), host.settings_file(checkout), host.settings_file(None)]):
-        with suppress(Refusal):  # reported with the registration, if it is a file of ours
-            if setting := host.switched_off(SettingsFile(path, host).data):
-                yield Observation("registration", "problem", f"{path} sets `{setting}`", "remove that setting")
 
 
 def _registration(site: Site, file: SettingsFile) -> Observation:
@@ -180,9 +173,10 @@ def _config(folder: str) -> Iterator[Observation]:
         yield Observation("config", "problem", *_split(error))
         return
     if switched_off():
-        yield Observation("config", "warning", "STOPRULE_OFF is set, so the hook does nothing", "unset it")
+        yield Observation("config", "problem", "STOPRULE_OFF is set, so the hook does nothing", "unset it")
     elif mode != "enforce":
-        yield Observation("config", "warning", f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`')
+        text, fix = f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`'
+        yield Observation("config", "problem" if mode == "off" else "warning", text, fix)
     else:
         yield Observation("config", "ok", "valid")
     yield from _gh(is_needed=any(map(github.asks_for_ci, config.checks.values())))

@@ -54,12 +54,16 @@ class SettingsFile:
         for event in wanted:
             if not isinstance(self.data.get("hooks", {}).get(event, []), list):
                 raise BadInput(f"{self.path}: `hooks.{event}` must be a list; correct it and try again.")
+        scope = "" if self.path == self.host.settings_file(None) else " --project"
+        by_hand = f"`stoprule install --host {self.host.name}{scope} --print` shows the entries"
         if self.has_comments:
-            by_hand = f"`stoprule install --host {self.host.name} --print` shows the entries"
             raise BadInput(f"{self.path} has comments, which saving would lose; edit it yourself ({by_hand}).")
-        folder = next(folder for folder in Path(self.path).resolve().parents if folder.exists())
-        if not os.access(folder, os.W_OK):
-            raise Refusal(f"{self.path} cannot be saved, because {folder} is read-only; make it writable.")
+        target = Path(self.path).resolve()
+        folder = next(folder for folder in target.parents if folder.exists())
+        for path in (target, folder):
+            # The mode is asked too, since root may write anything.
+            if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+                raise Refusal(f"{path} is read-only; make it writable, or edit the settings' source ({by_hand}).")
 
     def set_ours(self, wanted: Entries) -> bool:
         """Make these our only entries. Returns whether that changed the file."""

@@ -17,7 +17,7 @@ from stoprule.hosts.registration import Setup, UserStep
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import Entries, SettingsFile
 from stoprule.store import faults
-from stoprule.system import paths
+from stoprule.system import git, paths
 
 _SESSION = "stoprule-proof"
 
@@ -44,7 +44,13 @@ class Site:
         return SettingsFile(self.path, self.host)
 
     def steps(self) -> list[UserStep]:
-        return list(self.host.steps(self.project, self.file().places()))
+        """What the user has yet to do for these hooks to run in the current checkout."""
+        checkout = self.project or git.locate(os.getcwd()).root
+        switches = [
+            UserStep(why=f"{where} sets `{setting}`, so no hook runs", how=f"remove from {where}", lines=[setting])
+            for where, setting in self.host.switched_off(checkout)
+        ]
+        return [*switches, *self.host.steps(checkout, self.project, [] if self.plugin else self.file().places())]
 
     def commands(self, via: str | None = None) -> list[str]:
         """One for each registration. The first is the stop's."""

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from stoprule.hosts.wire import strings
-from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id, text_in
 from stoprule.testing.script import (
     Action,
     ChatTurn,
@@ -62,7 +61,7 @@ class ClaudeApi(HostApi):
     def stock_reply(self, call: HttpCall) -> HttpReply | None:
         if call.path.partition("?")[0] != "/v1/messages":
             return HttpReply('{"input_tokens": 100}')
-        if self.is_side(call) and "<severity>N<" in strings(call.body["messages"][-1]):
+        if self.is_side(call) and "<severity>N<" in text_in(call.body["messages"][-1]):
             return self.answer([Say("<severity>0</severity>")], Tokens(), None, call)
         return None
 
@@ -74,8 +73,8 @@ class ClaudeApi(HostApi):
         return unquote(call.headers.get("x-claude-code-agent-id", "")).partition("@")[0] or None
 
     def turns(self, call: HttpCall) -> list[ChatTurn]:
-        turns = (ChatTurn(item["role"] == "assistant", strings(item["content"])) for item in call.body["messages"])
-        return [ChatTurn(False, strings(call.body.get("system"))), *turns]
+        turns = (ChatTurn(item["role"] == "assistant", text_in(item["content"])) for item in call.body["messages"])
+        return [ChatTurn(False, text_in(call.body.get("system"))), *turns]
 
     def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:

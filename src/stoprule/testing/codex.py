@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.hosts.wire import strings
-from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id, text_in
 from stoprule.testing.script import (
     Action,
     ChatTurn,
@@ -78,8 +77,8 @@ class CodexApi(HostApi):
         return str(json.loads(call.headers["x-codex-turn-metadata"])["agent_name"])
 
     def turns(self, call: HttpCall) -> list[ChatTurn]:
-        turns = (ChatTurn(_is_by_model(item), strings(item)) for item in call.body["input"])
-        return [ChatTurn(False, strings(call.body.get("instructions"))), *turns]
+        turns = (ChatTurn(_is_by_model(item), text_in(item)) for item in call.body["input"])
+        return [ChatTurn(False, text_in(call.body.get("instructions"))), *turns]
 
     def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
@@ -102,7 +101,7 @@ class CodexApi(HostApi):
     def answer(self, blocks: Sequence[Block], usage: Tokens, ending: str | None, call: HttpCall) -> HttpReply:
         response = {"id": new_id("resp")}
         if ending:
-            error = {"code": ending, "message": strings(list(blocks[0]))}
+            error = {"code": ending, "message": text_in(list(blocks[0]))}
             return event_stream([{"type": "response.failed", "response": {**response, "error": error}}])
         tokens = {"input_tokens": usage.input, "output_tokens": usage.output, "total_tokens": usage.total}
         phase = "commentary" if any(isinstance(block, Tool) for block in blocks) else "final_answer"

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.hosts.wire import strings
-from stoprule.testing.model import URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id
+from stoprule.testing.model import URL, Block, HostApi, HttpCall, HttpReply, event_stream, new_id, text_in
 from stoprule.testing.script import (
     Action,
     ChatTurn,
@@ -43,10 +42,10 @@ class CopilotApi(HostApi):
         """A helper's calls carry no id, so its first message stands in until `_agent_id` looks it up."""
         if call.headers.get("x-interaction-type") != "conversation-subagent":
             return None
-        return next(strings(item["content"]) for item in call.body["messages"] if item["role"] == "user")
+        return next(text_in(item["content"]) for item in call.body["messages"] if item["role"] == "user")
 
     def turns(self, call: HttpCall) -> list[ChatTurn]:
-        return [ChatTurn(_is_by_model(item), strings(item)) for item in call.body["messages"]]
+        return [ChatTurn(_is_by_model(item), text_in(item)) for item in call.body["messages"]]
 
     def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:
@@ -86,7 +85,7 @@ def _is_by_model(item: Json) -> bool:
 
 def _agent_id(first_message: str, call: HttpCall) -> str:
     messages = call.body["messages"]
-    results = {item.get("tool_call_id"): strings(item.get("content")) for item in messages}
+    results = {item.get("tool_call_id"): text_in(item.get("content")) for item in messages}
     for tool in (tool for item in reversed(messages) for tool in item.get("tool_calls", ())):
         brief = json.loads(tool["function"]["arguments"]).get("prompt")
         if brief and brief in first_message and (found := re.search(r"agent_id: ([\w-]+)", results[tool["id"]])):

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from stoprule.hosts.wire import strings
-from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream
+from stoprule.testing.model import API_KEY, URL, Block, HostApi, HttpCall, HttpReply, event_stream, text_in
 from stoprule.testing.script import (
     Action,
     ChatTurn,
@@ -50,8 +49,8 @@ class GeminiApi(HostApi):
         return "generalist" if "complete_task" in offered else None
 
     def turns(self, call: HttpCall) -> list[ChatTurn]:
-        turns = (ChatTurn(item["role"] == "model", strings(item["parts"])) for item in call.body["contents"])
-        return [ChatTurn(False, strings(call.body.get("systemInstruction"))), *turns]
+        turns = (ChatTurn(item["role"] == "model", text_in(item["parts"])) for item in call.body["contents"])
+        return [ChatTurn(False, text_in(call.body.get("systemInstruction"))), *turns]
 
     def blocks(self, action: Action, call: HttpCall) -> list[Block]:
         match action:

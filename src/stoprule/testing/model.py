@@ -13,6 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from stoprule.hosts.wire import strings
 from stoprule.testing.script import (
     MAIN,
     SIDE,
@@ -109,6 +110,10 @@ def event_stream(events: Iterable[Json], end: str = "") -> HttpReply:
         return f"{name}data: {json.dumps(event)}\n\n"
 
     return HttpReply("".join(map(frame, events)) + end, "text/event-stream")
+
+
+def text_in(value: object) -> str:
+    return "\n".join(strings(value))
 
 
 def new_id(prefix: str) -> str:

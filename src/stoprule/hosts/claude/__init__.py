@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in an interactive session, and 0 under -p
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
+_WAKING_TASKS = ("subagent", "workflow", "MCP task", "cloud session")  # each ends by itself, and wakes the session
 _AGENT_TOOLS = ("Agent", "Task")
 
 render = wire.render
@@ -35,8 +36,15 @@ def _is_another_hosts(payload: Payload) -> bool:
 
 
 def _is_sandboxed(cwd: str) -> bool:
+    """A `--settings` that cannot be read counts as a sandbox, since the hook must not run checks outside one."""
+    from stoprule.hosts import lineage
     from stoprule.hosts.claude.setup import SETUP
+    from stoprule.hosts.registration import dig, read_settings
 
+    if given := lineage.option("claude", "--settings"):
+        settings = wire.json_object(given) or read_settings(given)
+        if not settings or dig(settings, "sandbox", "enabled"):
+            return True
     return bool(SETUP.setting(os.environ.get("CLAUDE_PROJECT_DIR") or cwd, "sandbox", "enabled"))
 
 
@@ -53,7 +61,7 @@ def _stop(payload: Payload) -> list[Payload]:
         "wakeups": [c["next_fire_at"] / 1000 for c in crons if not c.get("recurring") and c.get("next_fire_at")],
     }
     if "background_tasks" in payload:  # older releases do not say
-        stop["running"] = [task.get("id") for task in tasks if task.get("type") in ("subagent", "workflow")]
+        stop["running"] = [task.get("id") for task in tasks if task.get("type") in _WAKING_TASKS]
     return [stop]
 
 

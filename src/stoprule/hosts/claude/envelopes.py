@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from stoprule.record import Record
+import os
+
+from stoprule import limits
+from stoprule.hosts import wire
+from stoprule.record import Record, replace
 
 TAGS = ("task-notification", "agent-message", "teammate-message")
 _HAND_BACK = "[Subagent hand-back]"
+_NO_HELPERS = ("Background command", "Monitor", "MCP task")
 _POINTER = "This agent's report was delivered to you as a message"
 
 
@@ -23,13 +28,12 @@ def is_machine_made(prompt: str) -> bool:
 
 
 def reports(prompt: str) -> list[Envelope]:
-    """The helpers' reports in a prompt. A background shell's notification holds none."""
+    """The helpers' reports in a prompt. The notification of a background shell or MCP call holds none."""
     found, prompt, start = [], prompt.lstrip(), 0
     while tag := _tag_at(prompt, start):
         end = prompt.find(f"</{tag}>", start)
         body = prompt[start:] if end < 0 else prompt[start:end]
-        if envelope := _notification(body) if tag == "task-notification" else _message(tag, body):
-            found.append(envelope)
+        found += _notification(body) if tag == "task-notification" else [_message(tag, body)]
         if end < 0 or (start := prompt.find("<", end + 1)) < 0:
             break
     return found
@@ -44,19 +48,33 @@ def _tag_at(prompt: str, start: int) -> str | None:
     return next((tag for tag in TAGS if prompt.startswith((f"<{tag}>", f"<{tag} "), start)), None)
 
 
-def _notification(body: str) -> Envelope | None:
+def _notification(body: str) -> list[Envelope]:
     result, summary = _between(body, "<result>", "</result>"), _between(body, "<summary>", "</summary>")
-    if not summary.startswith("Agent ") and (not result or summary.startswith(("Background command", "Monitor"))):
-        return None
-    if is_pointer(result):
-        return None
-    return Envelope(
+    if is_pointer(result) or summary.startswith(_NO_HELPERS) or not (result or summary.startswith("Agent ")):
+        return []
+    envelope = Envelope(
         route="task_notification",
         helper=_between(body, "<task-id>", "</task-id>"),
         text=_unescape(result),
         failed=_between(body, "<status>", "</status>") not in ("completed", ""),
         worktree=_unescape(_between(body, "<worktreePath>", "</worktreePath>")) or None,
     )
+    if not summary.startswith(("Dynamic workflow", "Workflow")):
+        return [envelope]
+    texts = wire.reports_in(
+        _workflow_result(envelope.text, _unescape(_between(body, "<output-file>", "</output-file>")))
+    )
+    # Each counts as a helper's own, or a later one would read as the same helper's newer word.
+    helpers = [envelope.helper, *(f"{envelope.helper}-{number}" for number in range(2, len(texts) + 1))]
+    return [replace(envelope, helper=helper, text=text) for helper, text in zip(helpers, texts or [""], strict=True)]
+
+
+def _workflow_result(result: str, output_file: str) -> object:
+    """A workflow's result is JSON. A long one is cut short in the notification, and is whole in the output file."""
+    if result.endswith(f"full result in {output_file})") and os.path.isfile(output_file):
+        with open(output_file, "rb") as file:
+            return wire.json_object(file.read(limits.PAYLOAD)).get("result", result)
+    return wire.decoded(result)
 
 
 def _message(tag: str, body: str) -> Envelope:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
+from collections.abc import Iterator
 
-from stoprule.hosts.registration import Registration, Setup
+from stoprule.hosts.registration import Registration, Setup, main_checkout, read_settings
+from stoprule.hosts.wire import strings
 
 PLUGIN = "stoprule@stoprule"  # its name, and its marketplace's
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
@@ -37,8 +40,22 @@ class ClaudeSetup(Setup):
         return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
 
     def layers(self, project: str) -> list[str]:
-        managed = [f"{folder}/managed-settings.json" for folder in _MANAGED]
-        return [*managed, os.path.join(self.folder(project), "settings.local.json"), *super().layers(project)]
+        """The main checkout's local settings apply in a subfolder and a linked worktree too, and win there."""
+        local = [os.path.join(self.folder(each), "settings.local.json") for each in (main_checkout(project), project)]
+        return [*_managed_files(), *local, *super().layers(project)]
+
+    def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
+        yield from super().switched_off(checkout)
+        for path in _managed_files():
+            policy = read_settings(path)
+            if policy.get("allowManagedHooksOnly"):
+                yield path, "allowManagedHooksOnly"
+            locked = policy.get("strictPluginOnlyCustomization")
+            if (locked is True or "hooks" in strings(locked)) and not self.has_plugin(checkout):
+                yield path, "strictPluginOnlyCustomization"
+        for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
+            if os.environ.get(name, "").lower() in ("1", "true", "yes", "on"):
+                yield "this shell", name
 
     def skills_folder(self, project: str | None) -> str:
         return os.path.join(self.folder(project), "skills")
@@ -48,6 +65,12 @@ class ClaudeSetup(Setup):
 
     def sandbox_advice(self, folder: str) -> str:
         return f"add {folder} to `sandbox.filesystem.allowWrite` in {self.settings_file(None)}"
+
+
+def _managed_files() -> list[str]:
+    """The administrator's settings. A later drop-in wins over an earlier one, and any over the main file."""
+    drop_ins = [path for folder in _MANAGED for path in glob.glob(f"{folder}/managed-settings.d/*.json")]
+    return [*sorted(drop_ins, reverse=True), *(f"{folder}/managed-settings.json" for folder in _MANAGED)]
 
 
 SETUP = ClaudeSetup()

@@ -26,14 +26,18 @@ def parse(payload: Payload) -> list[HostEvent]:
 
 
 def _stop(payload: Payload) -> list[Payload]:
-    def sandboxed() -> bool:
-        """Only the transcript gives the sandbox mode. If it cannot be read, assume a sandbox."""
-        records = wire.last_records(payload.get("transcript_path"), '"turn_context"', 16 * limits.MB)
-        turn: Payload = next((record["payload"] for record in records if record.get("type") == "turn_context"), {})
-        return bool(turn.get("sandbox_policy", {}).get("type") != "danger-full-access")
-
-    text, planning = payload.get("last_assistant_message") or "", payload.get("permission_mode") == "plan"
-    return [{"kind": "stop", "text": text, "planning": planning, "sandboxed": sandboxed, "loses_helpers": True}]
+    """Only the transcript gives the sandbox and plan modes. If it cannot be read, assume a sandbox."""
+    records = wire.last_records(payload.get("transcript_path"), '"turn_context"', 16 * limits.MB)
+    turn: Payload = next((record["payload"] for record in records if record.get("type") == "turn_context"), {})
+    sandbox, mode = turn.get("sandbox_policy") or {}, turn.get("collaboration_mode") or {}
+    stop = {
+        "kind": "stop",
+        "text": payload.get("last_assistant_message") or "",
+        "planning": "plan" in (mode.get("mode"), payload.get("permission_mode")),
+        "sandboxed": lambda: sandbox.get("type") != "danger-full-access",
+        "loses_helpers": True,
+    }
+    return [stop]
 
 
 def _before_tool(payload: Payload) -> list[Payload]:

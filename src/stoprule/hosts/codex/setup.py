@@ -5,10 +5,21 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 
 from stoprule import limits
 from stoprule.errors import BadInput
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, dig, is_within
+from stoprule.hosts.registration import (
+    UNTRUSTED_PROJECT,
+    HookPosition,
+    Registration,
+    Setup,
+    UserStep,
+    dig,
+    is_within,
+    main_checkout,
+    read_settings,
+)
 from stoprule.system import paths, textfile
 
 TYPE_CHECKING = False
@@ -16,6 +27,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_SWITCHES = ("hooks", "codex_hooks")
+_UNREADABLE = "cannot be read"
 _TOOLS = "^(collaboration|multi_agent_v1)?({})$"  # v2 joins its namespace to a name with no separator
 
 
@@ -47,51 +60,100 @@ class CodexSetup(Setup):
         return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
 
     def settings_file(self, project: str | None) -> str:
-        return os.path.join(self.folder(project), "hooks.json")
+        """In a linked worktree, Codex reads the main checkout's."""
+        return os.path.join(self.folder(project and main_checkout(project)), "hooks.json")
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
         """Codex runs a hook in the user's own shell, which may be zsh or fish."""
         return super().entry(registration, f"exec sh -c '{command}'")
 
     def sandbox_advice(self, folder: str) -> str:
-        return f"add {folder} to `writable_roots` under `[sandbox_workspace_write]` in {self._config_file()}"
+        lines = _opening(_read_config(self._config_file()), folder)
+        return f"set {', then '.join(f'`{line}`' for line in lines)} in {self._config_file()}"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
-        import tomllib
+    def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
+        managed = [f"/etc/codex/{name}.toml" for name in ("requirements", "managed_config", "config")]
+        for path in dict.fromkeys([*managed, os.path.join(self.folder(checkout), "config.toml"), self._config_file()]):
+            config = _read_config(path)
+            yield from ((path, f"features.{key}") for key in _SWITCHES if dig(config, "features", key) is False)
+            if config.get("allow_managed_hooks_only"):
+                yield path, "allow_managed_hooks_only"
 
-        file = self._config_file()
-        try:
-            config = tomllib.loads(textfile.read(file, limits.SETTINGS)) if os.path.exists(file) else {}
-        except (BadInput, ValueError) as error:
-            yield UserStep(why="its config cannot be read", how=f"correct this in {file}", lines=[str(error)])
+    def steps(self, checkout: str, project: str | None, places: list[HookPosition]) -> Iterator[UserStep]:
+        config = _read_config(file := self._config_file())
+        if _UNREADABLE in config:
+            yield UserStep(why="its config cannot be read", how=f"correct this in {file}", lines=[config[_UNREADABLE]])
             return
-        if False in (dig(config, "features", "hooks"), dig(config, "features", "codex_hooks")):
-            yield UserStep(why="hooks are switched off", how=f"under [features] in {file}, set", lines=["hooks = true"])
-        if project and dig(config, "projects", project, "trust_level") != "trusted":
-            lines = [f"[projects.{json.dumps(project, ensure_ascii=False)}]", 'trust_level = "trusted"']
-            yield UserStep(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
+        if project:
+            main = main_checkout(project)
+            levels = (dig(config, "projects", each, "trust_level") for each in (project, main))
+            if next(filter(None, levels), None) != "trusted":
+                lines = [f"[projects.{json.dumps(main, ensure_ascii=False)}]", 'trust_level = "trusted"']
+                yield UserStep(why=UNTRUSTED_PROJECT, how=f"add to {file}", lines=lines)
+            if not os.path.isdir(self.folder(project)):
+                why = "a linked worktree gets the main checkout's hooks only if it has a `.codex` folder too"
+                yield UserStep(why=why, how="run", lines=[shlex.join(["mkdir", self.folder(project)])])
         if untrusted := [place for place in places if not self._is_trusted(config, project, place)]:
             why = f"it skips a hook until you trust it, and {len(untrusted)} of stoprule's are waiting"
             yield UserStep(why=why, how="start `codex`, and trust them in", lines=["/hooks"])
-        roots = dig(config, "sandbox_workspace_write", "writable_roots") or []
-        if not is_within(paths.state(), roots) and config.get("sandbox_mode") != "danger-full-access":
-            wanted = json.dumps([*roots, paths.state()], ensure_ascii=False)
+        if not _may_write(config, paths.state()):
             yield UserStep(
                 why="in its sandbox the agent cannot start a run, nor commit without `codex --add-dir .git`",
                 how=f"if you accept that the agent can then change a run's checks, set in {file}",
-                lines=["[sandbox_workspace_write]", f"writable_roots = {wanted}"],
+                lines=_opening(config, paths.state()),
                 vital=False,
             )
 
-    def _is_trusted(self, config: dict[str, Any], project: str | None, place: tuple[str, int, int]) -> bool:
-        event, group, hook = place
-        suffix = f":{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{hook}"
-        files = (self.settings_file(project), os.path.realpath(self.settings_file(project)))
-        states = [dig(config, "hooks", "state", file + suffix) for file in files]
-        return any(dig(state, "trusted_hash") and dig(state, "enabled") is not False for state in states)
+    def _is_trusted(self, config: dict[str, Any], project: str | None, place: HookPosition) -> bool:
+        """An approval is stored under the hook's position, with a hash of the hook that was there at the time."""
+        import hashlib
+
+        event, group_number, number = place
+        file, name = self.settings_file(project), re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+        group = read_settings(file)["hooks"][event][group_number]
+        approved = {**group, "event_name": name, "hooks": [{"async": False, **group["hooks"][number]}]}
+        spelled = json.dumps(approved, sort_keys=True, separators=(",", ":"))
+        wanted = f"sha256:{hashlib.sha256(spelled.encode()).hexdigest()}"
+        keys = (f"{each}:{name}:{group_number}:{number}" for each in (file, os.path.realpath(file)))
+        states = (dig(config, "hooks", "state", key) for key in keys)
+        return any(dig(state, "trusted_hash") == wanted and dig(state, "enabled") is not False for state in states)
 
     def _config_file(self) -> str:
         return os.path.join(self.folder(), "config.toml")
+
+
+def _read_config(path: str) -> dict[str, Any]:
+    """Empty if it is missing. If it is broken, the reason is under the key `_UNREADABLE`."""
+    import tomllib
+
+    try:
+        return tomllib.loads(textfile.read(path, limits.SETTINGS)) if os.path.exists(path) else {}
+    except (BadInput, ValueError) as error:
+        return {_UNREADABLE: str(error)}
+
+
+def _profile(config: dict[str, Any]) -> str | None:
+    """The permission profile in force, if it is one under which `writable_roots` is ignored."""
+    name = config.get("default_permissions")
+    return name if isinstance(name, str) and name != ":workspace" else None
+
+
+def _may_write(config: dict[str, Any], folder: str) -> bool:
+    if profile := _profile(config):
+        rules = dig(config, "permissions", profile, "filesystem") or {}
+        return profile == ":danger-full-access" or is_within(folder, [path for path in rules if rules[path] == "write"])
+    roots = dig(config, "sandbox_workspace_write", "writable_roots") or []
+    return is_within(folder, roots) or config.get("sandbox_mode") == "danger-full-access"
+
+
+def _opening(config: dict[str, Any], folder: str) -> list[str]:
+    """The lines of config that let the sandboxed shell write to a folder."""
+    if (profile := _profile(config)) and not profile.startswith(":"):
+        rule = f'{json.dumps(folder, ensure_ascii=False)} = "write"'
+        return [f"[permissions.{json.dumps(profile)}.filesystem]", rule]
+    roots = [*(dig(config, "sandbox_workspace_write", "writable_roots") or []), folder]
+    instead = ['default_permissions = ":workspace"'] if profile else []  # a built-in profile takes no rules
+    return [*instead, "[sandbox_workspace_write]", f"writable_roots = {json.dumps(roots, ensure_ascii=False)}"]
 
 
 SETUP = CodexSetup()

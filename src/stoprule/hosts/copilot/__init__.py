@@ -53,7 +53,15 @@ def _stop(payload: Payload) -> list[Payload]:
     # A background helper that fails fires no event.
     failed = [r["agentId"] for r in wire.last_records(transcript, '"type":"subagent.failed"') if "agentId" in r]
     reports = [{"kind": "report", "helper": helper, "failed": True, "mode": "background"} for helper in failed]
-    return [*reports, {"kind": "stop", "text": text, "sandboxed": sandboxed}]
+    return reports if _is_exiting(transcript) else [*reports, {"kind": "stop", "text": text, "sandboxed": sandboxed}]
+
+
+def _is_exiting(transcript: str | None) -> bool:
+    """Under `-p --autopilot`, Copilot exits after `task_complete` whatever the hook answers. Its end is the event."""
+    completed = next(wire.last_records(transcript, '"type":"session.task_complete"'), None)
+    answered = next(wire.last_records(transcript, '"type":"assistant.message"'), {})
+    is_last = completed and completed["data"].get("success") and completed["timestamp"] >= answered.get("timestamp", "")
+    return bool(is_last and lineage.option("copilot", "-p", "--prompt"))
 
 
 def _last_message(transcript: str | None, stopped: int | None) -> str:

@@ -6,12 +6,24 @@ import json
 import os
 
 from stoprule.hosts import lineage
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, is_within, read_settings
+from stoprule.hosts.registration import (
+    UNTRUSTED_PROJECT,
+    HookPosition,
+    Registration,
+    Setup,
+    UserStep,
+    is_within,
+    read_settings,
+)
+from stoprule.system import git
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
+
+_MANAGED = "/etc/github-copilot/managed-settings.json"
+_PROJECT_FILES = ("settings.local.json", "settings.json")
 
 
 class CopilotSetup(Setup):
@@ -43,7 +55,16 @@ class CopilotSetup(Setup):
         return os.path.join(self.folder(project), "hooks", "stoprule.json")
 
     def layers(self, project: str) -> list[str]:
-        return [os.path.join(folder, "settings.json") for folder in (f"{self.folder(project)}/copilot", self.folder())]
+        own = [f"{self.folder(git.locate(project).root)}/copilot/{name}" for name in _PROJECT_FILES]
+        return [_MANAGED, *own, os.path.join(self.folder(), "settings.json")]
+
+    def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
+        yield from super().switched_off(checkout)
+        for path in (os.path.join(checkout, ".claude", name) for name in _PROJECT_FILES):
+            if read_settings(path).get("disableAllHooks"):  # Copilot obeys Claude Code's project settings too
+                yield path, "disableAllHooks"
+        if read_settings(_MANAGED).get("allowManagedHooksOnly"):
+            yield _MANAGED, "allowManagedHooksOnly"
 
     def skills_folder(self, project: str | None) -> str:
         """With COPILOT_HOME set, Copilot no longer reads the shared folder."""
@@ -66,10 +87,8 @@ class CopilotSetup(Setup):
     def sandbox_advice(self, folder: str) -> str:
         return f"start `copilot` with `--add-dir {folder}`"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
-        settings, config = (os.path.join(self.folder(), name) for name in ("settings.json", "config.json"))
-        if setting := self.switched_off(read_settings(settings)):
-            yield UserStep(why="hooks are switched off", how=f"in {settings}, set", lines=[f'"{setting}": false'])
+    def steps(self, checkout: str, project: str | None, places: list[HookPosition]) -> Iterator[UserStep]:
+        config = os.path.join(self.folder(), "config.json")
         trusted = read_settings(config).get("trustedFolders", [])
         if project and not is_within(project, trusted):
             how = f"trust the folder when `copilot` asks, or set in {config}"

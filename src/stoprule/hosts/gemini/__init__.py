@@ -20,7 +20,8 @@ _AUDIBLE = ("BeforeAgent", "AfterTool", "SessionStart")
 def parse(payload: Payload) -> list[HostEvent]:
     name = payload["hook_event_name"]
     if name in ("SessionStart", "BeforeTool"):
-        lineage.note("gemini", payload["session_id"])  # the agent's shell is given no session id
+        # The agent's shell is given no session id.
+        lineage.note("gemini", payload["session_id"], payload.get("cwd") if name == "BeforeTool" else None)
     return wire.events(payload, _READERS, payload["session_id"], None, name in _AUDIBLE)
 
 
@@ -71,7 +72,8 @@ def _after_tool(payload: Payload) -> list[Payload]:
     if not has_result:
         failed = {"kind": "delegation_failed", "call": call["call"], "failed": True}
         return [{"kind": "helper_stop", "helper": call["helper"]}, failed]
-    report = {"helper": call["helper"], "text": wire.decoded(result), "failed": not heading.endswith("GOAL")}
+    text = "\n".join(wire.reports_in(wire.decoded(result)))  # an agent with an output schema answers in JSON
+    report = {"helper": call["helper"], "text": text, "failed": not heading.endswith("GOAL")}
     return [{"kind": "delegated", **call}, {"kind": "report", **report}]
 
 

@@ -4,14 +4,33 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
+from stoprule import limits
 from stoprule.hosts import lineage
-from stoprule.hosts.registration import UNTRUSTED_PROJECT, Registration, Setup, UserStep, is_within, read_settings
+from stoprule.hosts.registration import (
+    UNTRUSTED_PROJECT,
+    HookPosition,
+    Registration,
+    Setup,
+    UserStep,
+    is_within,
+    read_settings,
+)
+from stoprule.system import paths, textfile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
+
+# Gemini ignores a sandbox policy that lacks these. They allow no more than its defaults do.
+_MODES = (
+    "[modes]",
+    "plan = { network = false, readonly = true, approvedTools = [] }",
+    "default = { network = false, readonly = false, approvedTools = [] }",
+    "accepting_edits = { network = false, readonly = false, approvedTools = [] }",
+)
 
 
 class GeminiSetup(Setup):
@@ -42,13 +61,19 @@ class GeminiSetup(Setup):
         group["hooks"][0] |= {"name": "stoprule", "timeout": registration.seconds * 1000}
         return group
 
-    def switched_off(self, settings: dict[str, Any]) -> str | None:
-        match settings:
-            case {"hooksConfig": {"enabled": False}}:
-                return "hooksConfig.enabled"
-            case {"hooksConfig": {"disabled": list(names)}} if "stoprule" in names:
-                return "hooksConfig.disabled"
-        return None
+    def layers(self, project: str) -> list[str]:
+        folder = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+        system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{folder}/settings.json"
+        defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
+        return [system, *super().layers(project), os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults]
+
+    def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
+        for path in dict.fromkeys(self.layers(checkout)):
+            match read_settings(path):
+                case {"hooksConfig": {"enabled": False}}:
+                    yield path, "hooksConfig.enabled"
+                case {"hooksConfig": {"disabled": list(names)}} if "stoprule" in names:
+                    yield path, "hooksConfig.disabled"
 
     def in_its_shell(self) -> bool:
         return bool(os.environ.get("GEMINI_CLI"))
@@ -57,19 +82,50 @@ class GeminiSetup(Setup):
         return lineage.noted(self.program)
 
     def sandbox_advice(self, folder: str) -> str:
-        return f"add {folder} to `tools.sandboxAllowedPaths` in {self.settings_file(None)}"
+        if os.environ.get("SANDBOX"):  # set inside `--sandbox`; `toolSandboxing` alone ignores this setting
+            return f"add {folder} to `tools.sandboxAllowedPaths` in {self.settings_file(None)}"
+        return f"run `stoprule doctor`, and add the lines that it prints to {self._sandbox_policy()}"
 
-    def steps(self, project: str | None, places: list[tuple[str, int, int]]) -> Iterator[UserStep]:
-        file = os.path.join(self.folder(), "trustedFolders.json")
-        if not project or self.setting(project, "security", "folderTrust", "enabled") is False:
+    def steps(self, checkout: str, project: str | None, places: list[HookPosition]) -> Iterator[UserStep]:
+        yield from self._trust_steps(checkout, project)
+        policy = textfile.read(file, limits.SETTINGS) if os.path.exists(file := self._sandbox_policy()) else ""
+        if self.setting(checkout, "security", "toolSandboxing") and paths.state() not in policy:
+            # The policy goes by a script's first command, and 0.72.0 starts every script with `trap`.
+            opening = ["[commands.trap]", f"allowed_paths = {json.dumps([paths.state()], ensure_ascii=False)}"]
+            yield UserStep(
+                why="in its tool sandbox the agent cannot start a run",
+                how=f"if you accept that the agent can then change a run's checks, add to {file}",
+                lines=opening if "modes" in policy else [*_MODES, *opening],
+                vital=False,
+            )
+
+    def _sandbox_policy(self) -> str:
+        return os.path.join(self.folder(), "policies", "sandbox.toml")
+
+    def _trust_steps(self, checkout: str, project: str | None) -> Iterator[UserStep]:
+        file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(self.folder(), "trustedFolders.json")
+        why = UNTRUSTED_PROJECT if project else "in a folder that is not trusted it runs no hook, not even the user's"
+        for name, value in (("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")):
+            if os.environ.get(name) == value:
+                yield UserStep(why=why, how="run", lines=[f"unset {name}"])
+        if self._is_trusted(checkout, rules := read_settings(file)):
             return
-        levels = read_settings(file)
-        trusted = [path for path, level in levels.items() if level == "TRUST_FOLDER"]
-        trusted += [os.path.dirname(path) for path, level in levels.items() if level == "TRUST_PARENT"]
-        if not is_within(project, trusted):
+        if checkout == os.path.realpath(os.path.expanduser("~")):  # never advise trusting the whole home folder
+            trusts_none = all(level == "DO_NOT_TRUST" for level in rules.values())
+            yield UserStep(why=why, how="in each project, run", lines=["stoprule doctor"], vital=trusts_none)
+        else:
             how = f"trust the folder when `gemini` asks, or add to {file}"
-            lines = [json.dumps({project: "TRUST_FOLDER"})]
-            yield UserStep(why=UNTRUSTED_PROJECT, how=how, lines=lines)
+            yield UserStep(why=why, how=how, lines=[json.dumps({checkout: "TRUST_FOLDER"})])
+
+    def _is_trusted(self, folder: str, rules: dict[str, Any]) -> bool:
+        """Of the rules that cover a folder, the one with the longest path decides."""
+        # A project's own settings cannot switch folder trust off, so only the home folder's layers are asked.
+        asks = self.setting(os.path.dirname(self.folder()), "security", "folderTrust", "enabled") is not False
+        if not asks or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return True
+        covered = {path: os.path.dirname(path) if level == "TRUST_PARENT" else path for path, level in rules.items()}
+        matching = [path for path in rules if is_within(folder, [os.path.realpath(covered[path])])]
+        return bool(matching) and rules[max(matching, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT")
 
 
 SETUP = GeminiSetup()
