@@ -239,7 +239,7 @@ def _most_used(run: dict[str, Any]) -> str:
 
 def _doing(run: dict[str, Any]) -> str:
     """Its state, and what it waits for."""
-    state, plan, reason = run["state"], run["plan"], run["reason"] or ""
+    state, plan, reason = run["state"], run["plan"], (run["reason"] or "").removeprefix("its runner is ")
     if state in _OVER:
         return str(state) + ", unverified" * (state == "done" and not run["verified"])
     if reason.startswith(state):  # such as "waiting for CI"
