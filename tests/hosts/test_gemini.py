@@ -75,3 +75,9 @@ def test_a_command_asked_for_along_with_a_helper_is_the_coordinators(gemini):
     assert finish(datetime.now(UTC))["decision"] == "deny"
     gemini("subagent-08")
     assert not finish(datetime.now(UTC))
+
+
+def test_status_lines_count_in_any_field_of_a_json_result(gemini, bare):
+    fields = {"summary": "Looked.\nstoprule: blocked local | Docker is down | tried: nothing", "trace": ["A step."] * 9}
+    gemini("subagent-08", tool_response=result(f"Termination Reason: GOAL\nResult:\n{json.dumps(fields)}"))
+    assert bare.status("blockers")["kind"] == "local"

@@ -82,6 +82,14 @@ def decoded(text: str) -> object:
         return text
 
 
+def saved_text(path: str) -> str:
+    """What a host put in a file because it was too long to deliver. Empty once the file is gone."""
+    if not os.path.isfile(path):
+        return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read(limits.PAYLOAD)
+
+
 def first_record(transcript: str | None) -> Payload:
     try:
         with open(transcript or "", "rb") as file:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stoprule.detect.status_lines import INSTRUCTION
 from stoprule.messages.run import HELD_ONCE
 from stoprule.testing.box import HOSTS, Box
 from stoprule.testing.script import Json, Recording, Script, ScriptError, ScriptStep, delegate, report, say, shell
@@ -17,17 +18,23 @@ DONE = shell("stoprule run done")
 STOP = say("That is all for now.")
 BLOCKED = report("BLOCKED: the stage login returns 401, so I cannot run the smoke test.")
 FIXED = report("Fixed: restarted the stage auth service. The stage login works now.")
+TWO_LINES = """\
+stoprule: blocked stage | the stage login returns 401 | tried: signing in again
+stoprule: blocked local | the Docker daemon is not running | tried: nothing"""
 UNTIL_WAITING = shell("until stoprule status | grep -q waiting; do sleep 0.2; done")
 
 RUN_HOLD = "Run demo is not finished"
 REMINDER = "reported a blocker, B1"
-WORKER_RULE = "stoprule: blocked KIND | what is in the way"
 
 STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
 
 
 def commit(name: str) -> ScriptStep:
     return shell(f"echo {name} >{name}.txt && git add . && git commit -qm {name}")
+
+
+def got_the_rule(result: Recording, helper: str) -> bool:
+    return all(result.saw(line, helper) for line in INSTRUCTION.splitlines())
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Scenario:
     main: Script  # the host must ask for every step of it, and for no more
     told: Mapping[str, int]  # how often the coordinator hears each text
     status: Mapping[str, Json] = field(default_factory=dict)  # fields of the newest run or blocker
+    blockers: Sequence[str] = ()  # the kind of each
     helpers: Mapping[str, Script] = field(default_factory=dict)
     before: Callable[[Box], object] = lambda box: None  # after the install
     argv: Callable[[Box], Sequence[str]] = lambda box: box.command("Do the task.")
@@ -68,7 +76,8 @@ class Scenario:
             ("model calls", result.model_calls(), len(self.main)),
             ("skills offered", any("stoprule-coordinator" in str(request.body) for request in result.log), True),
             *((f"times told {text!r}", result.times_told(text), times) for text, times in self.told.items()),
-            *((f"helper {key} got the rule", result.saw(WORKER_RULE, key), True) for key in self.helpers),
+            *((f"helper {key} got the rule", got_the_rule(result, key), True) for key in self.helpers),
+            ("kinds of blocker", sorted(blocker["kind"] for blocker in status["blockers"]), sorted(self.blockers)),
             *((f"{kind} {k}", newest[kind].get(k), v) for kind in self.status for k, v in self.status[kind].items()),
         ]
 
@@ -121,8 +130,17 @@ SCENARIOS = (
         "a blocked report holds one stop",
         main=[delegate("LANE: run the smoke test"), STOP, STOP],
         helpers={"LANE": [BLOCKED]},
-        told={REMINDER: 2, HELD_ONCE: 1},
-        status={"blockers": {"kind": "stage", "state": "open", "reports": 1}},
+        told={REMINDER: 1, HELD_ONCE: 1},
+        status={"blockers": {"state": "open", "reports": 1}},
+        blockers=["stage"],
+    ),
+    Scenario(
+        "lines",
+        "a helper's two status lines become two blockers",
+        main=[delegate("LANE: run the smoke test"), STOP, STOP],
+        helpers={"LANE": [report(f"The form is built.\n\n{TWO_LINES}")]},
+        told={HELD_ONCE: 1},
+        blockers=["stage", "local"],
     ),
     Scenario(
         "background",
@@ -130,7 +148,8 @@ SCENARIOS = (
         main=[START, delegate("LANE: run the smoke test", background=True), STOP, STOP, DONE, STOP],
         helpers={"LANE": [UNTIL_WAITING, BLOCKED]},
         told={HELD_ONCE: 1, RUN_HOLD: 0},
-        status={"blockers": {"kind": "stage", "reports": 1}},
+        status={"blockers": {"reports": 1}},
+        blockers=["stage"],
         needs_waking=True,
     ),
     Scenario(
@@ -140,6 +159,7 @@ SCENARIOS = (
         helpers={"LANE": [BLOCKED], "MEND": [FIXED]},
         told={REMINDER: 1, HELD_ONCE: 0},
         status={"blockers": {"state": "resolved"}},
+        blockers=["stage"],
     ),
     Scenario(
         "removed",

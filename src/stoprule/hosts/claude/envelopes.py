@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
-from stoprule import limits
 from stoprule.hosts import wire
 from stoprule.record import Record, replace
 
@@ -71,9 +68,8 @@ def _notification(body: str) -> list[Envelope]:
 
 def _workflow_result(result: str, output_file: str) -> object:
     """A workflow's result is JSON. A long one is cut short in the notification, and is whole in the output file."""
-    if result.endswith(f"full result in {output_file})") and os.path.isfile(output_file):
-        with open(output_file, "rb") as file:
-            return wire.json_object(file.read(limits.PAYLOAD)).get("result", result)
+    if result.endswith(f"full result in {output_file})"):
+        return wire.json_object(wire.saved_text(output_file)).get("result", result)
     return wire.decoded(result)
 
 

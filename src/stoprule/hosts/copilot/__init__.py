@@ -107,6 +107,8 @@ def _after_tool(payload: Payload) -> list[Payload]:
     call = {"kind": "delegated", "name": given.get("name"), **_call(payload)}
     if started := re.match(r"[^\n]{0,200}\bbackground\b[^\n]{0,200}?agent_id: ([\w-]+)", result):
         return [call | {"helper": started[1], "mode": "background"}]
+    if saved := re.match(r"Output too large to read at once \(.{1,20}\)\. Saved to: (.+)", result):
+        result = wire.saved_text(saved[1]) or result
     return [call, {"kind": "report", "helper": call["helper"], "text": result}]
 
 
