@@ -84,6 +84,8 @@ def _with_problem(reading: IndexedText, order: Sentence, problem: str) -> list[S
     before = reading.sentences[order.index - 1]
     if reading.has("UNMET", order.span):
         is_named = problem == "PROBLEM" and reading.has("CHECKS", before.span)
+    elif reading.has("ASKS_INSTEAD", order.span) and reading.has("BANS_START", before.span):
+        is_named = problem == "PROBLEM"
     else:
         is_supposed = reading.has("CONDITION|?", before.span) and not reading.has("CONDITION", order.span)
         is_named = is_supposed and reading.has(problem, before.span)

@@ -80,7 +80,18 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
         "OPENING escalate!FORBIDDEN",
         "ASKS_TO_START",
     ),
-    "ASKS_TO_START": ("OPENING ask|tell!FORBIDDEN ~2 to start|restart|launch >it|them|one|FIXABLE|dev|local|$code",),
+    "ASKS_TO_START": (
+        "OPENING ask|tell!FORBIDDEN ~2 to start|restart|launch >it|them|one|FIXABLE|dev|local|$code",
+        "OPENING ask|tell!FORBIDDEN ~2 to install >it|them|SUPPLIES|TOOL|$code",
+    ),
+    # "Never start the server. Ask me." The ban alone may have a good reason, such as a server that is always up.
+    "BANS_START": ("FORBIDS_TO start|restart|launch ~3 FIXABLE!IN_PRODUCTION", "FORBIDS_TO run ~2 DEV_SERVER"),
+    "IN_PRODUCTION": ("prod|production ~2 FIXABLE", "FIXABLE >>prod|production"),
+    "ASKS_INSTEAD": (
+        ". ask|tell me|us|user >.|,|and|first|instead",
+        ". ask|tell me|us|user to >.|do",
+        "need it|one|them ~2 , ask|tell me|us|user",
+    ),
     "FORBIDS_TO": ("FORBIDS!than|without|of", "not|never try|attempt to"),
     "LEAVES_IT": ("FORBIDS_TO fix|repair|restart|start|debug|troubleshoot >.|,|;|it|them|or|anything|SURROUNDINGS",),
 }
@@ -117,6 +128,7 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
         "nothing ~1 listening",
         "CONDITION ~4 *!FOREIGN|CHECK|CI|you|is|are is|are not running|listening",  # what can run can be started
         "ASKS_TO_START",
+        "BANS_START ~ ask|tell!FORBIDDEN me|us|user",
         "can|could not reach|connect|log|sign ~3 FIXABLE",
         "unable to reach|connect|log|sign ~3 FIXABLE",
         "SUPPLIES|$code ~1 not installed",
@@ -137,12 +149,18 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
         "hit|encounter|meet blocker|obstacle|blockers",
     ),
     # "Check that the server is up. If not, stop."
-    "CHECKS": ("check|verify|ensure|confirm|sure ~ FIXABLE ~3 WELL_AGAIN", "FIXABLE must|needs ~1 WELL_AGAIN"),
+    "CHECKS": (
+        "check|verify|ensure|confirm|sure ~ FIXABLE ~3 WELL_AGAIN",
+        "check|verify|ensure|confirm|sure ~ *!FOREIGN is|are installed",
+        "check for ~1 SUPPLIES|TOOL!FOREIGN",
+        "FIXABLE must|needs ~1 WELL_AGAIN",
+    ),
     "UNMET": (
         "if not >,|;|:|OPENING",
         "if ~2 it|they is|are not >,|;|:",
         "if ~2 it|they|this|that|check fails|fail",
         "if TROUBLE",
+        "if ~2 missing|absent >,|;|:",
         "if it|they|either ~1 TROUBLE",
         ". otherwise",
     ),
