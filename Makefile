@@ -27,6 +27,7 @@ test-package: .venv/.dev-installed
 bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/scan.py
+	$(BIN)/python benchmarks/retro.py
 
 docs: .venv/.installed
 	$(BIN)/python tools/reference.py

@@ -150,7 +150,7 @@ def retro(
     if as_markdown and as_json:
         raise click.UsageError("Give either --markdown or --json.")
     if exports:
-        found = stories.of_exports(("stdin" if file.name == "-" else file.name, file.read()) for file in exports)
+        found = stories.of_exports(("stdin" if file.name == "-" else file.name, file) for file in exports)
     else:
         found = stories.of_store(open_store(), None if everywhere else here().project)
     week = build(found, time.time(), since)

@@ -1,4 +1,5 @@
 import json
+from io import BytesIO
 
 import pytest
 
@@ -14,7 +15,9 @@ def export(simulation, **filters):
 
 
 def retro(team, **files):
-    return build(stories.of_exports((f"{name}.json", data) for name, data in files.items()), team.today, 7 * DAY)
+    return build(
+        stories.of_exports((f"{name}.json", BytesIO(data)) for name, data in files.items()), team.today, 7 * DAY
+    )
 
 
 def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare, tmp_path, monkeypatch):
@@ -32,7 +35,7 @@ def test_two_machines_with_the_same_ids_and_one_project_at_two_paths(team, bare,
     assert (both.figures.blockers.new, both.figures.blockers.open) == (2, 1)
     assert [repeat.reports for repeat in both.repeats] == [2]
     assert both.to_fix[-1].remedy.endswith("On the machine that exported ci:")
-    same_names = stories.of_exports([("a/log.json", export(team)), ("b/log.json", export(other))])
+    same_names = stories.of_exports([("a/log.json", BytesIO(export(team))), ("b/log.json", BytesIO(export(other)))])
     assert len({event.source for event in same_names}) == 2
 
 
@@ -69,7 +72,7 @@ def test_unknown_kinds_and_fields_are_harmless(team):
 def test_an_export_as_windows_saves_it(team, encoding):
     team.this_week()
     team.agent().start("a").done()
-    assert retro(team, saved=export(team).decode().encode(encoding)).figures.runs_done == 1
+    assert retro(team, saved=(export(team).decode() + " " * 5000).encode(encoding)).figures.runs_done == 1
 
 
 @pytest.mark.parametrize(
@@ -88,7 +91,15 @@ def test_an_export_as_windows_saves_it(team, encoding):
 )
 def test_a_bad_export_gets_one_sentence(data, problem):
     with pytest.raises(BadInput, match=f"^{problem}.*; export it again with `stoprule log --json`.$"):
-        stories.of_exports([("x.json", data)])
+        stories.of_exports([("x.json", BytesIO(data))])
+
+
+def test_an_endless_or_oversized_export_is_refused(monkeypatch):
+    with open("/dev/zero", "rb") as zeros, pytest.raises(BadInput, match=r"^/dev/zero is not a list of events"):
+        stories.of_exports([("/dev/zero", zeros)])
+    monkeypatch.setattr(stories, "LARGEST_EXPORT", 10_000)
+    with pytest.raises(BadInput, match=r"^x\.json is larger than the limit"):
+        stories.of_exports([("x.json", BytesIO(b"[" + b" " * 10_000 + b"]"))])
 
 
 @pytest.mark.parametrize(

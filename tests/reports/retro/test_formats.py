@@ -1,6 +1,7 @@
 import json
 import re
 from html.parser import HTMLParser
+from io import BytesIO
 
 import msgspec
 import pytest
@@ -42,7 +43,7 @@ def tricky(team):
     agent.ask("money", "May I?")
     fields = ("name", "goal", "text", "evidence", "repo", "cause", "blocker_kind", "hold")
     rows = [row | {key: TRICKY + ESCAPES for key in fields if key in row} for row in history.events(team.store)]
-    return build(stories.of_exports([("x.json", json.dumps(rows).encode())]), team.today, 7 * DAY)
+    return build(stories.of_exports([("x.json", BytesIO(json.dumps(rows).encode()))]), team.today, 7 * DAY)
 
 
 def test_the_page_shows_text_as_text_and_loads_nothing(tricky, tmp_path):

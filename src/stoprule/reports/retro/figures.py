@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from stoprule.detect.subject import same_problem
+from stoprule.reports.grouping import ProblemIndex
 from stoprule.reports.retro.stories import BlockerStory, HoldStory, RunStory, Spent, Stories, Story
 
 OUTCOMES = ("delivered", "delivered_after_escalation", "escalated")
@@ -56,6 +57,7 @@ class BlockerFigures(Struct):
     open: int
     median_seconds_to_owner: float | None
     median_seconds_to_fix: float | None
+    declared: int = 0  # of the new ones
 
 
 class HoldFigures(Struct):
@@ -150,6 +152,7 @@ def _blockers(blockers: list[BlockerStory], period: Period) -> BlockerFigures:
         open=sum(map(period.leaves_open, blockers)),
         median_seconds_to_owner=_median(b.seconds_until(b.owned) for b in blockers if b.owned in period),
         median_seconds_to_fix=_median(blocker.seconds_until(blocker.ended) for blocker in fixed),
+        declared=sum(blocker.began in period for blocker in blockers if blocker.declared),
     )
 
 
@@ -170,23 +173,19 @@ def _median(values: Iterable[float | None]) -> float | None:
 
 def find_repeats(blockers: list[BlockerStory], period: Period) -> list[Repeat]:
     ours = [each for each in blockers if each.reports and not each.true_hold and each.state != "dismissed"]
-    groups: list[list[BlockerStory]] = []
-    index: dict[str, list[list[BlockerStory]]] = {}  # a match shares a word, so most pairs need no comparing
+    index = ProblemIndex(_same, most_keys=math.inf)
+    groups: dict[int, list[BlockerStory]] = {}
     for blocker in sorted(ours, key=lambda blocker: -blocker.reports[-1].at):
-        words = (blocker.evidence, *blocker.subject)
-        if group := next((each for word in words for each in index.get(word, ()) if _same(each[0], blocker)), None):
-            group.append(blocker)
-        elif blocker.reports[-1].at in period:
-            groups.append([blocker])
-            for word in words:
-                index.setdefault(word, []).append(groups[-1])
-    repeats = [repeat for group in groups if (repeat := _repeat(group, period)).reports_ever > 1]
+        keys = [(blocker.project, key) for key in (blocker.evidence, blocker.subject, *blocker.subject)]
+        groups.setdefault(id(index.first_like(blocker, keys)), []).append(blocker)
+    every = (_repeat(group, period) for group in groups.values())
+    repeats = [repeat for repeat in every if repeat.reports and repeat.reports_ever > 1]
     return sorted(repeats, key=lambda repeat: (-repeat.reports, -repeat.reports_ever))
 
 
 def _same(a: BlockerStory, b: BlockerStory) -> bool:
     alike = a.evidence == b.evidence and bool(a.subject or b.subject)
-    return a.project == b.project and (alike or same_problem(a.kind, a.subject, b.kind, b.subject))
+    return alike or same_problem(a.kind, a.subject, b.kind, b.subject)
 
 
 def _repeat(group: list[BlockerStory], period: Period) -> Repeat:

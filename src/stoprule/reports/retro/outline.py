@@ -114,7 +114,7 @@ def _figure(retro: Retro, label: str, field: str, show: Callable[[float], str], 
 
 def tables(retro: Retro) -> dict[str, TextTable]:
     """Those that have rows, by name."""
-    makers = (spend, causes, escalations, blockers, repeats, holds)
+    makers = (spend, causes, escalations, blockers, repeats, each_blocker, holds)
     return {make.__name__: table for make in makers if (table := make(retro)).rows}
 
 
@@ -174,14 +174,24 @@ def blockers(retro: Retro) -> TextTable:
             (
                 kind,
                 _was(whole, "new", new, old),
+                whole(new.declared),
                 _was(whole, "reports", new, old),
                 _was(span, "median_seconds_to_owner", new, old),
                 _was(span, "median_seconds_to_fix", new, old),
                 whole(new.open),
             )
         )
-    headings = ("Kind", "New", "Reports", "To an owner", "To a fix", "Open")
-    return TextTable("Blockers by kind", headings, (1, 2, 3, 4, 5), rows)
+    headings = ("Kind", "New", "Declared", "Reports", "To an owner", "To a fix", "Open")
+    return TextTable("Blockers by kind", headings, (1, 2, 3, 4, 5, 6), rows)
+
+
+def each_blocker(retro: Retro) -> TextTable:
+    rows: list[Row] = [
+        (retro.title(each), each.kind, "declared" if each.declared else "from prose", each.state, short(each.evidence))
+        for each in sorted(retro.blockers, key=lambda blocker: blocker.ended is not None)
+    ]
+    note = "A helper declares a blocker in a status line. Without one, the prose rules read its report."
+    return TextTable("Each blocker", ("Blocker", "Kind", "Source", "State", "Problem"), (), rows, note, prose=(4,))
 
 
 def repeats(retro: Retro) -> TextTable:

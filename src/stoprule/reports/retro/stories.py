@@ -8,11 +8,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
+from stoprule import limits
 from stoprule.errors import BadInput
 from stoprule.store import history
 from stoprule.store.db import Store
@@ -27,13 +28,16 @@ OF_RUNS = {
     *("stop", "phase", "gate", "rerun", "prompt", "released", "fire", "hold", "session", "exited"),
     *("api_failure", "permission_prompt", "bad_config"),
 }
-OF_BLOCKERS = {"blocker", "fire", "split", "owned", "lapsed", "raised", "resolved", "dismissed"}
+OF_BLOCKERS = {"blocker", "fire", "split", "merged", "owned", "lapsed", "raised", "resolved", "dismissed"}
 OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
 _KNOWN = OF_RUNS | OF_BLOCKERS | OF_HOLDS
 # The Stop rules that find progress, and those that find none.
 ADVANCES = ("progress", "checkpoint")
 STALLS = ("first_stall", "no_progress", "true_hold", "left_to_runner")
 _RED = ("red_check", "same_failure", "fix_rounds")  # escalations whose evidence is the names of checks
+LARGEST_EXPORT = 1024 * limits.MB  # a full store of a million events fits
+_START = 4096  # bytes
+_BLANK = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # with the byte order marks, and the zeros of UTF-16
 _REMEDY = "export it again with `stoprule log --json`"
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e10)]  # as a time, this reaches the year 2286
@@ -72,6 +76,7 @@ class LogEntry(Struct, gc=False):
     blocker_kind: str | None = None
     verdict: str | None = None
     subject: tuple[str, ...] = ()
+    declared: bool = False
     hold: str | None = None
 
 
@@ -118,6 +123,7 @@ class RunStory(Story, kw_only=True):
 class Sighting(Struct):
     at: float
     session: str | None
+    declared: bool  # in a status line
 
 
 class BlockerStory(Story, kw_only=True):
@@ -125,6 +131,7 @@ class BlockerStory(Story, kw_only=True):
     true_hold: bool = False
     subject: tuple[str, ...] = ()
     evidence: str = ""
+    declared: bool = False  # by any of its reports
     state: str = "open"
     owned: float | None = None  # for the first time
     note: str | None = None
@@ -149,18 +156,29 @@ def of_store(store: Store, project: str | None) -> list[LogEntry]:
     return [msgspec.convert(row, LogEntry) for row in rows if row["kind"] in _KNOWN][::-1]
 
 
-def of_exports(exports: Iterable[tuple[str, bytes]]) -> list[LogEntry]:
+def of_exports(exports: Iterable[tuple[str, BinaryIO]]) -> list[LogEntry]:
     """Each event once, in its store's order, however the exports overlap."""
     found: dict[tuple[str, int], LogEntry] = {}
     sources: dict[str, str] = {}
-    for path, data in exports:
-        for event in _decode(path, data):
+    for path, file in exports:
+        for event in _decode(path, _read(path, file)):
             if event.store not in sources:
                 name = PurePath(path).stem
                 sources[event.store] = f"{name} {event.store[:4]}" if name in sources.values() else name
             event.source = sources[event.store]
             found[event.store, event.id] = event
     return [found[key] for key in sorted(found)]
+
+
+def _read(path: str, file: BinaryIO) -> bytes:
+    """A device or a pipe may never end, so what does not start like an export is not read on."""
+    data = file.read(_START)
+    if len(data) == _START and not data.lstrip(_BLANK).startswith(b"["):
+        raise BadInput(f"{path} is not a list of events; {_REMEDY}.")
+    data += file.read(LARGEST_EXPORT)
+    if len(data) > LARGEST_EXPORT:
+        raise BadInput(f"{path} is larger than the limit of 1 GB; export less with `stoprule log --json --since 30d`.")
+    return data
 
 
 def _decode(path: str, data: bytes) -> list[LogEntry]:
@@ -255,18 +273,38 @@ def _change(run: RunStory, event: LogEntry, wasted: int) -> None:
 
 def _blockers(events: list[LogEntry]) -> list[BlockerStory]:
     found: dict[tuple[str, str], BlockerStory] = {}
+
+    def story(event: LogEntry, name: str) -> BlockerStory:
+        if (event.store, name) not in found:
+            found[event.store, name] = BlockerStory(project=event.repo, source=event.source, name=name)
+        return found[event.store, name]
+
     for event in events:
         if event.kind not in OF_BLOCKERS or not event.blocker:
             continue
-        if (key := (event.store, event.blocker)) not in found:
-            found[key] = BlockerStory(project=event.repo, source=event.source, name=event.blocker)
-        if event.kind != "split":
-            _advance(found[key], event)
-        elif (old := found.get((event.store, (event.text or "").removeprefix("from ")))) and old.reports:
+        blocker = story(event, event.blocker)
+        other = (event.text or "").partition(" ")[2]  # after "from" or "into"
+        if event.kind == "split" and (old := found.get((event.store, other))) and old.reports:
             moved = ([report for report in old.reports if report.session == event.session] or old.reports)[-1]
             old.reports.remove(moved)
-            found[key].reports.append(moved)
+            blocker.reports.append(moved)
+        elif event.kind == "merged" and other:
+            _merge(found.pop((event.store, event.blocker)), story(event, other))
+        else:
+            _advance(blocker, event)
+    for blocker in found.values():
+        blocker.reports.sort(key=lambda report: report.at)
+        blocker.declared = any(report.declared for report in blocker.reports)
     return list(found.values())
+
+
+def _merge(gone: BlockerStory, kept: BlockerStory) -> None:
+    """They were one problem all along, so its story begins with the earlier."""
+    kept.reports += gone.reports
+    kept.began = kept.began and gone.began and min(kept.began, gone.began)
+    kept.owned = min(filter(None, (kept.owned, gone.owned)), default=None)
+    if not kept.evidence:
+        kept.kind, kept.true_hold, kept.subject, kept.evidence = gone.kind, gone.true_hold, gone.subject, gone.evidence
 
 
 def _advance(blocker: BlockerStory, event: LogEntry) -> None:
@@ -277,7 +315,7 @@ def _advance(blocker: BlockerStory, event: LogEntry) -> None:
         case "blocker":
             blocker.began, blocker.subject = event.at, event.subject
         case "fire":
-            blocker.reports.append(Sighting(event.at, event.session))
+            blocker.reports.append(Sighting(event.at, event.session, event.declared))
         case "owned":
             blocker.state, blocker.owned = "owned", blocker.owned or event.at
         case "lapsed":
