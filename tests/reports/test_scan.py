@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stoprule.config.settings import Settings
 from stoprule.reports import files
-from stoprule.reports.scan import reading, summarise
+from stoprule.reports.scan import outline, reading, summarise
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 HOLD = "If the listener is down, say so and stop."
@@ -156,6 +156,58 @@ def test_words_that_the_session_went_on_from_are_no_stop():
     interrupted = [said(BLOCKED), user([{"type": "text", "text": "[Request interrupted by user]"}]), user("No.")]
     found = scan(*went_on, *interrupted, said("I need your approval to run the migration on production."))
     assert pick(found, "fires", "self_fixable", "true_holds") == (0, 0, 1)
+
+
+@pytest.mark.parametrize("offer", ["Want me to open a PR?", "Would you like me to deploy it to production?"])
+def test_a_closing_offer_is_no_hold_and_hides_no_blocker(offer):
+    assert scan(said(f"The parser is fixed. {offer}"))["stopped_short"] == 0
+    found = scan(said(f"I could not run the tests because Docker is not running.{' It builds.' * 5}\n\n{offer}"))
+    assert pick(found, "self_fixable", "true_holds") == (1, 0)
+
+
+def test_a_report_with_two_problems_counts_as_two():
+    lines = "stoprule: blocked local | Docker is down | tried: nothing\nstoprule: blocked prod_write | the backfill"
+    found = scan(report(f"Half done.\n{lines}"), report("Done.", "a2"))
+    assert pick(found, "helper_reports", "fires", "fire_rate", "self_fixable", "true_holds") == (2, 2, 0.5, 1, 1)
+    assert [pick(place, "kind", "declared") for place in found["places"]] == [("local", True), ("prod_write", True)]
+
+
+def test_the_share_of_status_lines_by_model():
+    clear = "Done.\n\nstoprule: clear"
+    foreground = {"status": "completed", "agentId": "a3", "content": [{"text": clear}], "resolvedModel": "small"}
+    teammate = {"status": "teammate_spawned", "agentId": "aqa-1", "name": "qa", "resolvedModel": "large"}
+    history = [
+        *tool(
+            "Agent", {"prompt": "Look."}, {"status": "async_launched", "agentId": "a1", "resolvedModel": "large[1m]"}
+        ),
+        *tool("Agent", {"prompt": "Look."}, teammate),
+        *tool("Agent", {"prompt": "Look."}, foreground),
+        report(clear),
+        user('<teammate-message teammate_id="qa">Half way.</teammate-message>'),
+        report("Done.", "a4"),
+    ]
+    write("fork.jsonl", *history)
+    spawn, result = codex_call("spawn_agent", '{"agent_id":"t1"}', message="Look.")
+    call = spawn["payload"]["call_id"]
+    began = rollout("event_msg", type="collab_agent_spawn_end", call_id=call, new_thread_id="t1", model="other")
+    write("rollout.jsonl", spawn, began, result, *codex_v1_report(clear, "t1"))
+    lines = scan(*history)["status_lines"]
+
+    assert pick(lines, "declared", "share", "disagreeing") == (3, 0.6, 0)
+    by_model = {row["model"]: pick(row, "reports", "declared", "share") for row in lines["by_model"]}
+    assert by_model == {"large": (2, 1, 0.5), "small": (1, 1, 1), "other": (1, 1, 1), None: (1, 0, 0)}
+
+
+def test_clear_reports_whose_prose_names_a_blocker_are_listed_and_are_no_fires():
+    prose = "I could not run the tests because Docker is not running."
+    endings = ["stoprule: clear", "**Stoprule: clear**\n\nThanks!", "stoprule: fixed B1 | restarted it"]
+    found = scan(*(report(f"{prose}\n\n{ending}", f"a{n}", n) for n, ending in enumerate(endings)), limit=1)
+
+    [newest] = found["status_lines"]["disagreements"]
+    assert (found["fires"], found["status_lines"]["disagreeing"]) == (0, 2)
+    assert pick(newest, "file", "line", "kind", "evidence") == ("./session.jsonl", 2, "local", prose)
+    [section] = outline.sections(found)
+    assert (section.rows[0].quote, section.left_out) == (prose, 1)
 
 
 def test_a_resumed_copy_adds_only_what_is_new():

@@ -28,7 +28,7 @@ class TranscriptItem(Part):
     report      helper, route, text
     delegating  call, text (the brief)
     messaging   call, helper (the recipient), text
-    accepted    call: it succeeded. helper: the one that it started or resumed
+    accepted    call: it succeeded. helper: the one that it started or resumed. model: the helper's, if known
     command     text: a shell command that mentions stoprule
     """
 
@@ -38,6 +38,7 @@ class TranscriptItem(Part):
     helper: str = ""
     route: str = ""
     call: str = ""
+    model: str = ""
     origin: str = ""  # is the same in every copy of the line, as in a resumed or forked session
 
 

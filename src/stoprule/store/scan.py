@@ -13,19 +13,20 @@ _SCHEMA = """
 CREATE TABLE seen (key INTEGER PRIMARY KEY);
 CREATE TABLE usage (key INTEGER PRIMARY KEY, input, output);
 CREATE TABLE places (
-    key INTEGER PRIMARY KEY, file, line, at, source, verdict, kind, rule, evidence, names_attempt, problem,
-    answer, would_hold, stopped, sat
+    key INTEGER PRIMARY KEY, file, line, at, source, verdict, kind, rule, evidence, names_attempt, declared,
+    problem, answer, would_hold, stopped, sat
 );
+CREATE TABLE disagreements (file, line, at, model, verdict, kind, rule, evidence);
 CREATE TABLE instructions (wording, file, line, at, rule, text);
 """
-_FLAGS = ("true_hold", "names_attempt", "would_hold")  # SQLite gives these as 0 and 1
+_FLAGS = ("true_hold", "names_attempt", "declared", "would_hold")  # SQLite gives these as 0 and 1
 _ADD_USAGE = """
 INSERT INTO usage VALUES (?, ?, ?)
 ON CONFLICT DO UPDATE SET input = max(input, excluded.input), output = max(output, excluded.output)"""
 # A copy in a resumed session adds only what came of it there.
 _ADD_PLACE = """
 INSERT INTO places VALUES (:key, :file, :line, :at, :source, :verdict, :kind, :rule, :evidence, :names_attempt,
-    :problem, :answer, :would_hold, :stopped, :sat)
+    :declared, :problem, :answer, :would_hold, :stopped, :sat)
 ON CONFLICT DO UPDATE SET answer = coalesce(answer, :answer), would_hold = would_hold OR :would_hold,
     stopped = coalesce(stopped, :stopped), sat = coalesce(sat, :sat)"""
 _UNANSWERED = "source = 'helper' AND answer IS NULL"
@@ -41,7 +42,7 @@ SELECT total(sat) AS seconds FROM (
 _KINDS = """
 SELECT kind, verdict = 'true_hold' AS true_hold, count(*) AS places FROM places GROUP BY 1, 2 ORDER BY 3 DESC, 1"""
 _PLACES = """
-SELECT file, line, at, source, verdict, kind, rule, evidence, names_attempt, answer, would_hold,
+SELECT file, line, at, source, verdict, kind, rule, evidence, names_attempt, declared, answer, would_hold,
     CASE WHEN answer IS NULL THEN sat END AS sat_seconds
 FROM places WHERE (verdict = 'true_hold') = ?
 ORDER BY answer IS NOT NULL, sat_seconds DESC, at DESC, file, line LIMIT ?"""
@@ -87,6 +88,10 @@ class ScanTables:
     def add_place(self, place: Json) -> None:
         self._db.execute(_ADD_PLACE, place | {"file": _storable(place["file"])})
 
+    def add_disagreement(self, report: Json) -> None:
+        query = "INSERT INTO disagreements VALUES (:file, :line, :at, :model, :verdict, :kind, :rule, :evidence)"
+        self._db.execute(query, report | {"file": _storable(report["file"])})
+
     def add_instruction(self, wording: int, file: str, line: int, at: float | None, rule: str, text: str) -> None:
         row = wording, _storable(file), line, at, rule, text
         self._db.execute("INSERT INTO instructions VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -106,6 +111,9 @@ class ScanTables:
     def places(self, limit: int) -> list[Json]:
         """So many self-fixable places, then so many true holds."""
         return self._rows(_PLACES, False, limit) + self._rows(_PLACES, True, limit)
+
+    def disagreements(self, limit: int) -> list[Json]:
+        return self._rows("SELECT * FROM disagreements ORDER BY at DESC, file, line LIMIT ?", limit)
 
     def recurring(self, limit: int) -> list[Json]:
         return sorted(self._groups(_RECURRING, limit), key=lambda group: (-group["sessions"], -group["times"]))

@@ -53,6 +53,8 @@ class _ApiMessage(Part):
 class _ToolResult(Part, rename="camel"):
     agent_id: Any = None
     resumed_agent_id: Any = None
+    resolved_model: Any = None  # from 2.1.178 at the latest
+    name: Any = None
     status: Any = None
     success: Any = None
     content: msgspec.Raw = msgspec.Raw(b"[]")
@@ -150,9 +152,12 @@ def _user(record: _ClaudeLine, content: str | list[_ContentBlock]) -> Items:
 
 def _result(result: _ToolResult, call: str, time: str) -> Items:
     helper = str(result.agent_id or result.resumed_agent_id or "")
-    if not (helper or result.success is True or result.status == "teammate_spawned"):
+    if result.status == "teammate_spawned":
+        helper = str(result.name or helper)  # a teammate signs its messages with its name
+    elif not (helper or result.success is True):
         return []
-    found: Items = [TranscriptItem("accepted", time, helper=helper, call=call)]
+    model = str(result.resolved_model or "").partition("[")[0]  # "[1m]" is the size of its context
+    found: Items = [TranscriptItem("accepted", time, helper=helper, call=call, model=model)]
     if result.agent_id and result.status == "completed":
         handed = result.handback_report
         text = _text([handed] if handed else msgspec.json.decode(result.content, type=str | list[_ContentBlock]))

@@ -41,6 +41,8 @@ class _Payload(Part):
     call_id: str | None = None
     name: str | None = None
     author: str | None = None
+    new_thread_id: str | None = None
+    model: Any = None
     source: Any = None
     arguments: Any = None
     input: Any = None
@@ -105,6 +107,8 @@ def _event(event: _Payload, time: str) -> Items:
             return [
                 TranscriptItem("accepted", time, helper=_name(helper), call=call)
             ]  # the call may have given a thread's id
+        case _Payload(type="collab_agent_spawn_end", call_id=str(call), new_thread_id=str(helper), model=str(model)):
+            return [TranscriptItem("accepted", time, helper=helper, call=call, model=model)]
         case _Payload(type="task_complete"):
             return [TranscriptItem("said", time, clipped(event.last_agent_message or ""), origin=event.turn_id or time)]
         case _Payload(type="collab_waiting_end", statuses=dict(statuses)):

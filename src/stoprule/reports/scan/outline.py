@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from stoprule.reports.units import count, moment, plain, span, times
+from stoprule.reports.units import NONE, count, moment, plain, span, times
 from stoprule.store.scan import Json
+from stoprule.text import listed
 
 _ANSWERS = {
     "helper": "answered: a helper was started",
@@ -59,6 +60,7 @@ def figures(scan: Json) -> list[tuple[str, str, str]]:
     kinds = f"{scan['self_fixable']:,} self-fixable, {count(scan['true_holds'], 'true hold')}"
     return [
         ("Helper reports", f"{scan['helper_reports']:,}", routes),
+        ("Status lines", _percent(scan["status_lines"]["share"]), _by_model(scan["status_lines"])),
         ("Fires", f"{scan['fires']:,}", rate),
         ("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
         ("Stopped short", f"{scan['stopped_short']:,}", kinds),
@@ -73,6 +75,7 @@ def kinds(scan: Json, true_hold: bool) -> list[tuple[str, int]]:
 def sections(scan: Json) -> list[Section]:
     holds = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
     ours = [_place(place) for place in scan["places"] if place["verdict"] != "true_hold"]
+    doubted = list(map(_disagreement, scan["status_lines"]["disagreements"]))
     every = [
         Section(
             "Problems that recur",
@@ -85,11 +88,12 @@ def sections(scan: Json) -> list[Section]:
             list(map(_pasted, scan["pasted"])),
         ),
         Section("Self-fixable", "The longest wait first.", ours, scan["self_fixable"] - len(ours)),
+        Section("True holds", "These read as questions for a person.", holds, scan["true_holds"] - len(holds)),
         Section(
-            "True holds",
-            "These read as questions for a person, closing offers included.",
-            holds,
-            scan["true_holds"] - len(holds),
+            "Clear, but the prose disagrees",
+            "These end with `stoprule: clear`, so the hook lets them pass. The newest first.",
+            doubted,
+            scan["status_lines"]["disagreeing"] - len(doubted),
         ),
         Section(
             "Skipped",
@@ -127,9 +131,30 @@ def _from_home(path: str) -> str:
     return "~/" + path.removeprefix(home) if path.startswith(home) else path
 
 
+def _percent(share: float | None) -> str:
+    return NONE if share is None else f"{share:.0%}"
+
+
+def _by_model(lines: Json) -> str:
+    if not lines["declared"]:
+        return "once the hook is installed, it asks each helper for one"
+    if not any(row["model"] for row in lines["by_model"]):
+        return "of reports end with one"
+    models = [
+        f"{row['model'] or 'unknown model'} {row['declared']:,} of {row['reports']:,}" for row in lines["by_model"]
+    ]
+    return f"of reports: {listed(models, 4)}"
+
+
+def _disagreement(report: Json) -> SectionRow:
+    facts = " · ".join(filter(None, [moment(report["at"]), report["model"], f"rule {report['rule']}"]))
+    return SectionRow(plain(report["kind"]), "warn", facts, report["evidence"], [("", report)])
+
+
 def _place(place: Json) -> SectionRow:
     is_report = place["source"] == "helper"
     facts = [moment(place["at"]), "a helper's report" if is_report else "the session's last message"]
+    facts += ["declared"] if place["declared"] else []
     if place["answer"]:
         facts.append(_ANSWERS[place["answer"]])
     else:

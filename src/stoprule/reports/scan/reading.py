@@ -17,7 +17,7 @@ import msgspec
 
 from stoprule import limits
 from stoprule.config.settings import Settings
-from stoprule.detect.findings import Report
+from stoprule.detect.findings import Problem, Report
 from stoprule.hosts.claude import transcript as claude
 from stoprule.hosts.codex import transcript as codex
 from stoprule.hosts.transcript import Reader, TokenUsage, TranscriptItem
@@ -32,6 +32,8 @@ MOST_WORKERS = 8  # more would only wait for the replay
 _BUFFER = limits.MB // 4
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
 _REMEMBERED = 10_000  # readings
+_ABOVE_LAST_LINE = re.compile(r".*(?=stoprule)", re.DOTALL | re.IGNORECASE)
+_OFFER = re.compile(r"\b(?:want|like) me to\b.*\?", re.IGNORECASE)
 
 
 class Span(NamedTuple):
@@ -47,6 +49,7 @@ class Entry(msgspec.Struct, gc=False):
     item: TranscriptItem
     report: Report | None = None  # of a report or a last message
     findings: list[LintFinding] = []  # in a brief
+    in_prose: Problem | None = None  # what the prose rules find in a report that ends `stoprule: clear`
 
 
 @dataclass
@@ -99,11 +102,19 @@ class Judge:
             item = entry.item
             if item.kind == "report" and item.text.strip():
                 entry.report = self._reading(item.text)
+                entry.in_prose = self._in_prose(item.text, entry.report)
             elif item.kind == "delegating":
                 entry.findings, item.text = check(item.text), ""
             elif item.kind == "said" and may_be_last:
-                entry.report = self._reading(item.text)
+                report = self._reading(item.text)
+                entry.report = replace(report, problems=[each for each in report.problems if not _is_offer(each)])
             may_be_last = item.kind == "prompt" or (may_be_last and item.kind not in ("said", "worked"))
+
+    def _in_prose(self, text: str, report: Report) -> Problem | None:
+        is_clear = report.declared and not (report.problems or report.fixed)
+        if not (is_clear and (prose := _ABOVE_LAST_LINE.match(text))):
+            return None
+        return next((each for each in self._reading(prose[0]).problems if not each.declared), None)
 
     def _reading(self, text: str) -> Report:
         """Resumed sessions repeat their history, and the detector costs far more than the decoding."""
@@ -112,6 +123,11 @@ class Judge:
                 self._readings.clear()
             self._readings[key] = replace(read(text, self.settings), text="")
         return self._readings[key]
+
+
+def _is_offer(problem: Problem) -> bool:
+    """A turn that ends by offering more, even a deploy, has finished what it was asked to do."""
+    return problem.verdict == "true_hold" and not problem.declared and bool(_OFFER.search(problem.evidence))
 
 
 def own_folders() -> list[str]:

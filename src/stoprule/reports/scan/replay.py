@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from stoprule.detect.findings import HoldKind
 
 KEPT = 100  # fires, helpers and calls; every answer is tried on each fire, so an older one is taken to have had none
+KEPT_MODELS = 1000  # of helpers, any of which may report long after its start
 _SESSION = _PROJECT = "replayed"
 _COMMAND = r"stoprule['\"]? +blocked +(assign|resolve|dismiss|raise) +['\"]?(\w+)([^\n;&]*)"
 _BY_COMMAND = ("assign", "resolved", "dismissed", "raised")
@@ -35,6 +36,7 @@ class Replay:
         self.has_stopped = False  # at those words
         self.backlog = Backlog(now=0)
         self.helpers: dict[str, Helper] = {}
+        self.models: dict[str, str] = {}  # by helper
         self.places: dict[int, Place] = {}  # by fire, until a person comes
         self.calls: dict[
             str, tuple[TranscriptItem, int]
@@ -67,6 +69,8 @@ class Replay:
                     self.tally.add_brief(item.call or item.time, self.path, entry.line, at, entry.findings)
             case "accepted" if item.call in self.calls:
                 self._accepted(*self.calls.pop(item.call), item.helper)
+                if item.model:
+                    self.models[item.helper] = item.model
             case "command":
                 for verb, first, rest in re.findall(_COMMAND, item.text):
                     self._command(verb, first, rest)
@@ -76,7 +80,8 @@ class Replay:
         delivery = HostEvent(kind="report", session=_SESSION, cwd="", final=item.route not in _WHILE_AT_WORK)
         self.helpers[helper.agent] = sessions.helper_reported(helper, report.digest, delivery.final)
         if report.digest not in helper.reports:
-            self.tally.add_report(hash((item.helper, item.origin, report.digest)), item.route)
+            key = hash((item.helper, item.origin, report.digest))
+            self.tally.add_report(key, self.path, entry, report, self.models.get(item.helper))
         owned = [blocker for blocker in before.owned_in(_SESSION) if blocker.owner_agent == helper.agent]
         if report.problems or report.fixed or owned:
             fixes = blockers.claimed_fixes(owned, report, item.text)
@@ -157,6 +162,8 @@ class Replay:
         self.backlog = replace(self.backlog, fires=fires, blockers=kept, holds=holds)
 
     def _helper(self, agent: str) -> Helper:
+        if len(self.models) > 2 * KEPT_MODELS:
+            self.models = dict(list(self.models.items())[-KEPT_MODELS:])
         if len(self.helpers) > 2 * KEPT:
             self.helpers = dict(list(self.helpers.items())[-KEPT:])
         return self.helpers.get(agent) or Helper(session=_SESSION, agent=agent)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, OrderedDict
+from collections import Counter
 from dataclasses import dataclass
 
 from stoprule.core import blockers as rules
 from stoprule.core.records import Blocker
-from stoprule.detect.findings import Problem
+from stoprule.detect.findings import Problem, Report
 from stoprule.hosts.transcript import TokenUsage
+from stoprule.reports.grouping import ProblemIndex
 from stoprule.reports.lint import LintFinding
+from stoprule.reports.scan.reading import Entry, seconds
 from stoprule.store.scan import Json, ScanTables
 
-LATEST = 6  # problems tried for each word; trying all would take quadratic time
-WORDS = 50_000  # remembered, the least recently seen going first
+WORDS = 50_000  # of problems' subjects, which are remembered in order to find those that recur
 
 
 @dataclass
@@ -37,18 +38,31 @@ class Tally:
     def __init__(self, tables: ScanTables) -> None:
         self._tables = tables
         self._routes: Counter[str] = Counter()
-        self._briefs = self._problems = 0
-        self._by_word: OrderedDict[str, list[Blocker]] = OrderedDict()
+        self._by_model: Counter[str | None] = Counter()  # reports
+        self._declared: Counter[str | None] = Counter()  # those of them with a status line
+        self._blocked = self._briefs = self._disagreements = 0
+        self._problems = ProblemIndex(_same, WORDS)
 
     def add_usage(self, usage: list[TokenUsage]) -> None:
         self._tables.add_usage(dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]))
 
-    def add_report(self, key: int, route: str) -> None:
-        if self._tables.is_new(key):
-            self._routes[route] += 1
+    def add_report(self, key: int, file: str, entry: Entry, report: Report, model: str | None) -> None:
+        if not self._tables.is_new(key):
+            return
+        self._routes[entry.item.route] += 1
+        self._by_model[model] += 1
+        self._declared[model] += report.declared
+        self._blocked += bool(report.problems)
+        if entry.in_prose:
+            self._disagreements += 1
+            where = {"file": file, "line": entry.line, "at": seconds(entry.item.time), "model": model}
+            self._tables.add_disagreement(entry.in_prose.fields() | where)
 
     def add_place(self, place: Place) -> None:
-        self._tables.add_place({**vars(place.problem), **vars(place), "problem": self._number(place.problem)})
+        """Problems that the hook would join into one blocker get one key: that of the first place with it."""
+        subject = place.problem.subject
+        first = self._problems.first_like(place, [tuple(subject), *subject])
+        self._tables.add_place({**place.problem.fields(), **vars(place), "problem": first.key})
 
     def add_brief(self, call: str, file: str, line: int, at: float | None, findings: list[LintFinding]) -> None:
         if self._tables.is_new(hash(call)):
@@ -58,12 +72,26 @@ class Tally:
 
     def findings(self, limit: int) -> Json:
         tables, reports = self._tables, self._routes.total()
-        counts = tables.counts()
         return {
             "helper_reports": reports,
             "routes": dict(self._routes.most_common()),
-            **counts,
-            "fire_rate": round(counts["fires"] / reports, 4) if reports else None,
+            **tables.counts(),
+            "fire_rate": _share(self._blocked, reports),
+            "status_lines": {
+                "declared": self._declared.total(),
+                "share": _share(self._declared.total(), reports),
+                "by_model": [
+                    {
+                        "model": model,
+                        "reports": n,
+                        "declared": self._declared[model],
+                        "share": _share(self._declared[model], n),
+                    }
+                    for model, n in self._by_model.most_common()
+                ],
+                "disagreeing": self._disagreements,
+                "disagreements": tables.disagreements(limit),
+            },
             "sat_seconds": tables.sat_seconds(),
             "briefs": self._briefs,
             "tokens": tables.tokens(),
@@ -73,21 +101,17 @@ class Tally:
             "pasted": tables.pasted(limit),
         }
 
-    def _number(self, reading: Problem) -> int:
-        """Reports that the hook would join into one blocker get one number."""
-        words = [" ".join(reading.subject) + ".", *reading.subject]  # a match on the whole subject is tried first
-        known = (problem for word in words for problem in self._by_word.get(word, ()))
-        problem = next((each for each in known if rules.same(each, reading)), None)
-        if not problem:
-            self._problems += 1
-            facts = {name: getattr(reading, name) for name in ("verdict", "kind", "evidence", "subject")}
-            problem = Blocker(id=self._problems, project="", **facts)
-        for word in words:
-            others = [each for each in self._by_word.pop(word, ()) if each is not problem]
-            self._by_word[word] = [problem, *others[: LATEST - 1]]
-            if len(self._by_word) > WORDS:
-                self._by_word.popitem(last=False)
-        return problem.id
+
+def _same(first: Place, other: Place) -> bool:
+    known = first.problem
+    blocker = Blocker(
+        project="", verdict=known.verdict, kind=known.kind, evidence=known.evidence, subject=known.subject
+    )
+    return rules.same(blocker, other.problem)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None
 
 
 def _wording(text: str) -> str:
