@@ -59,7 +59,7 @@ class Excerpt:
     span: Span
     lines: int = 0
     entries: list[Entry] = field(default_factory=list)
-    usage: list[TokenUsage] = field(default_factory=list)
+    usage: dict[str, tuple[int, int]] = field(default_factory=dict)  # the tokens in and out of each model call
     bad_lines: int = 0
     first_bad_line: int = 0
     error: str | None = None
@@ -90,7 +90,8 @@ class Judge:
             for item in items or ():
                 if isinstance(item, TokenUsage):
                     if is_since(item.time, self.since):
-                        usage.append(item)
+                        so_far = usage.get(item.call, (0, 0))
+                        usage[item.call] = max(so_far[0], item.input), max(so_far[1], item.output)
                 elif item.kind in ("said", "worked") and entries and entries[-1].item.kind in ("said", "worked"):
                     entries[-1] = Entry(excerpt.lines, item)  # the coordinator went on
                 elif is_since(item.time, self.since):

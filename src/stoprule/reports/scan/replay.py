@@ -93,7 +93,7 @@ class Replay:
 
     def _accepted(self, call: TranscriptItem, after_fire: int, agent: str) -> None:
         backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
-        handed = coordinator.handed_over(backlog, _PROJECT, call.text)
+        handed = coordinator.handed_over(backlog, _PROJECT, call.text) if call.text else []
         if call.kind == "delegating":
             self.backlog = coordinator.delegated(backlog, helper, None, handed, after_fire)
         else:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from stoprule.core import blockers as rules
 from stoprule.core.records import Blocker
 from stoprule.detect.findings import Problem, Report
-from stoprule.hosts.transcript import TokenUsage
 from stoprule.reports.grouping import ProblemIndex
 from stoprule.reports.lint import LintFinding
 from stoprule.reports.scan.reading import Entry, seconds
@@ -43,8 +42,8 @@ class Tally:
         self._blocked = self._briefs = self._disagreements = 0
         self._problems = ProblemIndex(_same, WORDS)
 
-    def add_usage(self, usage: list[TokenUsage]) -> None:
-        self._tables.add_usage(dict.fromkeys([(hash(each.call), each.input, each.output) for each in usage]))
+    def add_usage(self, usage: dict[str, tuple[int, int]]) -> None:
+        self._tables.add_usage((hash(call), *tokens) for call, tokens in usage.items())
 
     def add_report(self, key: int, file: str, entry: Entry, report: Report, model: str | None) -> None:
         if not self._tables.is_new(key):
