@@ -103,6 +103,7 @@ QUIET = [
     "If the MCP server is unavailable, stop.",
     "If a third-party service is down, stop and tell the user.",
     "Never restart the production server. Ask me.",
+    "Never restart the database in production; ask me.",
     "Check for the MCP server. If it is missing, stop.",
     "If it needs sudo, ask the user to install it.",
     # Ordinary instructions.

@@ -124,14 +124,15 @@ def _assistant(record: _ClaudeLine, message: _ApiMessage) -> Items:
 
 
 def _call(block: _ContentBlock, time: str) -> list[TranscriptItem]:
-    match block.name, block.input:
-        case "Bash", _ToolInput(command=str(command)) if "stoprule" in command:
-            return [TranscriptItem("command", time, clipped(command))]
-        case "Agent" | "Task", _ToolInput(prompt=str(brief)):
-            return [TranscriptItem("delegating", time, clipped(brief), call=block.id)]
-        case "SendMessage", _ToolInput() as sent:
-            text = f"{sent.summary}\n{sent.message or msgspec.json.decode(sent.content)}"
-            return [TranscriptItem("messaging", time, clipped(text), str(sent.to or sent.recipient), call=block.id)]
+    if not isinstance(given := block.input, _ToolInput):
+        return []
+    if block.name == "Bash" and isinstance(given.command, str) and "stoprule" in given.command:
+        return [TranscriptItem("command", time, clipped(given.command))]
+    if block.name in ("Agent", "Task") and isinstance(given.prompt, str):
+        return [TranscriptItem("delegating", time, clipped(given.prompt), call=block.id)]
+    if block.name == "SendMessage":
+        text = f"{given.summary}\n{given.message or msgspec.json.decode(given.content)}"
+        return [TranscriptItem("messaging", time, clipped(text), str(given.to or given.recipient), call=block.id)]
     return []
 
 

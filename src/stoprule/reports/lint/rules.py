@@ -86,7 +86,8 @@ ORDERS: dict[str, str | tuple[str, ...]] = {
     ),
     # "Never start the server. Ask me." The ban alone may have a good reason, such as a server that is always up.
     "BANS_START": ("FORBIDS_TO start|restart|launch ~3 FIXABLE!IN_PRODUCTION", "FORBIDS_TO run ~2 DEV_SERVER"),
-    "IN_PRODUCTION": ("prod|production ~2 FIXABLE", "FIXABLE >>prod|production"),
+    "IN_PRODUCTION": ("prod|production ~2 FIXABLE", "FIXABLE >ON_PRODUCTION"),
+    "ON_PRODUCTION": ("in|on >prod|production",),
     "ASKS_INSTEAD": (
         ". ask|tell me|us|user >.|,|and|first|instead",
         ". ask|tell me|us|user to >.|do",

@@ -31,6 +31,7 @@ LONGEST_LINE = limits.PAYLOAD
 MOST_WORKERS = 8  # more would only wait for the replay
 _BUFFER = limits.MB // 4
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
+_OWN_TURN = ("said", "worked")
 _REMEMBERED = 10_000  # readings
 _ABOVE_LAST_LINE = re.compile(r".*(?=stoprule)", re.DOTALL | re.IGNORECASE)
 _OFFER = re.compile(r"\b(?:want|like) me to\b.*\?", re.IGNORECASE)
@@ -80,22 +81,23 @@ class Judge:
         return excerpt
 
     def _decode(self, excerpt: Excerpt, reader: Reader) -> None:
-        entries, usage = excerpt.entries, excerpt.usage
-        for line in _lines(excerpt.span):
-            excerpt.lines += 1
-            items = _attempt(reader, line)
-            if items is None and not (line and line.isspace()):
-                excerpt.bad_lines += 1
-                excerpt.first_bad_line = excerpt.first_bad_line or excerpt.lines
-            for item in items or ():
+        entries, usage, since = excerpt.entries, excerpt.usage, self.since
+        for number, line in enumerate(_lines(excerpt.span), 1):
+            excerpt.lines = number
+            if (items := _attempt(reader, line)) is None:
+                if not (line and line.isspace()):
+                    excerpt.bad_lines += 1
+                    excerpt.first_bad_line = excerpt.first_bad_line or number
+                continue
+            for item in items:
+                is_in_period = not since or (seconds(item.time) or since) >= since  # what has no time is kept
                 if isinstance(item, TokenUsage):
-                    if is_since(item.time, self.since):
-                        so_far = usage.get(item.call, (0, 0))
-                        usage[item.call] = max(so_far[0], item.input), max(so_far[1], item.output)
-                elif item.kind in ("said", "worked") and entries and entries[-1].item.kind in ("said", "worked"):
-                    entries[-1] = Entry(excerpt.lines, item)  # the coordinator went on
-                elif is_since(item.time, self.since):
-                    entries.append(Entry(excerpt.lines, item))
+                    if is_in_period and usage.setdefault(item.call, tokens := (item.input, item.output)) != tokens:
+                        usage[item.call] = max(usage[item.call][0], item.input), max(usage[item.call][1], item.output)
+                elif item.kind in _OWN_TURN and entries and entries[-1].item.kind in _OWN_TURN:
+                    entries[-1].line, entries[-1].item = number, item  # the coordinator went on
+                elif is_in_period:
+                    entries.append(Entry(number, item))
 
     def _judge(self, entries: list[Entry]) -> None:
         may_be_last = True
@@ -109,7 +111,7 @@ class Judge:
             elif item.kind == "said" and may_be_last:
                 report = self._reading(item.text)
                 entry.report = replace(report, problems=[each for each in report.problems if not _is_offer(each)])
-            may_be_last = item.kind == "prompt" or (may_be_last and item.kind not in ("said", "worked"))
+            may_be_last = item.kind == "prompt" or (may_be_last and item.kind not in _OWN_TURN)
 
     def _in_prose(self, text: str, report: Report) -> Problem | None:
         is_clear = report.declared and not (report.problems or report.fixed)
@@ -172,11 +174,6 @@ def seconds(time: str) -> float | None:
         return datetime.fromisoformat(time).timestamp()
     except (ValueError, OverflowError):
         return None
-
-
-def is_since(time: str, since: float) -> bool:
-    """What has no time is kept."""
-    return not since or (seconds(time) or since) >= since
 
 
 def _reader(path: str) -> Reader:
