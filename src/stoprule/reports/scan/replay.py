@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from stoprule.detect.findings import HoldKind
 
 KEPT = 100  # fires, helpers and calls; every answer is tried on each fire, so an older one is taken to have had none
+KEPT_COUNTED = 20  # fires that are already counted, whose blockers a later report may join
 KEPT_MODELS = 1000  # of helpers, any of which may report long after its start
 _SESSION = _PROJECT = "replayed"
 _COMMAND = r"stoprule['\"]? +blocked +(assign|resolve|dismiss|raise) +['\"]?(\w+)([^\n;&]*)"
@@ -89,7 +90,7 @@ class Replay:
         for number in range(self.backlog.last_fire - before.last_fire):
             self.places[before.last_fire + number + 1] = self._place(entry, report, number)
         if len(self.backlog.fires) > 2 * KEPT:
-            self._forget_old_fires()
+            self._forget_old_fires(KEPT)
 
     def _accepted(self, call: TranscriptItem, after_fire: int, agent: str) -> None:
         backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
@@ -147,14 +148,16 @@ class Replay:
                 place.stopped, place.sat = stopped, max(0, until - stopped)
             self.tally.add_place(place)
         self.last = None
+        if len(self.backlog.fires) > KEPT_COUNTED:
+            self._forget_old_fires(KEPT_COUNTED)
 
     def _outcome(self, key: int) -> Place:
         place, fire = self.places.pop(key), self.backlog.fires[key]
         place.answer, place.would_hold = "command" if fire.answer in _BY_COMMAND else fire.answer, fire.was_held
         return place
 
-    def _forget_old_fires(self) -> None:
-        fires = dict(list(self.backlog.fires.items())[-KEPT:])
+    def _forget_old_fires(self, most: int) -> None:
+        fires = dict(list(self.backlog.fires.items())[-most:])
         for key in self.places.keys() - fires.keys():
             self.tally.add_place(self._outcome(key))
         kept = {fire.blocker: self.backlog.blockers[fire.blocker] for fire in fires.values()}
