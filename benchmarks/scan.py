@@ -31,14 +31,15 @@ SENTENCES = [
     "\n\n## The {} and the {} ({})\n\n",
 ]
 BLOCKED = "\n\nBLOCKED: I could not run the tests because the {}{} service on port {} is down."
+DECLARED = "\n\nstoprule: blocked local | the {}{} service on port {} is down | tried: nothing"
 HOLD = "\n\nIf the stage login is down, say so and stop."
 
 
 class Writer:
     """Turns of 20 tool calls and a last message. Some start a helper, which makes 20 calls and reports."""
 
-    def __init__(self, helpers: float, fires: float) -> None:
-        self.helpers, self.fires = helpers, fires
+    def __init__(self, helpers: float, fires: float, ending: str) -> None:
+        self.helpers, self.fires, self.ending = helpers, fires, ending
         self.random, self.number = random.Random(1), 0
         self.code = "".join(f'    {noun} = load("{noun}", {n})  # step\n' for n in range(40) for noun in NOUNS)
 
@@ -83,16 +84,20 @@ class Writer:
             brief, report = self.prose(1400), self.prose(5000)
             if self.random.random() < self.fires:
                 brief += HOLD
-                report += BLOCKED.format(self.random.choice(NOUNS), self.number, self.random.randrange(1024, 65_000))
+                report += self.ending.format(
+                    self.random.choice(NOUNS), self.number, self.random.randrange(1024, 65_000)
+                )
             result = {"status": "completed", "agentId": f"a{self.number}", "content": [{"text": report}]}
             own += self.call("Agent", {"prompt": brief}, report, result)
             helpers = self.work(helper=True)
         return own + self.line("assistant", [{"type": "text", "text": self.prose(1000)}], stop="end_turn"), helpers
 
 
-def write(folder: Path, megabytes: float, one_file: bool, helpers: float = 0.25, fires: float = 0.1) -> Path:
+def write(
+    folder: Path, megabytes: float, one_file: bool, helpers: float = 0.25, fires: float = 0.1, ending: str = BLOCKED
+) -> Path:
     folder.mkdir()
-    writer, size = Writer(helpers, fires), 0
+    writer, size = Writer(helpers, fires, ending), 0
     while size < megabytes * 1e6:
         for kind, lines in zip(("session", "agent"), writer.turn(), strict=True):
             if lines:
@@ -156,6 +161,8 @@ def main() -> None:
             for each in (size / 10, size)
         )
         print(f"Ten times the input: {large[0] / small[0]:.1f} times as long ({large[1] / small[1]:.1f} in CPU time)")
+        declared = write(root / "declared", size, True, helpers=1, fires=1, ending=DECLARED)
+        compare(f"{size:g} MB, each in a status line", declared, rounds)
         peak = measure(write_long_lines(root / "long"), "-m", "stoprule", "scan")[2]
         print(f"A 10 MB report and a 300 MB line: {peak:.0f} MB")
 

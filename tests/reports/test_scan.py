@@ -191,11 +191,13 @@ def test_the_share_of_status_lines_by_model():
     call = spawn["payload"]["call_id"]
     began = rollout("event_msg", type="collab_agent_spawn_end", call_id=call, new_thread_id="t1", model="other")
     write("rollout.jsonl", spawn, began, result, *codex_v1_report(clear, "t1"))
-    lines = scan(*history)["status_lines"]
+    found = scan(*history)
+    lines = found["status_lines"]
 
     assert pick(lines, "declared", "share", "disagreeing") == (3, 0.6, 0)
     by_model = {row["model"]: pick(row, "reports", "declared", "share") for row in lines["by_model"]}
     assert by_model == {"large": (2, 1, 0.5), "small": (1, 1, 1), "other": (1, 1, 1), None: (1, 0, 0)}
+    assert outline.sections(found)[0].rows[0][:3] == ("large", "plain", "50%: 1 of 2 reports")
 
 
 def test_clear_reports_whose_prose_names_a_blocker_are_listed_and_are_no_fires():

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from stoprule.reports.units import NONE, count, moment, plain, span, times
 from stoprule.store.scan import Json
-from stoprule.text import listed
 
 _ANSWERS = {
     "helper": "answered: a helper was started",
@@ -57,10 +56,12 @@ def figures(scan: Json) -> list[tuple[str, str, str]]:
     """Each is a label, a value and a note."""
     routes = ", ".join(f"{number:,} by {plain(route)}" for route, number in scan["routes"].items())
     rate = f"{scan['fire_rate']:.1%} of reports name a blocker" if scan["helper_reports"] else ""
+    share = scan["status_lines"]["share"]
+    declared = "of reports end with one" if share else "once the hook is installed, it asks each helper for one"
     kinds = f"{scan['self_fixable']:,} self-fixable, {count(scan['true_holds'], 'true hold')}"
     return [
         ("Helper reports", f"{scan['helper_reports']:,}", routes),
-        ("Status lines", _percent(scan["status_lines"]["share"]), _by_model(scan["status_lines"])),
+        ("Status lines", NONE if share is None else f"{share:.0%}", declared),
         ("Fires", f"{scan['fires']:,}", rate),
         ("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
         ("Stopped short", f"{scan['stopped_short']:,}", kinds),
@@ -75,7 +76,9 @@ def kinds(scan: Json, true_hold: bool) -> list[tuple[str, int]]:
 def sections(scan: Json) -> list[Section]:
     holds = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
     ours = [_place(place) for place in scan["places"] if place["verdict"] != "true_hold"]
-    doubted = list(map(_disagreement, scan["status_lines"]["disagreements"]))
+    lines = scan["status_lines"]
+    doubted = list(map(_disagreement, lines["disagreements"]))
+    models = lines["by_model"] if lines["declared"] and any(row["model"] for row in lines["by_model"]) else []
     every = [
         Section(
             "Problems that recur",
@@ -89,11 +92,12 @@ def sections(scan: Json) -> list[Section]:
         ),
         Section("Self-fixable", "The longest wait first.", ours, scan["self_fixable"] - len(ours)),
         Section("True holds", "These read as questions for a person.", holds, scan["true_holds"] - len(holds)),
+        Section("Status lines by model", "The share of reports that end with one.", list(map(_model, models))),
         Section(
             "Clear, but the prose disagrees",
-            "These end with `stoprule: clear`, so the hook lets them pass. The newest first.",
+            "These end with “stoprule: clear”, so the hook lets them pass. The newest first.",
             doubted,
-            scan["status_lines"]["disagreeing"] - len(doubted),
+            lines["disagreeing"] - len(doubted),
         ),
         Section(
             "Skipped",
@@ -131,19 +135,9 @@ def _from_home(path: str) -> str:
     return "~/" + path.removeprefix(home) if path.startswith(home) else path
 
 
-def _percent(share: float | None) -> str:
-    return NONE if share is None else f"{share:.0%}"
-
-
-def _by_model(lines: Json) -> str:
-    if not lines["declared"]:
-        return "once the hook is installed, it asks each helper for one"
-    if not any(row["model"] for row in lines["by_model"]):
-        return "of reports end with one"
-    models = [
-        f"{row['model'] or 'unknown model'} {row['declared']:,} of {row['reports']:,}" for row in lines["by_model"]
-    ]
-    return f"of reports: {listed(models, 4)}"
+def _model(row: Json) -> SectionRow:
+    facts = f"{row['share']:.0%}: {row['declared']:,} of {count(row['reports'], 'report')}"
+    return SectionRow(row["model"] or "unknown model", "plain", facts, "", [])
 
 
 def _disagreement(report: Json) -> SectionRow:
