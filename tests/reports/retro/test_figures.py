@@ -175,6 +175,15 @@ def test_a_split_takes_its_report_along(team):
     assert found == {"B1": ["session-1"], "B2": [second.key]}
 
 
+def test_a_declared_blocker_merged_into_one_from_prose(team):
+    team.this_week()
+    team.agent().blocked(STAGE_LOGIN)
+    team.agent().blocked("stoprule: blocked local | the identity emulator is down | tried: nothing")
+    assert {each.name: each.declared for each in team.retro().blockers} == {"B1": False, "B2": True}
+    blockers.merge(team.store, team.store.blockers[1], team.store.blockers[2], None)
+    assert [(each.name, each.declared, len(each.reports)) for each in team.retro().blockers] == [("B1", True, 2)]
+
+
 @pytest.mark.parametrize(
     ("seconds", "words"),
     [(None, "–"), (0, "0s"), (59.7, "1m"), (3599, "1h"), (36000 + 600, "10h 10m"), (2 * DAY, "2d"), (200_000, "2d 8h")],
