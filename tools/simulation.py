@@ -9,8 +9,9 @@ from typing import Any
 from stoprule import hosts
 from stoprule.config import settings
 from stoprule.core import budget
+from stoprule.core.records import Author
 from stoprule.hook.dispatch import handle
-from stoprule.service import apply, blockers, gates, runs
+from stoprule.service import answers, apply, blockers, gates, runs
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.testing.stage import Said, Stage, StagedSession
@@ -32,7 +33,7 @@ class Simulation:
         return Agent(self, f"session-{next(self.numbers)}", folder)
 
     def answer(self, hold: int, text: str) -> None:
-        blockers.answer(self.store, self.store.holds[hold], text, None)
+        answers.answer(self.store, self.store.holds[hold], text, Author(name="dev"))
 
 
 class Agent(StagedSession):

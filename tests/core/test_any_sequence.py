@@ -9,9 +9,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from stoprule.core import blockers, budget, coordinator, gates, holds, progress, runs, stop
 from stoprule.core.backlog import Backlog
 from stoprule.core.change import Change
+from stoprule.core.events import RunIdle
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout, Head, Layout, Survey
-from stoprule.core.records import UNFINISHED, Budget, Helper, Run, Workplace
+from stoprule.core.records import UNFINISHED, Author, Budget, Helper, Run, Workplace
 from stoprule.core.stop import Diagnosis, Facts
 from stoprule.detect.findings import Problem, Report
 from stoprule.errors import Refusal
@@ -38,8 +39,8 @@ ACTS = [
     lambda run: runs.pause(run, "person", None),
     lambda run: runs.escalate(run, WHY),
     lambda run: runs.session_ended(run, 0),
-    lambda run: runs.fall_idle(run, "api_failure", "a rate limit", 0, has_runner=False),
-    lambda run: runs.back_off(run, "a rate limit", 9) if run.state == "active" else None,
+    lambda run: runs.fall_idle(run, RunIdle(kind="api_failure", run=run), [], 0, has_runner=False),
+    lambda run: runs.back_off(run, "a rate limit", 9, 0) if run.state == "active" else None,
     lambda run: runs.end_back_off(run, "runner"),
     lambda run: runs.runner_left(run, "it was killed"),
     lambda run: runs.told_how_to_resume(run, "b"),
@@ -99,6 +100,13 @@ class AnySequence(RuleBasedStateMachine):
         self.apply(runs.person_typed(self.run, switch))
         self.spare = 2
 
+    @rule(is_heard=st.booleans())
+    def person_tells(self, is_heard):
+        self.attempt(lambda run: runs.tell(run, "Go on.", Author(name="dev"), is_spent=False))
+        if is_heard:
+            self.apply(runs.owner_heard(self.run, from_a_person=True))
+            self.spare = 2
+
     @rule(session=SESSIONS, agent=HELPERS, problems=st.lists(PROBLEMS, max_size=2), fixed=st.booleans())
     def report(self, session, agent, problems, fixed):
         helper, delivery = Helper(session=session, agent=agent), HostEvent(kind="report", session=session, cwd="")
@@ -118,7 +126,7 @@ class AnySequence(RuleBasedStateMachine):
         elif act == "leave":
             self.backlog = coordinator.session_ended(self.backlog, session)
         elif hold := next((hold for hold in self.backlog.holds.values() if hold.state == "open"), None):
-            self.backlog = holds.answer(self.backlog, hold, "No.", None)
+            self.backlog = holds.answer(self.backlog, hold, "No.", Author(name="dev"))
             self.apply(runs.hold_closed(self.run, hold, "hold_answered"))
 
     @rule(session=SESSIONS, waiting=st.sampled_from([None, None, "a helper is running"]), times=st.integers(1, 4))

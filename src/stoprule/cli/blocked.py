@@ -6,17 +6,19 @@ import click
 
 from stoprule import hosts
 from stoprule.cli import status
-from stoprule.cli.common import Words, all_flag, here, json_flag, open_store
+from stoprule.cli.common import Words, all_flag, author, here, json_flag, open_store, say_delivery
 from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import merged
-from stoprule.messages.run import answer_command, resume_command
-from stoprule.service import blockers
+from stoprule.messages.run import answer_command
+from stoprule.service import answers, blockers
 from stoprule.service.status import blocker_json, hold_json, standing
 from stoprule.store.db import Store
 from stoprule.system.screen import say, say_json
+
+MOST_OPTIONS = 3  # the buttons that ntfy shows
 
 id_argument = click.argument("label", metavar="ID")
 
@@ -103,25 +105,32 @@ def merge(label: str, other: str, as_json: bool) -> None:
 @click.argument("category", type=click.Choice(TRUE_HOLDS), metavar="CATEGORY")
 @click.argument("text", type=Words())
 @click.option("--blocker", "label", metavar="ID", help="The blocker that this is about.")
+@click.option(
+    "--option", "options", type=Words(200), multiple=True, help="An answer to offer as a button; up to three."
+)
 @json_flag
-def raise_(category: HoldKind, text: str, label: str | None, as_json: bool) -> None:
+def raise_(category: HoldKind, text: str, label: str | None, options: tuple[str, ...], as_json: bool) -> None:
     """Ask a person about a true hold. Other work goes on."""
+    if len(options) > MOST_OPTIONS:
+        raise BadInput(f"A question can offer {MOST_OPTIONS} answers; leave out the other `--option` flags.")
     store = open_store()
     about = _blocker(store, label) if label else None
-    hold = blockers.raise_hold(store, here(), hosts.calling_session(), category, text, about)
+    hold = blockers.raise_hold(store, here(), hosts.calling_session(), category, text, about, [*options])
     _report(hold, as_json, f"{hold.label} is waiting for a person, who answers with `{answer_command(hold.id)}`.")
 
 
 @group.command()
 @id_argument
-@click.argument("text", type=Words())
+@click.argument("text", type=Words(redacted=False))
+@click.option("--replace", "correct", is_flag=True, help="Correct an earlier answer.")
 @json_flag
-def answer(label: str, text: str, as_json: bool) -> None:
-    """Answer a hold. The agent gets the answer at its next event."""
+def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
+    """Answer a hold. An idle Claude Code session is woken; any other gets the answer at its next event."""
     store = open_store()
-    stopped = blockers.answer(store, hold := _hold(store, label), text, hosts.calling_session())
-    lines = [f"Run {run.name} can go on: tell its session to continue, or `{resume_command(run)}`." for run in stopped]
-    _report(store.holds[hold.id], as_json, f"{hold.label} is answered.", *lines)
+    delivery = answers.answer(store, hold := _hold(store, label), text, author(), correct)
+    if as_json:
+        return say_json(hold_json(store.holds[hold.id]) | {"heard": delivery.heard})
+    say_delivery(store, f"{hold.label} is answered.", text, delivery)
 
 
 def _blocker(store: Store, label: str) -> Blocker:

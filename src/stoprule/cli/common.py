@@ -7,22 +7,25 @@ import os
 import re
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from stoprule import hosts
 from stoprule.core.progress import Checkout
-from stoprule.core.records import RESOURCES
-from stoprule.detect.redact import safe
+from stoprule.core.records import RESOURCES, Author
+from stoprule.detect.redact import inert, safe, safe_known
 from stoprule.errors import BadInput, Refusal
 from stoprule.install import guard
+from stoprule.messages.run import next_command
 from stoprule.service import outbox
 from stoprule.service.status import catch_up
 from stoprule.store.db import Store
 from stoprule.system import git
+from stoprule.system.screen import say
 
 if TYPE_CHECKING:
+    from stoprule.service.answers import Delivery
     from stoprule.service.runs import RunRequest
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -47,20 +50,38 @@ def here() -> Checkout:
         raise Refusal("The current folder no longer exists; change to one that does.") from None
 
 
+def author() -> Author:
+    """Who is running this command."""
+    host, session = hosts.calling_host(), hosts.calling_session()
+    name = os.environ.get("USER") or os.environ.get("LOGNAME") or "the user"
+    route: Literal["chat", "terminal"] = "chat" if session else "terminal"
+    return Author(name=name, route=route, session=session, unattended=bool(host and host.is_unattended()))
+
+
+def say_delivery(store: Store, first: str, text: str, delivery: Delivery) -> None:
+    from stoprule.messages.commands import delivered
+
+    commands = [next_command(run, store.budgets[run.family], store.now) for run in delivery.runs]
+    is_own = (session := hosts.calling_session()) and all(run.owner == session for run in delivery.runs)
+    say("\n".join([first, *([] if is_own else delivered(delivery.heard, delivery.runs, commands))]))
+    if safe_known(text) != inert(text):
+        say("Part of it looks like a secret and was replaced by [redacted]. Pass secrets by another way.", fg="yellow")
+
+
 def moment(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
 class Words(click.ParamType[str, str]):
-    """Free text. Secrets are redacted before it is stored."""
+    """Free text. Secrets are redacted before it is stored: an agent's here, and a person's answer by its use case."""
 
     name = "text"
 
-    def __init__(self, longest: int = 4000) -> None:
-        self.longest = longest
+    def __init__(self, longest: int = 4000, redacted: bool = True) -> None:
+        self.longest, self.redacted = longest, redacted
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        text = safe(value).strip()
+        text = (safe(value) if self.redacted else inert(value)).strip()
         if not text or len(text) > self.longest:
             self.fail(f"give between 1 and {self.longest} characters.", param, ctx)
         return text
@@ -120,6 +141,7 @@ _START = (
         multiple=True,
         help="A command that must exit 0 to finish. Repeatable; replaces the config checks that no phase names.",
     ),
+    click.option("--no-commit", is_flag=True, help="Count changes to the working tree, and never ask for a commit."),
     click.option("--parent", metavar="RUN", help="Share this run's budget; NAME or FOLDER:NAME."),
 )
 
@@ -137,7 +159,12 @@ def start_flags(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def request_from(
-    store: Store, goal: str | None = None, commands: tuple[str, ...] = (), parent: str | None = None, **limits: Any
+    store: Store,
+    goal: str | None = None,
+    commands: tuple[str, ...] = (),
+    parent: str | None = None,
+    no_commit: bool = False,
+    **limits: Any,
 ) -> RunRequest:
     """It takes the keywords with which those flags reach a command."""
     from stoprule.service.runs import RunRequest, named
@@ -147,6 +174,8 @@ def request_from(
     return RunRequest(
         checkout=here(),
         session=hosts.calling_session(),
+        author=author(),
+        no_commit=no_commit,
         goal=goal or "",
         checks={Words(100_000).convert(command, None, None): command for command in commands},
         limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},

@@ -67,6 +67,10 @@ def headless(
     plan = plan_options.accepted(file, unit, checkout, config, earlier)
     if not (earlier or plan or request.goal or request.checks):
         raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
+    if plan and (request.no_commit or not (earlier.progress.commits if earlier else config.commit)):
+        raise BadInput(
+            "A plan's ticks count only once committed, so it cannot go with `--no-commit` or `commit = false`."
+        )
     _interrupt_once()
     with watching(as_json) as view, supervise(store, view, name, request, config) as supervisor:
         run = supervisor.change(lambda run: with_plan(run, plan))

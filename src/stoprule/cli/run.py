@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import contextlib
 import signal
 from typing import Any
 
@@ -7,7 +8,18 @@ import click
 
 from stoprule import hosts
 from stoprule.cli import status
-from stoprule.cli.common import Duration, Words, budget_flags, here, json_flag, open_store, request_from, start_flags
+from stoprule.cli.common import (
+    Duration,
+    Words,
+    author,
+    budget_flags,
+    here,
+    json_flag,
+    open_store,
+    request_from,
+    say_delivery,
+    start_flags,
+)
 from stoprule.config import settings
 from stoprule.core.gates import due
 from stoprule.core.records import CAUSES, Cause, Run
@@ -15,10 +27,10 @@ from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
 from stoprule.messages.commands import opening, what_follows
 from stoprule.messages.run import resume_command
-from stoprule.service import checks, gates, github, runs
+from stoprule.service import answers, checks, gates, github, runs, wake
 from stoprule.service.status import run_json
 from stoprule.store.db import Store
-from stoprule.system import process
+from stoprule.system import bell, process
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
 
@@ -113,6 +125,17 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
     """
     if timeout > LONGEST_WAIT:
         raise BadInput("`--timeout` is over the limit of 6h; give a shorter one.")
+    session = hosts.calling_session()
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # a sandboxed shell may not write to the state folder, and can still wait
+            if session:
+                presence = bell.present(f"wait {session}")
+                stack.callback(lambda: wake.run_wait_ended(open_store(), session))
+                stack.enter_context(presence)
+        _wait(timeout, argv)
+
+
+def _wait(timeout: float, argv: tuple[str, ...]) -> None:
     if github.is_watch(argv):
         return github.watch(here().root, argv, timeout, say)
     words = ["sh", "-c", argv[0]] if len(argv) == 1 else list(argv)
@@ -169,6 +192,19 @@ def escalate(cause: Cause, text: str, name: str | None, as_json: bool) -> None:
     _report(store, run, as_json, f"Run {run.name} has gone to a person ({cause}). You may stop.")
 
 
+@group.command()
+@click.argument("name")
+@click.argument("text", type=Words(redacted=False))
+@json_flag
+def tell(name: str, text: str, as_json: bool) -> None:
+    """Send a run a message. An escalated run goes on with it, and a working one hears at its next event."""
+    store = open_store()
+    delivery = answers.tell(store, run := runs.named(store, here(), name), text, author())
+    if as_json:
+        return say_json(run_json(store, store.runs[run.id]) | {"heard": delivery.heard})
+    say_delivery(store, f"The message is with run {run.name}.", text, delivery)
+
+
 def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
     store = open_store()
     return store, runs.find(store, here(), hosts.calling_session(), name, to_steer)
@@ -178,7 +214,9 @@ def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest,
     run = outcome.run
     lines = opening(run, outcome.what, outcome.gave_up, request.asks_for_other_checks(run))
     lines += [answered(hold) for hold in store.holds.of_run(run) if hold.state == "answered"][-5:]
-    lines += what_follows(run, mode, by_agent=bool(request.session))
+    lines += what_follows(
+        run, mode, by_agent=bool(request.session), heard=not request.session and f"session {run.owner}" in store.heard
+    )
     _report(store, run, as_json, *lines)
 
 

@@ -88,7 +88,12 @@ def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
         fg="red" if hold["next"] else None,
     )
     say_details(
-        project=with_project and hold["project"], question=hold["question"], answer=hold["answer"], next=hold["next"]
+        project=with_project and hold["project"],
+        question=hold["question"],
+        options=" | ".join(hold.get("options", [])),
+        answer=hold["answer"],
+        by=hold.get("route") and f"{hold['answered_by']} ({hold['route']}{', corrected' * hold['corrected']})",
+        next=hold["next"],
     )
 
 

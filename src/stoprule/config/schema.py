@@ -59,6 +59,14 @@ KEYS = {
     "phases[].checks": Key(
         "a list of check names in quotes", is_texts, "The checks that must be green to leave it.", optional=True
     ),
+    "commit": Key(
+        "true or false",
+        lambda value: isinstance(value, bool),
+        "With false, a working tree that is new to the run is progress, and no message asks for a commit.",
+    ),
+    "ignore_progress": Key(
+        "a list of globs in quotes", is_texts, "Files whose changes are no progress, such as an agent's notes."
+    ),
     "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
     "checks_in_hook": Key(
         "true or false",
@@ -74,10 +82,8 @@ KEYS = {
         lambda value: value in ("item", "heading"),
         "What `headless` gives one session: an item of the plan, or a heading with all the boxes under it.",
     ),
-    "backoff_seconds": Key(
-        AMOUNT, is_amount, "The first wait of `headless` at a usage limit. Each next one is twice as long."
-    ),
-    "backoff_hours": Key(AMOUNT, is_amount, "How long `headless` waits out a usage limit before it escalates."),
+    "backoff_seconds": Key(AMOUNT, is_amount, "The first wait at a usage limit. Each next one is twice as long."),
+    "backoff_hours": Key(AMOUNT, is_amount, "How long a usage limit is waited out before the run escalates."),
     "detector.off": Key("a list of rule names in quotes", is_texts, "Built-in detector rules to switch off."),
     "detector.rules[].name": Key(TEXT, is_text, "The name of a detector rule of your own."),
     "detector.rules[].pattern": Key(TEXT, is_text, "Its regular expression, tried on each sentence in any case."),

@@ -18,6 +18,8 @@ class Settings(Record):
     mode: str = "enforce"
     checks: dict[str, str] = {}
     phases: list[dict[str, Any]] = []
+    commit: bool = True
+    ignore_progress: list[str] = []
     check_minutes: float = 10
     checks_in_hook: bool = True
     budget: dict[Resource, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}

@@ -34,6 +34,10 @@ def with_limits(budget: Budget, limits: dict[Resource, float]) -> Budget:
     return replace(budget, limits=budget.limits | limits)
 
 
+def is_a_rise(budget: Budget, limits: dict[Resource, float]) -> bool:
+    return any(limit > budget.limits.get(resource, limit) for resource, limit in limits.items())
+
+
 def sync_clock(budget: Budget, family: list[Run], now: float) -> Budget:
     """Book the time so far. The clock goes on only while some run of the family is live, with an owner or a runner."""
     working = any(run.state in LIVE and (run.owner or run.runner) for run in family)

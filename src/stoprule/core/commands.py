@@ -10,7 +10,7 @@ _COORDINATORS_ONLY = r"""(?xm)
         (?:[ ][-\d][\w.=-]*){0,4} )
     [ \t]{0,40} (?: \w{1,60}=\S{0,200}[ \t]+ ){0,8}
     (?: "[^"\n]{0,200}/ | '[^'\n]{0,200}/ | [^\s'"]{0,200}/ )? stoprule ['"]? \s+
-    ( run \s+ (?:start|resume|done|pause|cancel|escalate) | blocked \s+ answer | headless ) \b (?![ ]--help)
+    ( run \s+ (?:start|resume|done|pause|cancel|escalate|tell) | blocked \s+ answer | headless ) \b (?![ ]--help)
 """
 _FILE_TEXT = (
     r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""  # a here-document that is not run

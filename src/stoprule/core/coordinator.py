@@ -69,6 +69,7 @@ def asked(
     question: str,
     about: Blocker | None,
     run: Run | None = None,
+    options: list[str] | None = None,
 ) -> tuple[Backlog, Hold]:
     """`blocked raise`. A blocker goes with it only on evidence: tied to another question, nobody would see it."""
     reported = backlog.unowned(project, session)
@@ -76,7 +77,7 @@ def asked(
     meant = (
         [blockers.require(about, *blockers.UNSETTLED)] if about else _named(reported, category, question) or only_hold
     )
-    backlog, hold = holds.raise_hold(backlog, project, session, category, question, meant, run)
+    backlog, hold = holds.raise_hold(backlog, project, session, category, question, meant, run, options=options)
     return backlog if meant else answer(backlog, backlog.unanswered(session), "raised"), hold
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Blocker, CheckState, Fire, Hold, Idleness, Run
+from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run
 from stoprule.record import Literal
 
 
@@ -63,6 +63,22 @@ class RunIdle(Remark):
     kind: Idleness
     run: Run
     is_news: bool = False  # no person has been told of this yet
+    may_pass: bool = False  # a waiter may be about to wait it out
+
+
+class LimitLasts(Event):
+    run: Run
+    resets_at: float | None
+
+
+class RunTold(Event):
+    kind: Literal["told"] = "told"
+    run: Run
+    text: str
+    author: Author
+
+    def details(self) -> dict[str, object]:
+        return {"text": self.text, "by": self.author.name, "route": self.author.route}
 
 
 class PersonTyped(Event):
@@ -192,10 +208,10 @@ class HoldRaised(Event):
 class HoldClosed(Event):
     kind: Literal["hold_answered", "hold_withdrawn"]
     hold: Hold
-    by_session: str | None = None  # the session that recorded the answer, and so knows it
 
     def details(self) -> dict[str, object]:
-        return {"hold": self.hold.label, "text": self.hold.answer}
+        by = {"by": author.name, "route": author.route} if (author := self.hold.author) else {}
+        return {"hold": self.hold.label, "text": self.hold.answer, **by}
 
 
 class NoteTried(Remark):

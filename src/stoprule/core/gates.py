@@ -6,7 +6,7 @@ is refused on a new tree is a fix round. Three at one gate, or two that fail ali
 
 import re
 
-from stoprule.core import events
+from stoprule.core import events, progress
 from stoprule.core.change import Change
 from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Hold, Run
 from stoprule.core.runs import unfinished
@@ -67,7 +67,7 @@ def due_in(gates: Gates, state: CheckState) -> list[str]:
 def enter_phase(run: Run, phase: str) -> Change:
     if phase == (left := unfinished(run).gates.phase):
         return Change()
-    run = replace(run, gates=replace(run.gates, phase=phase), progress=replace(run.progress, phase_changed=True))
+    run = replace(run, gates=replace(run.gates, phase=phase), progress=progress.phase_entered(run))
     return Change(run, events.PhaseEntered(run=run, session=run.owner, text=f"{left} -> {phase}"))
 
 

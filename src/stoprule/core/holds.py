@@ -2,7 +2,7 @@
 
 from stoprule.core import events
 from stoprule.core.backlog import Backlog, answer_all
-from stoprule.core.records import Blocker, Hold, Run
+from stoprule.core.records import Author, Blocker, Hold, Run
 from stoprule.detect.findings import HoldKind
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
@@ -17,6 +17,7 @@ def raise_hold(
     blockers: list[Blocker],
     run: Run | None = None,
     is_watched: bool = False,
+    options: list[str] | None = None,
 ) -> tuple[Backlog, Hold]:
     """The same question raised again joins the open hold, and tells nobody twice."""
     run, asked = run or backlog.runs.get(session), (project, category, question, "open")
@@ -25,7 +26,7 @@ def raise_hold(
         hold = Hold(
             id=backlog.last_hold + 1, project=project, category=category, question=question, started=backlog.now
         )
-        hold = replace(hold, watched_in=session if is_watched else None)
+        hold = replace(hold, watched_in=session if is_watched else None, options=options or [])
         backlog = backlog.put(events.HoldRaised(project=project, session=session, run=run, rule=category, hold=hold))
     hold = joined(hold, session, run)
     for blocker in blockers:
@@ -55,13 +56,13 @@ def brought_along(open_holds: list[Hold], run: Run) -> list[Hold]:
     return [joined(hold, run.owner, run) for hold in asked if not hold.runs]
 
 
-def answer(backlog: Backlog, hold: Hold, text: str, session: str | None) -> Backlog:
-    if hold.state != "open":
-        raise Refusal(f"{hold.label} is already answered; `stoprule blocked list` shows the answer.")
-    hold = replace(hold, state="answered", answer=text, answered=backlog.now, relayed=bool(session))
-    closed = events.HoldClosed(
-        kind="hold_answered", project=hold.project, rule=hold.category, hold=hold, by_session=session
-    )
+def answer(backlog: Backlog, hold: Hold, text: str, by: Author, correct: bool = False) -> Backlog:
+    if hold.state != "open" and not correct:
+        raise Refusal(f"{hold.label} is already answered; to correct that, add `--replace`.")
+    session = by.session
+    hold = replace(hold, author=by, relayed=bool(session), corrected=hold.state != "open")
+    hold = replace(hold, state="answered", answer=text, answered=backlog.now)
+    closed = events.HoldClosed(kind="hold_answered", project=hold.project, rule=hold.category, hold=hold)
     backlog = backlog.put(hold, closed)
     for blocker in _waiting_on(backlog, hold):
         # It gets no note: an answer is for this once, and must not come back later as a remembered fix.

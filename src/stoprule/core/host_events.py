@@ -18,12 +18,13 @@ HostEventKind = (
 class HostEvent(Record):
     """One thing that happened. Each kind uses the fields that are listed for it.
 
-    stop               text (the last message), planning, running, teammates, shells, wakeups, sandboxed, loses_helpers
+    stop               text (the last message), planning, running, teammates, shells, wakeups, scheduled,
+                       sandboxed, loses_helpers
     prompt             text, typed by a person
     start              text: "compact" after a compaction
     end                final (if not, a helper that is still at work will wake the session)
     listening          nothing, but the coordinator can be told its news
-    failure            text: why the API failed
+    failure            text: why the API failed; passes (with time, as a usage limit does)
     permission         text: what the host is asking a person to allow
     command            text: a shell command about to run; unsigned_at
     delegating         call, text (the brief), helper and mode if known: the coordinator is about to start a helper
@@ -50,6 +51,7 @@ class HostEvent(Record):
     resumed: bool = False
     final: bool = True
     failed: bool = False
+    passes: bool = False
     worktree: str | None = None
     unsigned_at: float | None = None  # when it was asked for, if the host does not say by which agent
 
@@ -57,6 +59,7 @@ class HostEvent(Record):
     running: list[str] | None = None  # the helpers at work; None if the host does not say
     teammates: bool = False  # the session has teammates, at work or idle
     shells: list[str] = []  # background commands
+    scheduled: list[str] = []  # the prompts that the session has scheduled for itself
     wakeups: list[float] = []  # when one-shot wake-ups are due
     sandboxed: Callable[[], bool] = bool  # the agent's shell is, and the hook is not; looked up only when it matters
     loses_helpers: bool = False  # the host exits at this stop

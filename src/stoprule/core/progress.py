@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from stoprule.core.records import UNFINISHED, Run
+from stoprule.core.records import UNFINISHED, BackOff, Progress, Run
 from stoprule.record import Literal, Record, replace
 
-Stall = Literal["checkout_lost", "other_branch", "empty_commit", "phase_swing", "no_commit", "no_phase"]
+Stall = Literal[
+    "checkout_lost", "other_branch", "empty_commit", "phase_swing", "no_commit", "no_phase", "no_change", "busywork"
+]
 
 MAX_LANES = 16  # each costs a git call at every stop
+FREE_PHASES = 5  # undeclared changes of phase in a row that count without a commit
 _KEPT_WORDS = 200
 
 
@@ -33,6 +36,7 @@ class Survey(Record):
 
     checkout: str
     head: Head
+    content: str = ""  # a name for what counts of the checkout: as a rule, its committed tree
     marks: list[str] = []
     lost: bool = False
     visiting: str | None = None  # the older branch that the checkout is on, if it has left the run's
@@ -45,14 +49,30 @@ class Layout(Record):
     head: Head
     worktrees: list[str] = []
     branches: list[str] = []
+    has_commit: bool = False  # it has the run's last commit, though the run's own checkout is gone
 
 
 def mark(tree: str, phase: str) -> str:
     return f"{tree[:12]} {phase}"
 
 
+def own_mark(run: Run, content: str) -> str:
+    return mark(content, run.progress.counted_phase or run.gates.phase)
+
+
+def phase_entered(run: Run) -> Progress:
+    """Call before the phase changes. Naming one phase after another is no way to keep a run going for ever."""
+    progress = run.progress
+    moves = [*progress.phase_moves, progress.content][-FREE_PHASES - 1 :]
+    is_busywork = run.place.in_git and not run.gates.phases and moves.count(progress.content) > FREE_PHASES
+    counted = (progress.counted_phase or run.gates.phase) if is_busywork else None
+    return replace(progress, phase_changed=True, phase_moves=moves, counted_phase=counted)
+
+
 def child_mark(child: Run, tree: str) -> str:
-    return mark(tree, f"{child.id}/{'done' if child.state == 'done' else child.gates.phase}")
+    return mark(
+        tree, f"{child.id}/{'done' if child.state == 'done' else child.progress.counted_phase or child.gates.phase}"
+    )
 
 
 def is_new(run: Run, seen: Survey) -> bool:
@@ -65,11 +85,11 @@ def why_none(run: Run, seen: Survey) -> Stall:
         return "checkout_lost"
     if seen.visiting:
         return "other_branch"
-    if seen.head.commit != run.progress.last_commit:
+    if run.progress.commits and seen.head.commit != run.progress.last_commit:
         return "empty_commit"
     if run.progress.phase_changed:
-        return "phase_swing"
-    return "no_commit" if run.place.in_git else "no_phase"
+        return "busywork" if run.progress.counted_phase else "phase_swing"
+    return "no_phase" if not run.place.in_git else "no_commit" if run.progress.commits else "no_change"
 
 
 def discount(run: Run, marks: list[str]) -> Run:
@@ -83,7 +103,7 @@ def use_up(run: Run, seen: Survey) -> Run:
     advances = run.progress.advances + is_new(run, seen)
     progress = discount(run, [*seen.marks, *run.progress.earned]).progress
     progress = replace(progress, earned=[], fresh=False, last_commit=seen.head.commit, phase_changed=False)
-    return replace(run, progress=replace(progress, advances=advances))
+    return replace(run, progress=replace(progress, advances=advances), back_off=BackOff())
 
 
 def count_any(run: Run, seen: Survey) -> Run:
@@ -100,7 +120,8 @@ def follow(run: Run, seen: Survey) -> Run:
         return run
     branch = run.place.branch if seen.head.branch in ("", "HEAD") else seen.head.branch
     place = replace(run.place, checkout=seen.checkout, in_git=run.place.in_git or bool(seen.head.tree), branch=branch)
-    return replace(run, place=place, progress=replace(run.progress, last_tree=seen.head.tree or run.progress.last_tree))
+    progress = replace(run.progress, last_tree=seen.head.tree or run.progress.last_tree, content=seen.content)
+    return replace(run, place=place, progress=progress)
 
 
 def bind(run: Run, layout: Layout) -> Run:
@@ -115,8 +136,8 @@ def bind(run: Run, layout: Layout) -> Run:
         foreign_checkouts=[other for other in layout.worktrees if other not in (root, *run.place.lanes)],
         foreign_branches=[other for other in layout.branches if other != head.branch],
     )
-    progress = replace(run.progress, last_commit=head.commit, last_tree=head.tree)
-    return discount(replace(run, place=place, progress=progress), [mark(head.tree, run.gates.phase)])
+    progress = replace(run.progress, last_commit=head.commit, last_tree=head.tree, base=run.progress.base or head.tree)
+    return discount(replace(run, place=place, progress=progress), [own_mark(run, head.tree)])
 
 
 def is_its_own(run: Run, checkout: Checkout, others: list[Run]) -> bool:
@@ -132,7 +153,7 @@ def add_lane(run: Run, worktree: str, tree: str, is_new: bool) -> Run:
     if run.state not in UNFINISHED:
         return run
     lanes = [*(lane for lane in run.place.lanes if lane != worktree), worktree][-MAX_LANES:]
-    run, found = replace(run, place=replace(run.place, lanes=lanes)), mark(tree, run.gates.phase)
+    run, found = replace(run, place=replace(run.place, lanes=lanes)), own_mark(run, tree)
     if is_new:
         return discount(run, [found])
     return replace(run, progress=replace(run.progress, earned=[*run.progress.earned, found])) if tree else run

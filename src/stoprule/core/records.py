@@ -72,6 +72,13 @@ class Progress(Record):
     phase_changed: bool = False
     advances: int = 0  # the stops that showed progress
 
+    commits: bool = True  # if not, the working tree is what counts
+    ignored: list[str] = []  # globs of files whose changes are no progress
+    base: str = ""  # with either of those, the tree against which content is named
+    content: str = ""  # the name of the content last seen
+    phase_moves: list[str] = []  # the content at each of the latest changes of phase
+    counted_phase: str | None = None  # the phase in marks, while changes of phase no longer count
+
 
 class Gates(Record):
     """A run's phases and checks."""
@@ -98,6 +105,20 @@ class Plan(Record):
     ticked: int = 0  # how many items were ticked by then
 
 
+class Author(Record):
+    """Who gave an answer or a message, and by which route."""
+
+    name: str
+    route: Literal["terminal", "chat", "phone", "team"] = "terminal"
+    session: str | None = None  # the agent session from whose shell it came
+    unattended: bool = False  # its host says that no person is there
+
+
+class BackOff(Record):
+    waited: float = 0.0  # seconds of pauses for a usage limit, since the run last got anywhere
+    told: bool = False  # a person knows that it lasts
+
+
 class Escalation(Record):
     cause: Cause
     hold: int | None = None  # the question that stopped the run
@@ -118,6 +139,7 @@ class Run(Stored):
     escalation: Escalation | None = None
     nudge: str | None = None  # why the owner sits idle until a person acts
     nudged: dict[Idleness, float] = {}  # when a person was last told of each kind of idleness
+    nudged_at: list[str] = []  # the marks of progress that it had then
 
     owner: str | None = None
     former_owner: str | None = None  # its session ended, and gets the run back if it is resumed
@@ -127,6 +149,10 @@ class Run(Stored):
     runner: str | None = None  # while `headless` drives the run, the session that it started last
     restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
     retry_at: float | None = None  # it is paused for a usage limit, and goes on by itself
+
+    back_off: BackOff = BackOff()
+    awaits_owner: bool = False  # it is paused only until its owner hears what a person has said
+    told_by_people: list[str] = []  # the latest texts of `run tell`
 
     place: Workplace
     progress: Progress = Progress()
@@ -148,6 +174,11 @@ class Session(Stored):
     id: str = ""
     mail: list[str] = []  # said to the coordinator at its next event
     has_answer: bool = False  # a person's answer is in the mail
+    wakes: bool = False  # the mail is worth waking the session for
+    has_waiter: bool = False  # its host has run our waiter, so it can be woken
+    typed: float = 0.0  # when a person last typed there, as far as the hook has seen
+    handed_back: float = 0.0  # when its agent last stopped or escalated
+    scheduled: list[str] = []  # digests of the prompts that it has scheduled for itself
     deliveries: dict[str, dict[str, int]] = {}  # how often each registration has brought each recent payload
     calls: dict[str, int] = {}  # for each recent call that starts a helper, the last fire before it
 
@@ -243,7 +274,10 @@ class Hold(Stored):
     question: str
     state: Literal["open", "answered"] = "open"
     answer: str | None = None
+    options: list[str] = []  # answers that the asker offers
+    author: Author | None = None  # of the answer
     relayed: bool = False  # the answer was recorded from an agent's shell
+    corrected: bool = False
     runs: list[int] = []
     sessions: list[str] = []
     watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it

@@ -4,8 +4,20 @@ from stoprule.core import budget as budgets
 from stoprule.core import events, progress
 from stoprule.core.change import Change
 from stoprule.core.progress import Layout, Survey
-from stoprule.core.records import LIVE, UNFINISHED, Budget, Escalation, Hold, Idleness, Plan, Resource, Run, RunState
-from stoprule.core.stop import Diagnosis
+from stoprule.core.records import (
+    LIVE,
+    UNFINISHED,
+    Author,
+    BackOff,
+    Budget,
+    Escalation,
+    Hold,
+    Plan,
+    Resource,
+    Run,
+    RunState,
+)
+from stoprule.core.stop import CHAINED_WAIT, Diagnosis
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
 
@@ -15,6 +27,8 @@ if TYPE_CHECKING:
 
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
 _LONGEST_BACK_OFF = 900  # seconds
+_LONG_LIMIT = 1800  # seconds of a usage limit that a person should know of
+_MESSAGES = 10
 _TOLD = 200  # sessions remembered
 
 
@@ -57,12 +71,19 @@ def resume(
     run: Run, budget: Budget, layout: Layout, session: str | None, other: Run | None, its_checkout_exists: bool
 ) -> Change:
     """A person at a terminal has no session, and takes the run from nobody."""
+    if not its_checkout_exists and layout.has_commit:  # its worktree was removed, or the repository was moved
+        run = progress.bind(replace(run, project=layout.checkout.project), layout)
     in_project = layout.checkout.project == unfinished(run).project
+    if not (its_checkout_exists or in_project):
+        raise Refusal(
+            f"The checkout of run {run.name}, {run.place.checkout}, no longer exists; resume it from the repository's "
+            f"new place, or end it with `stoprule run cancel {run.name}`."
+        )
     if run.state in LIVE and session in (None, run.owner):
         place = run.place
         has_strayed = layout.checkout.root in place.foreign_checkouts or layout.head.branch in place.foreign_branches
         return Change(progress.bind(run, layout) if session and in_project and has_strayed else run, budget)
-    change = Change(budget, take(run, budget, session, other) if session else None)
+    change = Change(run, budget, take(run, budget, session, other) if session else None)
     run = change.after(run)
     if in_project and (session or not its_checkout_exists):
         run = progress.bind(run, layout)
@@ -110,7 +131,9 @@ def release(run: Run, why: str, abandoned: bool = False) -> Change:
 def session_ended(run: Run, now: float) -> Change:
     just_told = run.nudge and now - run.nudged.get("api_failure", 0) < _QUIET
     why = "its session ended" + (f" after {run.nudge}" if run.nudge else "")
-    return release(replace(run, former_owner=run.owner), why, abandoned=run.state in LIVE and not just_told)
+    change = end_back_off(run, "session_ended")  # nothing is left to wake
+    run = replace(change.after(run), former_owner=run.owner)
+    return Change(change, release(run, why, abandoned=run.state in LIVE and not just_told))
 
 
 def is_unowned_in(run: Run, checkout: str, session: str) -> bool:
@@ -128,32 +151,65 @@ def wake(run: Run) -> Run:
 
 
 def person_typed(run: Run, switch: Literal["pause", "resume"] | None) -> Change:
+    """Any message sets the count to 0, and ends a back-off."""
     if run.state == "paused" and switch == "resume":
         return activate(run, "person")
-    if run.state not in LIVE:
-        return Change()
-    run = wake(progress.with_stalls(run, 0))
-    paused = pause(run, "person", "a person asked for it") if switch == "pause" else None
-    return Change(run, events.PersonTyped(run=run, session=run.owner), paused)
+    change = end_back_off(run, "person")
+    if (run := change.after(run)).state in LIVE:
+        run = wake(progress.with_stalls(run, 0))
+        change = Change(change, run, events.PersonTyped(run=run, session=run.owner))
+    is_asked = switch == "pause" and run.state in UNFINISHED
+    return Change(change, pause(run, "person", "a person asked for it") if is_asked else None)
 
 
-def fall_idle(run: Run, kind: Idleness, why: str, now: float, has_runner: bool) -> Change:
-    """A runner sees for itself what becomes of its session, so nobody has to be told."""
+def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
+    """An escalated run can go on, unless its budget is spent. One that a person paused stays paused."""
+    run = replace(unfinished(run), told_by_people=[*run.told_by_people, text][-_MESSAGES:])
+    change = Change(run)
+    if run.state == "escalated" and not is_spent:
+        change = _can_go_on(run, "told", "a person has written to it", by.session)
+    return Change(change, events.RunTold(run=change.after(run), session=by.session, text=text, author=by))
+
+
+def takes_news(run: Run) -> bool:
+    """Whether it goes on once its owner or runner hears something."""
+    return is_under_way(run) or run.awaits_owner
+
+
+def owner_heard(run: Run, from_a_person: bool) -> Change:
+    """Its owner has been given mail that was worth a wake."""
+    if run.awaits_owner:
+        return activate(run, "answer")
+    return Change(wake(progress.with_stalls(run, 0) if from_a_person else run)) if run.state in LIVE else Change()
+
+
+def waits_in_a_chain(run: Run) -> bool:
+    return run.state == "waiting" and run.reason == CHAINED_WAIT
+
+
+def fall_idle(run: Run, idle: events.RunIdle, marks: list[str], now: float, has_runner: bool) -> Change:
+    """A person is not told of the same thing again for a while, unless the run has made progress since.
+
+    A runner sees for itself what becomes of its session, so then nobody has to be told.
+    """
     if run.state not in LIVE:
         return Change()
-    is_news = not has_runner and now - run.nudged.get(kind, 0) > _QUIET
-    if not has_runner:
-        run = _in_need_of_a_nudge(replace(run, nudged=run.nudged | {kind: now}) if is_news else run, why)
-    return Change(run, events.RunIdle(kind=kind, run=run, session=run.owner, text=why, is_news=is_news))
+    is_news = not has_runner and (marks != run.nudged_at or now - run.nudged.get(idle.kind, 0) > _QUIET)
+    if is_news and not idle.may_pass:
+        run = replace(run, nudged=run.nudged | {idle.kind: now}, nudged_at=marks)
+    run = run if has_runner else _in_need_of_a_nudge(run, idle.text or "")
+    return Change(run, replace(idle, run=run, session=run.owner, is_news=is_news))
 
 
 def activate(run: Run, rule: str) -> Change:
     fresh = replace(run, progress=replace(run.progress, stalls=0, fresh=True), gates=replace(run.gates, rounds={}))
-    return _move(fresh, "active", rule)
+    return _move(replace(fresh, back_off=BackOff()), "active", rule)
 
 
 def pause(run: Run, rule: str, reason: str | None) -> Change:
-    return _move(run, "paused", rule, reason, by_agent=rule == "agent") if is_under_way(unfinished(run)) else Change()
+    """A person's pause also stands over an escalation, so that no answer wakes the run. An agent's would hide it."""
+    applies = takes_news(unfinished(run)) or (run.state == "escalated" and rule == "person")
+    return _move(run, "paused", rule, reason, by_agent=rule == "agent") if applies else Change()
 
 
 def is_stopped_by(run: Run, hold: Hold) -> bool:
@@ -163,7 +219,7 @@ def is_stopped_by(run: Run, hold: Hold) -> bool:
 def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
     if not is_stopped_by(run, hold):
         return Change()
-    return _move(run, "paused", rule, f"{hold.label} is closed, so it can be resumed")
+    return _can_go_on(run, rule, f"{hold.label} is closed", hold.author.session if hold.author else None)
 
 
 def escalate(run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> Change:
@@ -191,6 +247,12 @@ def cancel(run: Run, by_agent: bool) -> Change:
 
 def with_goal(run: Run, goal: str) -> Run:
     return replace(unfinished(run), goal=goal or run.goal)
+
+
+def without_commits(run: Run) -> Run:
+    if run.plan:
+        raise Refusal(f"Run {run.name} has a plan, whose ticks count only once committed; leave out `--no-commit`.")
+    return replace(unfinished(run), progress=replace(run.progress, commits=False))
 
 
 def with_runner(run: Run, session: str | None, restart: str) -> Run:
@@ -229,9 +291,12 @@ def back_off_seconds(waited: float, first: float, most_hours: float) -> float | 
     return None if waited >= most_hours * 3600 else max(first, min(waited + first, _LONGEST_BACK_OFF))
 
 
-def back_off(run: Run, why: str, until: float) -> Change:
-    change = _move(run, "paused", "usage_limit", why)
-    return Change(change, replace(change.after(run), retry_at=until))
+def back_off(run: Run, why: str, seconds: float, now: float, resets_at: float | None = None) -> Change:
+    change, before = _move(run, "paused", "usage_limit", why), run.back_off
+    lasts = max(before.waited, (resets_at or now) - now) >= _LONG_LIMIT
+    so_far = BackOff(waited=before.waited + seconds, told=before.told or lasts)
+    run = replace(change.after(run), retry_at=now + seconds, back_off=so_far)
+    return Change(change, run, events.LimitLasts(run=run, resets_at=resets_at) if lasts and not before.told else None)
 
 
 def end_back_off(run: Run, rule: str) -> Change:
@@ -252,10 +317,19 @@ def _move(
 ) -> Change:
     escalation = run.escalation if state == "escalated" else None
     run = replace(unfinished(run), state=state, reason=reason, escalation=escalation, nudge=None, retry_at=None)
+    run = replace(run, awaits_owner=False)
     kind: RunState | Literal["resumed"] = "resumed" if state == "active" else state
     return Change(
         run, events.RunMoved(kind=kind, run=run, session=run.owner, rule=rule, by_agent=by_agent, evidence=evidence)
     )
+
+
+def _can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
+    """It is active at once if its owner brought the news itself. Otherwise its clock waits until someone has heard."""
+    if by_session and by_session == run.owner:
+        return activate(run, rule)
+    change = _move(run, "paused", rule, f"{why}, so it can be resumed")
+    return Change(change, replace(change.after(run), awaits_owner=True))
 
 
 def _in_need_of_a_nudge(run: Run, why: str) -> Run:

@@ -2,7 +2,9 @@
 
 from stoprule.core.host_events import HostEvent
 from stoprule.core.records import Blocker, Helper, HelperMode, Run, Session
+from stoprule.errors import Refusal
 from stoprule.record import Any, replace
+from stoprule.text import digest
 
 _MAIL = 20  # lines kept for a session that is not listening
 _PAYLOADS = 12
@@ -10,12 +12,52 @@ _CALLS = 50
 _REPORTS = 20
 
 
-def post(session: Session, line: str, is_answer: bool = False) -> Session:
-    return replace(session, mail=[*session.mail, line][-_MAIL:], has_answer=session.has_answer or is_answer)
+def post(session: Session, line: str, is_answer: bool = False, wakes: bool = False) -> Session:
+    session = replace(session, has_answer=session.has_answer or is_answer, wakes=session.wakes or is_answer or wakes)
+    return replace(session, mail=[*session.mail, line][-_MAIL:])
 
 
 def mail_delivered(session: Session) -> Session:
-    return replace(session, mail=[], has_answer=False)
+    return replace(session, mail=[], has_answer=False, wakes=False)
+
+
+def waiter_started(session: Session) -> Session:
+    return replace(session, has_waiter=True)
+
+
+def ended(session: Session) -> Session:
+    return replace(session, has_waiter=False, scheduled=[])
+
+
+def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
+    """Mail waits while the API is limited, and for as long as a person has the run paused."""
+    if not session.has_waiter or (run and run.runner):
+        return False
+    if run and run.retry_at:
+        return run.retry_at <= now
+    return session.wakes and not (run and run.state == "paused" and not run.awaits_owner)
+
+
+def handed_back(session: Session, now: float, scheduled: list[str] | None = None) -> Session:
+    """Its agent has stopped or escalated. Only what is typed after this can be a person's word on that."""
+    session = replace(session, handed_back=now) if session.typed > session.handed_back else session
+    return replace(session, scheduled=[_key(prompt) for prompt in scheduled]) if scheduled else session
+
+
+def prompted(session: Session, prompt: str, now: float) -> Session | None:
+    """None if no person typed it. A host does not mark a scheduled prompt, so it is known by its text."""
+    return None if _key(prompt) in session.scheduled else replace(session, typed=now)
+
+
+def require_a_person(session: Session, unattended: bool, has_stake: bool, since: float | None) -> None:
+    """An agent may pass on a person's word only if a person can have given it one."""
+    if unattended:
+        raise Refusal("Only a person can decide this, and none is in this session; go on with other work, or stop.")
+    if has_stake and session.typed <= (since or session.handed_back):
+        raise Refusal(
+            "Only a person can decide this, and none has typed in this session since the question arose; "
+            "a person can answer in the chat, or run this from a terminal of their own."
+        )
 
 
 def payload_arrived(session: Session, via: str, digest: str) -> tuple[Session, bool]:
@@ -107,3 +149,7 @@ def completed(event: HostEvent, helpers: list[Helper], run: Run | None) -> HostE
 def never_ran(stop: HostEvent, helpers: list[Helper]) -> list[Helper]:
     """No call is running at a stop, so the host denied or cancelled any foreground helper that still seems to be."""
     return [replace(h, running=False) for h in helpers if stop.running is None and h.running and h.mode == "foreground"]
+
+
+def _key(prompt: str) -> str:
+    return digest(prompt.strip().encode(errors="replace"))

@@ -12,7 +12,7 @@ from stoprule.core import progress
 from stoprule.core.change import Change, Event
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Survey
-from stoprule.core.records import LIVE, Cause, Helper, Hold, Resource, Run
+from stoprule.core.records import LIVE, BackOff, Blocker, Cause, Helper, Hold, Resource, Run
 from stoprule.record import Literal, Record, replace
 
 StopRule = (
@@ -22,6 +22,8 @@ StopRule = (
 )
 
 SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
+CHAINED_WAIT = "`stoprule run wait` is running, with another command after it"
+_RUN_WAIT = r"\bstoprule['\"]?\s+run\s+wait\b"
 QUEUED = "a helper's report is on its way"
 
 
@@ -45,6 +47,7 @@ class Facts(Record):
     would_lose_helper: bool = False
     waiting: str | None = None
     progress: bool = False
+    awaited_fix: str | None = None  # another session owns its blocker, and a waiter will bring the outcome
     true_hold: Hold | None = None
 
     session_over: bool = False  # the runner is asking, after its host has exited; only it knows the next two
@@ -85,6 +88,8 @@ def decide(facts: Facts) -> Verdict:
         return Verdict(rule="progress", keep_going=True, stalls=0)
     if run.runner and not facts.session_over:  # a fresh session is its second chance
         return Verdict(rule="left_to_runner")
+    if facts.awaited_fix:
+        return Verdict(rule="waiting")
     if facts.denied:
         return Verdict(rule="permission_denied", escalate=True)
     if facts.true_hold:
@@ -111,13 +116,13 @@ def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Hel
     """What a verdict does to the run and its helpers, short of escalating."""
     if not (run := facts.run) or not seen or run.state not in LIVE or facts.exempt:
         return Change()
-    run = progress.follow(run, seen)
+    run = replace(progress.follow(run, seen), back_off=BackOff())
     if verdict.stalls is not None:
         run = progress.with_stalls(run, verdict.stalls)
     if verdict.rule in ("progress", "first_stall", "no_progress"):
         run = progress.use_up(run, seen)
     if verdict.rule == "waiting":
-        run = replace(run, state="waiting", reason=facts.waiting, nudge=None)
+        run = replace(run, state="waiting", reason=facts.waiting or facts.awaited_fix, nudge=None)
     elif verdict.stalls is not None or verdict.rule == "left_to_runner":
         run = replace(run, state="active", reason=None, nudge=None)
     excuses_once = verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == QUEUED)
@@ -128,7 +133,7 @@ def would_lose_helper(stop: HostEvent, helpers: list[Helper]) -> bool:
     return stop.loses_helpers and any(helper.running and helper.owes_report for helper in helpers)
 
 
-def waiting_for(stop: HostEvent, helpers: list[Helper], now: float) -> str | None:
+def waiting_for(stop: HostEvent, helpers: list[Helper], now: float, wait_lives: bool = False) -> str | None:
     """What will wake the session. To keep a waiting session going would only burn model calls."""
     if stop.loses_helpers:
         return None
@@ -136,13 +141,27 @@ def waiting_for(stop: HostEvent, helpers: list[Helper], now: float) -> str | Non
         return "a helper is running"
     if any(due - now <= SOON for due in stop.wakeups):
         return "a wake-up is due"
-    if any(map(is_a_wait, stop.shells)):
+    if any(map(ends_with_a_wait, stop.shells)):
         return "`stoprule run wait` is running"
+    if wait_lives and any(map(is_a_wait, stop.shells)):
+        return CHAINED_WAIT
     return QUEUED if any(helper.owes_report for helper in helpers) else None
 
 
 def is_a_wait(command: str) -> bool:
-    return bool(re.search(r"\bstoprule['\"]?\s+run\s+wait\b", command))
+    return bool(re.search(_RUN_WAIT, command))
+
+
+def ends_with_a_wait(command: str) -> bool:
+    """Whether the shell ends when its `run wait` does, which wakes the session. `... && npm run dev` never would."""
+    *before, last = re.split(_RUN_WAIT, command.strip())
+    unquoted = re.sub(r"""'[^']*'|"[^"]*"|\\\n|[<>]&|&>""", "", last)
+    return bool(before) and not re.search(r"[;&\n]|\|\|", unquoted.rstrip("; "))
+
+
+def awaited_fix(session: str, run: Run, owned: list[Blocker]) -> str | None:
+    theirs = [blocker for blocker in owned if run.id in blocker.runs and blocker.owner_session != session]
+    return f"{theirs[0].label} is being fixed by {theirs[0].owner}" if theirs else None
 
 
 def has_helper_at_work(stop: HostEvent, helpers: list[Helper]) -> bool:

@@ -26,6 +26,7 @@ from stoprule.service.blockers import take_owners_lines
 from stoprule.service.gates import done, enter_phase
 from stoprule.service.stop import run_facts
 from stoprule.service.survey import last_commit, survey
+from stoprule.service.wake import back_off
 from stoprule.system import git, paths
 
 CI_POLL = 30  # seconds
@@ -132,7 +133,7 @@ class Runner:
 
     def _converse(self, prompt: str) -> Outcome:
         """One session, taken up again after a usage limit or the host's cap on held stops."""
-        supervisor, session, waited = self.supervisor, None, 0.0
+        supervisor, session = self.supervisor, None
         while True:
             if not session:
                 session = HostSession(supervisor, self.launcher, self.advice)
@@ -143,7 +144,7 @@ class Runner:
             if plans.at_checkpoint(supervisor.run()):
                 return outcome
             if outcome.failure == "limit":
-                waited = self._back_off(words.safe_line(outcome.error), 0.0 if advanced else waited)
+                self._back_off(outcome)
             elif not (outcome.failure == "refused" and launch.resume) and not (outcome.capped and advanced):
                 return outcome
             supervisor.require_budget()
@@ -194,18 +195,14 @@ class Runner:
             return None
         return Diagnosis(cause="environment", rule="permission_denied", reason=words.denied(command, self.advice))
 
-    def _back_off(self, error: str, waited: float) -> float:
-        """Pause the run. `waited` is the sum of the pauses so far, and the new sum is returned."""
-        seconds = runs.back_off_seconds(waited, self.settings.backoff_seconds, self.settings.backoff_hours)
-        if seconds is None:
-            reason = words.limit_lasts(waited, error)
-            self.supervisor.escalate(Diagnosis(cause="environment", rule="usage_limit", reason=reason))
-        why = words.backing_off(seconds, error)
-        self.supervisor.change(lambda run: runs.back_off(run, why, self.store.now + seconds))
-        self.tell(f"Paused: {why}", warning=True)
+    def _back_off(self, outcome: Outcome) -> None:
+        with self.supervisor.changing() as run:
+            back_off(self.store, run, self.settings, outcome.error, outcome.resets_at)
+        run = self.supervisor.run()
+        self.tell(f"Paused: {run.reason}", warning=True)
+        seconds = (run.retry_at or 0) - self.store.now
         self.supervisor.wait(seconds, "waiting out a usage limit", until=lambda run: run.state in LIVE)
         self.supervisor.change(lambda run: runs.end_back_off(run, "runner"))
-        return waited + seconds
 
     def _wait_for(self, first: str) -> None:
         """Wait without a session while CI or a child run's own runner is at work."""

@@ -29,6 +29,7 @@ class Registration(Record):
     command  the session has something to hear, a helper's command mentions stoprule, or a command adds a worktree
     mention  a command mentions stoprule, or adds a worktree
     always
+    wake     not a guard's gate but the waiter, which runs in the background
     """
 
     event: str
@@ -105,6 +106,10 @@ class Setup:
     def in_its_shell(self) -> bool:
         """Whether this process has the variables of this host's shell, which it may have only inherited."""
         return bool(os.environ.get(self.session_variable or "", "").strip())
+
+    def is_unattended(self) -> bool:
+        """Whether this process's variables say that the session has no person."""
+        return False
 
     def shell_session(self) -> str | None:
         return os.environ.get(self.session_variable or "", "").strip() or None

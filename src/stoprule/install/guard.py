@@ -16,47 +16,53 @@ from stoprule.store.markers import FOLDERS
 from stoprule.system import paths
 
 SIGNATURE = "stoprule hook --host"
+SCRIPTS = ("guard.sh", "waiter.sh")
 
 
 def command(host: str, registration: Registration, via: str) -> str:
     """Gemini replaces `$NAME`, `${NAME}` and `${NAME:-DEFAULT}` as it reads its settings, so none is used here."""
     gate, event = registration.gate, registration.event
-    leave_early = f'[ -e "${{d-}}/{gate}" ] || exit 0; ' if gate in FOLDERS else ""
+    folder = "watch" if gate == "wake" else gate
+    leave_early = f'[ -e "${{d-}}/{folder}" ] || exit 0; ' if folder in FOLDERS else ""
+    script, otherwise = "guard.sh", f"{SIGNATURE} {host} --via {via} --event {event} 2>/dev/null"
+    if gate == "wake":  # it has a script of its own, because an older guard would take it for a second stop
+        script, otherwise = "waiter.sh", f": {SIGNATURE} {host} has no waiter yet"
     return (
         'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
         f'{leave_early}trap "exit 0" EXIT; set -- {host} {gate} {via} {event}; '
         'g=${STOPRULE_HOME-} x=${XDG_DATA_HOME-}; : "${g:=${x:=${HOME-}/.local/share}/stoprule}"; '
-        'if [ -r "${g-}/guard.sh" ]; then . "${g-}/guard.sh"; '
-        f"else {SIGNATURE} {host} --via {via} --event {event} 2>/dev/null; fi"
+        f'if [ -r "${{g-}}/{script}" ]; then . "${{g-}}/{script}"; else {otherwise}; fi'
     )
 
 
-def text() -> str:
-    """The guard for this copy of stoprule."""
-    with open(os.path.join(os.path.dirname(__file__), "guard.sh"), encoding="utf-8") as file:
+def text(script: str) -> str:
+    """The script for this copy of stoprule."""
+    with open(os.path.join(os.path.dirname(__file__), script), encoding="utf-8") as file:
         template = file.read()
     root = os.path.dirname(os.path.dirname(stoprule.__file__))
     return template.replace("@PYTHON@", shlex.quote(sys.executable)).replace("@ROOT@", shlex.quote(root))
 
 
 def is_current() -> bool:
-    try:
-        with open(paths.guard(), "rb") as file:
-            return os.fsdecode(file.read()) == text()
-    except FileNotFoundError:
-        return False
+    return all(os.path.exists(path := paths.guard(name)) and _read(path) == text(name) for name in SCRIPTS)
 
 
-def write() -> None:
+def write(scripts: tuple[str, ...] = SCRIPTS) -> None:
     for folder in (paths.state(), os.path.dirname(paths.guard())):
         os.makedirs(folder, mode=0o700, exist_ok=True)
-    paths.write_whole(paths.guard(), text())
+    for name in scripts:
+        paths.write_whole(paths.guard(name), text(name))
 
 
 def write_if_missing() -> None:
     """A teammate who got the entries from the project has never run `install`."""
     try:
-        if not os.path.exists(paths.guard()):
-            write()
+        if missing := tuple(name for name in SCRIPTS if not os.path.exists(paths.guard(name))):
+            write(missing)
     except OSError:
         pass  # a sandboxed shell cannot write it; the registered command then falls back on `stoprule hook`
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read())

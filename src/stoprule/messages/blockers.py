@@ -5,7 +5,7 @@ from stoprule.core.change import Event
 from stoprule.core.records import Blocker, Fire, Hold
 from stoprule.detect.findings import TRUE_HOLDS, Problem
 from stoprule.detect.redact import inert
-from stoprule.messages.run import answer_command
+from stoprule.messages.run import answer_command, by_whom
 from stoprule.text import quoted, short
 
 
@@ -146,4 +146,7 @@ def with_a_person(blocker: Blocker) -> str:
 
 def answered(hold: Hold) -> str:
     source = "An agent's session recorded this answer" if hold.relayed else "The answer"
-    return f"{hold.label} asked {quoted(hold.question)} {source}: {quoted(hold.answer or '', 2000)}"
+    if hold.author:
+        what = "corrected answer, which replaces the earlier one," if hold.corrected else "answer"
+        source = f"The {what} from {by_whom(hold.author)}"
+    return f"{hold.label} asked {quoted(hold.question)} {source}: {quoted(hold.answer or '', 4000)}"

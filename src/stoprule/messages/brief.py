@@ -70,6 +70,7 @@ def _task(run: Run, unit: Item | None, plan: Checklist | None) -> list[str]:
 
 def _rules(run: Run) -> list[str]:
     step = "Commit each finished step" if run.place.in_git else "Mark each finished step with `stoprule run phase NAME`"
+    step = step if run.progress.commits else "Leave your changes in the working tree"
     return [
         f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the run to a person.",
         "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",

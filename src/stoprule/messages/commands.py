@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stoprule.core import gates
 from stoprule.core.plan import Checklist, Item
-from stoprule.core.records import CheckResult, Plan, Run
+from stoprule.core.records import LIVE, CheckResult, Plan, Run
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
 
@@ -31,11 +31,28 @@ def opening(run: Run, what: str, gave_up: Run | None, asked_for_other_checks: bo
     return lines
 
 
-def what_follows(run: Run, mode: str, by_agent: bool) -> list[str]:
+def delivered(heard: bool, runs: list[Run], next_commands: list[str]) -> list[str]:
+    """Whether a person's word has reached anyone, and if not, what to type."""
+    if heard:
+        return ["A live session has heard, and goes on."]
+    lines = []
+    for run, command in zip(runs, next_commands, strict=True):
+        if run.state in LIVE and (run.owner or run.runner):
+            lines.append(f'Run {run.name} hears it at its next event. If its session is idle, type "continue" there.')
+        elif run.awaits_owner and run.owner:
+            lines.append(f'No live session heard. To go on, type "continue" in its session, or run `{command}`.')
+        else:
+            lines.append(f"No live session heard, and run {run.name} is {run.state}. To go on, run `{command}`.")
+    return lines or ['No live session heard. The agent gets it at its next event, such as "continue" typed there.']
+
+
+def what_follows(run: Run, mode: str, by_agent: bool, heard: bool = False) -> list[str]:
     if mode != "enforce":
         return [f'The mode is "{mode}", so nobody is held.']
+    if heard:
+        return ["Its session has been woken."]
     if run.owner and not by_agent:
-        return [f'stoprule cannot wake its session, {run.owner}: go there and type "continue".']
+        return [f'No waiter can wake its session, {run.owner}: go there and type "continue".']
     if run.owner:
         return [
             "With the hooks installed, its owner's stops are held while it makes progress.",
@@ -57,7 +74,7 @@ def refused(run: Run, gate: str, failed: dict[str, CheckResult]) -> str:
         count = (
             f" This is fix round {number} of {gates.MOST_ROUNDS}; `stoprule run check` is not one." if number else ""
         )
-        return f"{what}; fix that, commit, and run this again.{count}"
+        return f"{what}; fix that{', commit,' * run.progress.commits} and run this again.{count}"
     if "not_measured" in states:
         return f"{what} until that can be measured; see to it, and run this again."
     return f"{what} while that is pending. {_WAIT}"

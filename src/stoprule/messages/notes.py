@@ -4,10 +4,12 @@ from stoprule.core import events
 from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, Run
 from stoprule.messages.blockers import left_unowned, resolve_command
+from stoprule.messages.headless import span
 from stoprule.messages.run import answer_command, next_command, resume_command
 from stoprule.record import replace
 from stoprule.text import listed
 
+_TIME_TO_BACK_OFF = 15  # seconds in which a waiter, if there is one, takes over and cancels the note
 TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets to react to a notice
 
 
@@ -18,7 +20,7 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             green = f"Green: {listed(list(run.gates.checks))}."
             body = f"U{run.reason[1:]}." if run.reason else green
             return _of_run(run, "done", "is done", body, "stoprule status")
-        case events.RunMoved(kind="escalated", run=run) if shared and run.escalation:
+        case events.RunMoved(kind="escalated", run=run) if shared and run.escalation and not run.escalation.hold:
             news = f"needs you ({run.escalation.cause})"
             return _of_run(run, "escalated", news, run.reason or "", next_command(run, shared, now))
         case events.RunMoved(kind="paused", run=run, by_agent=True):
@@ -31,7 +33,13 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "owner_gone", "lost its runner", "Its runner was killed, and the run is unfinished.")
         case events.RunIdle(run=run, is_news=True):
             body = f"Its session {run.owner} met {event.text}. If it sits idle, go to it, or resume the run in another."
-            return _of_run(run, event.kind, "needs a nudge", body)
+            return replace(
+                _of_run(run, event.kind, "needs a nudge", body), due=now + _TIME_TO_BACK_OFF * event.may_pass
+            )
+        case events.LimitLasts(run=run, resets_at=resets_at):
+            reset = f" The host says that it resets in {span(max(0, resets_at - now))}." if resets_at else ""
+            body = f"It will go on by itself when it can: {run.reason}.{reset}"
+            return _of_run(run, "usage_limit", "is waiting out a usage limit", body, "stoprule status")
         case events.HoldRaised(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             note = _of_event(event, "hold", hold.label, title, hold.question, answer_command(hold.id))

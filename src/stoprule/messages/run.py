@@ -2,15 +2,17 @@
 
 from stoprule.core import budget, progress
 from stoprule.core.progress import Survey
-from stoprule.core.records import Budget, Idleness, Resource, Run
+from stoprule.core.records import Author, Budget, Hold, Idleness, Resource, Run
 from stoprule.text import amount, listed, quoted, short
 
 NO_PROGRESS: dict[progress.Stall, str] = {
     "checkout_lost": "its checkout {run.place.checkout} no longer exists",
     "other_branch": "the checkout is on {visiting}, and only commits on {run.place.branch} or a new branch count",
-    "empty_commit": "the last commit changed nothing, or only restored an earlier tree",
+    "empty_commit": "the last commit changed nothing that counts, or only restored an earlier tree",
     "phase_swing": "the phase only swung back to one that it has been in with this tree",
     "no_commit": "nothing new was committed",
+    "no_change": "the working tree is as it has been before",
+    "busywork": "the phase has changed too often with no other work",
     "no_phase": "the phase has not changed, and outside git only phases count",
 }
 IDLE: dict[Idleness, str] = {
@@ -22,12 +24,18 @@ _ASK_A_PERSON = "If only a person can unblock it, run `stoprule blocked raise CA
 WAYS_OUT = "When the goal is met, run `stoprule run done`. " + _ASK_A_PERSON
 UNIT = "Finish your item, {unit}, tick it in {plan}, and commit both. Then you may stop. " + _ASK_A_PERSON
 RUN_WAIT = "A background shell is not a wait. To wait for one, run `stoprule run wait -- COMMAND` in the background."
+USER_FIRST = (
+    "The user's word comes first: if they have asked you to stop or to wait, run `stoprule run pause` and stop."
+)
+USER_FIRST_WITHOUT_A_RUN = "The user's word comes first: if they have asked you to stop or to wait, do that."
+LIMIT_IS_OVER = "The pause for the API's limit is over. Go on with the run from where you were."
+WAIT_IS_OVER = "`stoprule run wait` has ended, though its shell has gone on to another command. Go on with the run."
 HELD_ONCE = "This stop is held once, because a helper's report has no answer yet."
 WAIT_FOR_HELPER = "A helper is still at work, and this host would exit and lose it. Wait for its report, then go on."
 
 
-def standing(run: Run) -> str:
-    goal, stalls = f"goal: {quoted(run.goal, 400)}; " if run.goal else "", run.progress.stalls
+def standing(run: Run, with_goal: bool = True) -> str:
+    goal, stalls = f"goal: {quoted(run.goal, 400)}; " if run.goal and with_goal else "", run.progress.stalls
     return f"Run {run.name} is not finished ({goal}phase: {run.gates.phase}; stops without progress: {stalls} of 2)."
 
 
@@ -35,8 +43,10 @@ def no_progress(run: Run, seen: Survey) -> str:
     return NO_PROGRESS[progress.why_none(run, seen)].format(run=run, visiting=seen.visiting)
 
 
-def keep_going(run: Run, stall: str | None, has_shell: bool) -> list[str]:
-    lines, red = [standing(run)], [name for name, result in run.gates.results.items() if result["state"] == "red"]
+def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, question: Hold | None) -> list[str]:
+    """Only the first message after a start or resume gives the goal and the long advice."""
+    lines = [standing(run, with_goal=is_first)]
+    red = [name for name, result in run.gates.results.items() if result["state"] == "red"]
     later = []
     if run.gates.phases:  # without them every check is due, which spares a held stop an import
         from stoprule.core import gates
@@ -47,14 +57,51 @@ def keep_going(run: Run, stall: str | None, has_shell: bool) -> list[str]:
     if later:
         lines.append(f"When this phase is finished, run `stoprule run phase {later[0]}`.")
     if stall:
-        commit = " Uncommitted edits do not count: commit them." if run.place.in_git else ""
+        commit = (
+            " Uncommitted edits do not count: commit them, if the user allows commits." if wants_commits(run) else ""
+        )
         lines.append(f"No progress since the last stop: {stall}.{commit} The next stop without progress escalates.")
     if has_shell:
         lines.append(RUN_WAIT)
+    if question:
+        lines.append(
+            f"{question.label} has no answer yet: {quoted(question.question, 160)} Do only what does not need it."
+        )
     if run.plan and run.plan.unit:
         return [*lines, _ways_out(run)]
-    step = "commit it" if run.place.in_git else "mark it with `stoprule run phase NAME`"
-    return [*lines, f"Do the next step and {step}. {WAYS_OUT}"]
+    step = (
+        " and commit it"
+        if wants_commits(run)
+        else ""
+        if run.place.in_git
+        else " and mark it with `stoprule run phase NAME`"
+    )
+    ways_out = WAYS_OUT if is_first else "Finish with `stoprule run done`, or ask with `stoprule blocked raise`."
+    return [*lines, f"Do the next step{step}. {ways_out}"]
+
+
+def wants_commits(run: Run) -> bool:
+    return run.place.in_git and run.progress.commits
+
+
+def by_whom(author: Author) -> str:
+    routes = {"terminal": "at a terminal", "phone": "from a phone", "team": "from another machine"}
+    return f"{short(author.name, 60)}, {routes.get(author.route, 'in a chat, as its agent recorded it')}"
+
+
+def told(run: Run, text: str, author: Author) -> str:
+    return f"A message for run {run.name} from {by_whom(author)}: {quoted(text, 4000)}"
+
+
+def resumed_by(run: Run, author: Author) -> str:
+    return f"{standing(run)} It was resumed by {by_whom(author)}."
+
+
+def record_the_answer(hold: Hold) -> str:
+    return (
+        f"{hold.label} is still open: {quoted(hold.question, 160)} If the user's message answers it, "
+        f'record their words with `stoprule blocked answer {hold.label} "THEIR WORDS"`. If it does not, leave it open.'
+    )
 
 
 def after_compaction(run: Run) -> str:
@@ -130,14 +177,17 @@ def escalated(run: Run, shared: Budget, now: float) -> str:
     return f"Run {run.name} needs a person ({cause}): {short(run.reason or '', 900)}. Next: `{command}`"
 
 
-def after_prompt(before: Run, run: Run, asked_to_resume: bool) -> str | None:
-    if run.state == "paused" != before.state:
-        return f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.'
+def after_prompt(before: Run, run: Run) -> list[str]:
+    if run.state == "paused" and not run.awaits_owner and run != before:
+        return [f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.']
     if before.state == "paused" != run.state:
-        return f"{standing(run)} It is active again."
-    if run.state == "escalated" and asked_to_resume:
-        return f"Run {run.name} has escalated, so stops are not held. To go on with it, run `{resume_command(run)}`."
-    return None
+        return [f"{standing(run)} It is active again."]
+    if run.escalation and not run.escalation.hold:
+        return [
+            f"Run {run.name} has escalated, so stops are not held. "
+            f"If the user wants it to go on, run `{take_over_command(run)}` first."
+        ]
+    return []
 
 
 def not_a_helpers_command(verb: str) -> str:

@@ -1,6 +1,6 @@
 """What a session is told about blockers and holds, and what the `blocked` commands do to them."""
 
-from stoprule.core import blockers, coordinator, holds, runs, sessions
+from stoprule.core import blockers, coordinator, runs, sessions
 from stoprule.core.backlog import Backlog
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout
@@ -53,6 +53,7 @@ def before_stop(caller: Caller, stop: HostEvent) -> list[str]:
             backlog_of(caller), project, caller.session, said, has_helpers, stop.attended
         ).change
         apply(store, change)
+        store.ring(f"session {caller.session}")  # its waiter may have nothing left to wait for
     return list(filter(None, map(words.notice, change.events)))
 
 
@@ -77,6 +78,8 @@ def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
     now, fires = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
     session = store.sessions.or_new(caller.session)
     apply(store, now.change, sessions.mail_delivered(session))
+    if session.wakes and (run := caller.run()):
+        apply(store, runs.owner_heard(run, session.has_answer))
     mentioned = [fire.blocker for fire in fires]
     others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in mentioned]
     lines = [*session.mail, *words.reminder(fires, now.blockers, caller.settings.fixes)]
@@ -134,24 +137,22 @@ def merge(store: Store, kept: Blocker, gone: Blocker, session: str | None) -> Bl
 
 
 def raise_hold(
-    store: Store, checkout: Checkout, session: str | None, category: HoldKind, text: str, about: Blocker | None = None
+    store: Store,
+    checkout: Checkout,
+    session: str | None,
+    category: HoldKind,
+    text: str,
+    about: Blocker | None = None,
+    options: list[str] | None = None,
 ) -> Hold:
     """From a plain terminal, it is the question of the checkout's only run."""
     with store:
         now = backlog(store, checkout.project, session, about.id if about else None)
         local = [run for run in store.runs.unfinished() if run.place.checkout == checkout.root]
         run, about = local[0] if not session and len(local) == 1 else None, about and now.blockers[about.id]
-        now, hold = coordinator.asked(now, checkout.project, session, category, text, about, run)
+        now, hold = coordinator.asked(now, checkout.project, session, category, text, about, run, options)
         apply(store, now.change)
     return store.holds[hold.id]
-
-
-def answer(store: Store, hold: Hold, text: str, session: str | None) -> list[Run]:
-    """Returns the runs that the hold had stopped, which can now be resumed."""
-    with store:
-        stopped = [run for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
-        apply(store, holds.answer(backlog(store, hold.project, session), store.holds[hold.id], text, session).change)
-    return stopped
 
 
 def _around(store: Store, blocker: Blocker) -> Backlog:

@@ -20,10 +20,11 @@ def done(store: Store, run: Run) -> Run:
     _require_finished_children(store, runs.unfinished(run))
     _require_ticks(run)
     doubt, results = _doubt_before(run), dict[str, "CheckResult"]()
+    edits = "" if run.progress.commits else git.edits(run.place.checkout)
     for phase in gates.ahead(run.gates):
         results |= _pass(store, run, phase, run.gates.phases.get(phase, []))
     results |= _pass(store, run, gates.DONE, [name for name in run.gates.checks if name not in results])
-    doubt = doubt or _doubt_after(run, results)
+    doubt = doubt or (_doubt_after(run, results) if run.progress.commits else _doubt_of_edits(run, edits))
     with store:
         _require_finished_children(store, run)
         apply(store, runs.finish(store.runs[run.id], doubt))
@@ -63,7 +64,7 @@ def _doubt_before(run: Run) -> str | None:
         return "it has no checks"
     root, own = run.place.checkout, run.place.branch
     try:
-        if files := git.uncommitted(root):
+        if run.progress.commits and (files := git.uncommitted(root)):
             return f"its checks passed with uncommitted files ({listed(files)})"
         branch = git.head(root).branch
         if branch in run.place.foreign_branches and "+" in git.output(root, "cherry", "HEAD", f"refs/heads/{own}"):
@@ -77,6 +78,10 @@ def _doubt_after(run: Run, results: dict[str, CheckResult]) -> str | None:
     tree = git.head(run.place.checkout).tree or None
     changed = next((name for name, result in results.items() if result["tree"] != tree), None)
     return changed and f"tracked files changed while its checks ran (first seen after {changed})"
+
+
+def _doubt_of_edits(run: Run, before: str) -> str | None:
+    return "tracked files changed while its checks ran" if git.edits(run.place.checkout) != before else None
 
 
 def _require_finished_children(store: Store, run: Run) -> None:

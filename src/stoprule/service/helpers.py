@@ -68,7 +68,9 @@ def _count_worktree(caller: Caller, folder: str, is_new: bool) -> None:
     store, worktree = caller.store, git.locate(folder)
     is_its_own = progress.is_its_own(run, worktree, store.runs.unfinished())
     if is_its_own and worktree.root not in (run.place.checkout, run.place.home):
-        tree = git.head(worktree.root).tree
+        from stoprule.service.survey import content_of
+
+        tree = content_of(run, worktree.root)
         with store:
             apply(store, progress.add_lane(store.runs[run.id], worktree.root, tree, is_new))
 

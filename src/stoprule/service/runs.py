@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stoprule.config.settings import Settings
-from stoprule.core import budget, gates, progress, runs
+from stoprule.core import budget, gates, progress, runs, sessions
 from stoprule.core.progress import Checkout, Layout
-from stoprule.core.records import LIVE, UNFINISHED, Budget, Cause, Gates, Resource, Run, Workplace
+from stoprule.core.records import LIVE, UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages import run as words
+from stoprule.record import replace
 from stoprule.service import apply, checks
+from stoprule.service.answers import require_a_person
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
 from stoprule.system import git
@@ -31,6 +33,8 @@ class RunRequest:
     checks: dict[str, str] = field(default_factory=dict)
     limits: dict[Resource, float] = field(default_factory=dict)
     parent: Run | None = None
+    author: Author | None = None  # who is calling, which for a runner is not `session`
+    no_commit: bool = False
     restart: str | None = None  # set if a runner asks, for the session that it is about to start
 
     def asks_for_other_checks(self, run: Run) -> bool:
@@ -63,10 +67,12 @@ def start(store: Store, name: str, request: RunRequest, settings: Settings) -> O
             family=parent.family if parent else key,
             started=store.now,
             place=Workplace(checkout=request.checkout.root),
+            progress=Progress(commits=settings.commit and not request.no_commit, ignored=settings.ignore_progress),
             gates=_gates(request, settings),
         )
         shared = store.budgets[run.family] if parent else Budget(id=key, limits=settings.budget)
-        run, shared = _on_its_terms(progress.bind(run, layout), request), budget.with_limits(shared, request.limits)
+        shared = _with_limits(store, shared, request) if parent else budget.with_limits(shared, request.limits)
+        run = _on_its_terms(progress.bind(run, layout), request)
         apply(store, runs.start(run, shared, _ancestors(store, run), request.session, other))
     return Opening(store.runs[key], "started", other)
 
@@ -80,7 +86,9 @@ def start_and_check(store: Store, name: str, request: RunRequest, settings: Sett
 
 
 def resume(store: Store, run: Run, request: RunRequest) -> Opening:
-    layout = git.layout(request.checkout)
+    layout, here = git.layout(request.checkout), request.checkout
+    if not _exists(run) and here.in_git and not os.path.isdir(run.project):
+        layout = replace(layout, has_commit=bool(git.optional(here.root, "cat-file", "-t", run.progress.last_commit)))
     with store:
         return _resume(store, store.runs[run.id], request, layout)
 
@@ -157,18 +165,30 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
     shared, other = store.budgets[run.family], store.runs.owned_by(request.session)
     if request.session != run.owner:
         shared = budget.forgive_silence(shared, run, store.runs.family(run), store.now)
-    shared, exists = budget.with_limits(shared, request.limits), git.exists(run.place.checkout)
+    shared, exists = _with_limits(store, shared, request), _exists(run)
     apply(store, runs.resume(_on_its_terms(run, request), shared, layout, request.session, other, exists))
     if run.state in LIVE and request.session in (None, run.owner):
         return Opening(store.runs[run.id], "unchanged")
     run, shared = store.runs[run.id], store.budgets[run.family]
     if lacks := budget.spent(shared, store.now):
         raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
+    if run.owner and not request.session and request.author:
+        apply(store, sessions.post(store.sessions.or_new(run.owner), words.resumed_by(run, request.author), wakes=True))
     return Opening(run, "resumed", other if other and other.id != run.id else None)
 
 
+def _exists(run: Run) -> bool:
+    return git.exists(run.place.checkout) if run.place.in_git else os.path.isdir(run.place.checkout)
+
+
+def _with_limits(store: Store, shared: Budget, request: RunRequest) -> Budget:
+    if request.author and budget.is_a_rise(shared, request.limits):
+        require_a_person(store, request.author)
+    return budget.with_limits(shared, request.limits)
+
+
 def _on_its_terms(run: Run, request: RunRequest) -> Run:
-    run = runs.with_goal(run, request.goal)
+    run = runs.with_goal(runs.without_commits(run) if request.no_commit else run, request.goal)
     return runs.with_runner(run, request.session, request.restart) if request.restart is not None else run
 
 

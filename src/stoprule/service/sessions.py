@@ -6,7 +6,7 @@ from stoprule.core.records import LIVE, Idleness, Run
 from stoprule.detect.redact import safe
 from stoprule.messages import run as words
 from stoprule.service import Caller, apply
-from stoprule.service.survey import scrambled_words
+from stoprule.service.survey import scrambled_words, survey
 from stoprule.text import short, tagged
 
 
@@ -22,16 +22,19 @@ def on_start(caller: Caller, event: HostEvent) -> Reply | None:
 
 def on_prompt(caller: Caller, event: HostEvent) -> Reply | None:
     with caller.store as store:
-        if not event.agent and store.notes.queued():
+        session = sessions.prompted(store.sessions.or_new(caller.session), event.text, store.now)
+        if event.agent or not session or _is_a_runners(caller):  # a runner's brief is no person's either
+            return None
+        apply(store, session)
+        if store.notes.queued():
             from stoprule.service import outbox
 
             outbox.cancel(store, lambda note: note.unless_typed_in == caller.session and not note.tries)
-        if event.agent or not (run := _own_or_take_back(caller)) or run.runner:  # a runner's brief is no person's
-            return None
-        switch = commands.switch(event.text)
-        apply(store, runs.person_typed(run, switch))
-        line = words.after_prompt(run, store.runs[run.id], switch == "resume")
-        return Reply(context=tagged([line])) if line else None
+        lines = [words.record_the_answer(hold) for hold in store.holds.open() if caller.session in hold.sessions][-3:]
+        if run := _own_or_take_back(caller):
+            apply(store, runs.person_typed(run, commands.switch(event.text)))
+            lines += words.after_prompt(run, store.runs[run.id])
+        return Reply(context=tagged(lines)) if lines else None
 
 
 def on_end(caller: Caller, event: HostEvent) -> None:
@@ -41,6 +44,8 @@ def on_end(caller: Caller, event: HostEvent) -> None:
     with caller.store as store:
         apply(store, coordinator.session_ended(backlog_of(caller), caller.session, event.attended).change)
         apply(store, *map(sessions.helper_gone, store.helpers.busy(caller.session)))
+        apply(store, sessions.ended(store.sessions.or_new(caller.session)))
+        store.ring(f"session {caller.session}")
         if (run := caller.run()) and not _is_a_runners(caller):
             apply(store, runs.session_ended(run, store.now))
 
@@ -63,19 +68,21 @@ def on_command(caller: Caller, event: HostEvent) -> Reply | None:
 
 def on_failure(caller: Caller, event: HostEvent) -> None:
     if not event.agent:
-        on_idle(caller, "api_failure", event.text)
+        on_idle(caller, "api_failure", event.text, may_pass=event.passes and event.attended)
 
 
 def on_permission(caller: Caller, event: HostEvent) -> None:
     on_idle(caller, "permission_prompt", event.text)
 
 
-def on_idle(caller: Caller, kind: Idleness, text: str) -> None:
+def on_idle(caller: Caller, kind: Idleness, text: str, may_pass: bool = False) -> None:
     """The session has met something after which it does nothing until a person acts."""
+    if not (run := caller.run()) or run.state not in LIVE:
+        return
+    marks = sorted(survey(caller.store, run, caller.checkout).marks)
+    idle = events.RunIdle(kind=kind, run=run, text=words.IDLE[kind].format(short(safe(text))), may_pass=may_pass)
     with caller.store as store:
-        if (run := caller.run()) and run.state in LIVE:
-            why = words.IDLE[kind].format(short(safe(text)))
-            apply(store, runs.fall_idle(run, kind, why, store.now, _is_a_runners(caller)))
+        apply(store, runs.fall_idle(store.runs[run.id], idle, marks, store.now, _is_a_runners(caller)))
 
 
 def unowned_runs(caller: Caller) -> list[Run]:

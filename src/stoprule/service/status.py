@@ -81,7 +81,9 @@ def blocker_json(blocker: Blocker) -> dict[str, Any]:
 
 def hold_json(hold: Hold) -> dict[str, Any]:
     command = words.answer_command(hold.id) if hold.state == "open" else None
-    return {"id": hold.label, **_pick(hold, "category state question answer project started updated"), "next": command}
+    by = {"answered_by": hold.author and hold.author.name, "route": hold.author and hold.author.route}
+    fields = _pick(hold, "category state question options answer corrected project started updated")
+    return {"id": hold.label, **fields, **by, "next": command}
 
 
 def print_line(everywhere: bool = False) -> None:

@@ -69,6 +69,7 @@ def _judge(
     """None if it takes a diagnosis, and then nothing has changed."""
     store = caller.store
     apply(store, *sessions.never_ran(event, store.helpers.busy(caller.session)))
+    apply(store, sessions.handed_back(store.sessions.or_new(caller.session), store.now, event.scheduled))
     helpers = store.helpers.busy(caller.session)
     facts = _gather(caller, event, known, seen, helpers)
     verdict = stop.decide(facts)
@@ -79,12 +80,12 @@ def _judge(
     stall = words.no_progress(facts.run, seen) if facts.run and seen and verdict.stalls else None
     change = stop.count(facts, verdict, seen, helpers)
     run = facts.run and change.after(facts.run)
-    text = stall or facts.exempt or (facts.waiting if verdict.rule == "waiting" else None)
+    text = stall or facts.exempt or (run.reason if run and verdict.rule == "waiting" else None)
     project = run.project if run else caller.checkout.project
     judged = StopJudged(project=project, session=caller.session, run=run, rule=verdict.rule, verdict=verdict, text=text)
     apply(store, change, replace(judged, observed=store.observing))
     if verdict.keep_going:
-        return Reply(keep_going=tagged(_reasons_to_go_on(caller, event, verdict, run, stall)))
+        return Reply(keep_going=tagged(_reasons_to_go_on(caller, event, facts, verdict, run, stall)))
     if verdict.escalate:
         from stoprule.service.escalate import by_verdict
 
@@ -109,7 +110,7 @@ def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None,
         facts = replace(
             run_facts(store, run, known),
             would_lose_helper=stop.would_lose_helper(event, helpers),
-            waiting=stop.waiting_for(event, helpers, store.now),
+            waiting=stop.waiting_for(event, helpers, store.now, bool(event.shells) and _wait_lives(caller)),
             progress=progress.is_new(run, seen),
         )
     elif run.state in LIVE:
@@ -117,23 +118,29 @@ def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None,
     if caller.has_news():
         from stoprule.service.blockers import owes_an_answer
 
-        has_answer = store.sessions.or_new(caller.session).has_answer
-        facts = replace(facts, unanswered_report=owes_an_answer(caller), undelivered_answer=has_answer)
+        session = store.sessions.or_new(caller.session)
+        facts = replace(facts, unanswered_report=owes_an_answer(caller), undelivered_answer=session.has_answer)
+        if run and session.has_waiter:
+            facts = replace(facts, awaited_fix=stop.awaited_fix(caller.session, run, store.blockers.owned()))
     return facts
 
 
+def _wait_lives(caller: Caller) -> bool:
+    from stoprule.system.bell import is_present
+
+    return is_present(f"wait {caller.session}")
+
+
 def _reasons_to_go_on(
-    caller: Caller, event: HostEvent, verdict: Verdict, run: Run | None, stall: str | None
+    caller: Caller, event: HostEvent, facts: Facts, verdict: Verdict, run: Run | None, stall: str | None
 ) -> list[str]:
     news = []
     if caller.has_news():
         from stoprule.service.blockers import deliver_news
 
         news = deliver_news(caller, at_a_stop=True)
-    if verdict.rule == "unanswered_blocker":
-        return [words.HELD_ONCE, *news]
-    if verdict.rule == "would_lose_helper":
-        return [words.WAIT_FOR_HELPER, *news]
     if run and verdict.rule in ("progress", "first_stall"):
-        return news + words.keep_going(run, stall, bool(event.shells))
-    return news
+        is_first = bool(facts.run and facts.run.progress.fresh)
+        news += words.keep_going(run, stall, is_first, bool(event.shells), facts.true_hold)
+    opening = {"unanswered_blocker": [words.HELD_ONCE], "would_lose_helper": [words.WAIT_FOR_HELPER]}
+    return [*opening.get(verdict.rule, []), *news, words.USER_FIRST if run else words.USER_FIRST_WITHOUT_A_RUN]

@@ -21,13 +21,23 @@ def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
     if head.branch in place.foreign_branches:
         head, visiting = git.head(checkout, f"refs/heads/{place.branch}"), head.branch
     lanes = [lane for lane in {*place.lanes, *_made_by_hand(store, run)} if lane != checkout and git.exists(lane)]
-    tree = head.tree or run.progress.last_tree  # a removed worktree or branch leaves the last known tree, not a new one
-    marks = [progress.mark(each, run.gates.phase) for each in (tree, *(git.head(lane).tree for lane in lanes))]
+    lanes += git.submodules(checkout)[: progress.MAX_LANES]
+    # A removed worktree or branch leaves the last known tree, not a new one.
+    content = content_of(run, checkout, head.tree or run.progress.last_tree)
+    marks = [progress.own_mark(run, each) for each in (content, *(content_of(run, lane) for lane in lanes))]
     for child in store.runs.descendants(run):
-        marks.append(progress.child_mark(child, git.head(child.place.checkout).tree or child.progress.last_tree))
-    return Survey(
-        checkout=checkout, head=head, marks=marks, lost=place.in_git and not git.exists(checkout), visiting=visiting
-    )
+        marks.append(progress.child_mark(child, content_of(child, child.place.checkout) or child.progress.last_tree))
+    lost = place.in_git and not git.exists(checkout)
+    return Survey(checkout=checkout, head=head, content=content, marks=marks, lost=lost, visiting=visiting)
+
+
+def content_of(run: Run, root: str, tree: str | None = None) -> str:
+    """A name for what counts as the run's work in this checkout."""
+    tree, rules = git.head(root).tree if tree is None else tree, run.progress
+    if (rules.commits and not rules.ignored) or not git.exists(root):
+        return tree
+    base = rules.base if git.locate(root).project == run.project else ""  # a submodule does not have that tree
+    return git.content(root, base, tree if rules.commits else None, rules.ignored)
 
 
 def is_its_own(store: Store, run: Run, checkout: Checkout) -> bool:

@@ -34,6 +34,8 @@ class Store:
     def __init__(self, clock: Callable[[], float] = time.time, patience: float = 5.0) -> None:
         self.path, self.clock, self.now = paths.state(FILE), clock, clock()
         self.observing = False  # in observe mode the hook tells nobody anything
+        self.heard: set[str] = set()  # the bells of the last transaction to which someone was listening
+        self._bells: set[str] = set()
         self.db = db = _connect(self.path, patience)
         self.runs = tables.RunTable(db)
         self.budgets = tables.BudgetTable(db)
@@ -52,6 +54,7 @@ class Store:
     def __enter__(self) -> Store:
         self._lock()
         self.refresh()
+        self._bells = set()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -60,6 +63,11 @@ class Store:
                 self.db.rollback()
                 return
             has_leftovers = markers.add_missing(self.db)
+        self.heard = set()
+        if self._bells:
+            from stoprule.system.bell import ring
+
+            self.heard = set(filter(ring, self._bells))
         if has_leftovers:
             try:
                 self._lock()
@@ -109,6 +117,10 @@ class Store:
         project = event.project or (run and run.project)
         row = (self.now, project, event.session, run and run.id, event.kind, event.rule, json.dumps(data))
         self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
+
+    def ring(self, bell: str) -> None:
+        """Wake whoever listens to this bell, once the transaction is committed."""
+        self._bells.add(bell)
 
     def has_news(self, project: str, session: str) -> bool:
         return tables.has_news(self.db, project, session)

@@ -9,11 +9,13 @@ import time
 from stoprule.core.progress import Checkout, Head, Layout
 from stoprule.errors import Refusal
 from stoprule.system.paths import PROJECT_CONFIG
+from stoprule.text import digest
 
 # A hook or an agent may itself run under git, which would point every call at that repository.
 _REDIRECTS = (b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR")
 _started: dict[tuple[str, ...], tuple[int, int]] = {}
 SECONDS = 30  # for one call; it can hang on a network folder, or in a file monitor
+_MOST_UNTRACKED = 1000  # files whose content is read
 _SIGKILL = 9  # `signal` is too slow an import for the hook
 
 
@@ -73,6 +75,37 @@ def uncommitted(root: str, untracked: bool = True) -> list[str]:
     flags = ["--no-renames", "--ignore-submodules=none", f"--untracked-files={'normal' if untracked else 'no'}"]
     listing = output(root, "--no-optional-locks", "status", "--porcelain", "-z", *flags) if exists(root) else ""
     return [entry[3:] for entry in listing.split("\0") if entry]
+
+
+def content(root: str, base: str, tree: str | None, ignored: list[str]) -> str:
+    """A name for a tree, or with None for the working tree, that leaves out the files matched by these globs."""
+    base = base or output(root, "hash-object", "-t", "tree", os.devnull).strip()
+    globs = [
+        glob if "/" in glob.rstrip("/") else f"**/{glob}" for glob in (each.removeprefix("./") for each in ignored)
+    ]
+    spec = ["--", ".", *(f":(exclude,glob){glob.strip('/')}{end}" for glob in globs for end in ("", "/**"))]
+    if tree is not None:
+        changes = output(root, "diff-tree", "-r", base, tree or base, *spec)
+    else:
+        changes = output(root, "--no-optional-locks", "diff-index", "-p", "--full-index", base, *spec)
+        listed = output(root, "ls-files", "--others", "--exclude-standard", "-z", *spec).split("\0")
+        new = [name for name in listed if os.path.isfile(os.path.join(root, name))][-_MOST_UNTRACKED:]
+        changes += "".join(new) + (optional(root, "hash-object", "--", *new) if new else "")
+    return digest(os.fsencode(changes)) if changes else base
+
+
+def edits(root: str) -> str:
+    """A name for the uncommitted changes to tracked files."""
+    return digest(os.fsencode(optional(root, "--no-optional-locks", "diff-index", "-p", "--full-index", "HEAD")))
+
+
+def submodules(root: str) -> list[str]:
+    """The registered ones that are checked out."""
+    if not os.path.exists(os.path.join(root, ".gitmodules")):
+        return []
+    entries = optional(root, "config", "--file", ".gitmodules", "-z", "--get-regexp", r"\.path$").split("\0")
+    folders = [os.path.realpath(os.path.join(root, entry.partition("\n")[2])) for entry in entries if entry]
+    return [folder for folder in folders if folder.startswith(root + "/") and exists(folder)]
 
 
 def worktrees(root: str) -> list[str]:

@@ -9,9 +9,9 @@ def state(*names: str) -> str:
     return os.path.join(_folder("XDG_STATE_HOME", "~/.local/state"), *names)
 
 
-def guard() -> str:
+def guard(script: str = "guard.sh") -> str:
     """Hooks run this script, so it is not in the state folder, which a sandboxed agent may be allowed to write."""
-    return os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), "guard.sh")
+    return os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), script)
 
 
 def user_config() -> str:

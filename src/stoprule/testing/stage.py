@@ -45,12 +45,14 @@ class Stage:
     def stoprule(self, *args: str, **options: Any) -> subprocess.CompletedProcess[str]:
         return self.run([sys.executable, "-P", "-m", "stoprule", *args], **options)
 
-    def commands(self, event: str, tool: str = "") -> list[str]:
+    def commands(self, event: str, tool: str = "", background: bool = False) -> list[str]:
         files = [folder / ".claude/settings.json" for folder in (self.home, self.project)]
         settings = [json.loads(file.read_text("utf-8-sig")) for file in files if file.exists()]
         groups = [group for each in settings for group in each.get("hooks", {}).get(event, [])]
         matching = [group for group in groups if re.fullmatch(group.get("matcher", ".*"), tool)]
-        return [hook["command"] for group in matching for hook in group["hooks"]]
+        return [
+            hook["command"] for group in matching for hook in group["hooks"] if ("asyncRewake" in hook) == background
+        ]
 
 
 class Said:

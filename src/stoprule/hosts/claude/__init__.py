@@ -58,6 +58,7 @@ def _stop(payload: Payload) -> list[Payload]:
         "sandboxed": lambda: _is_sandboxed(payload.get("cwd") or "."),
         "teammates": any(task.get("type") == "teammate" for task in tasks),
         "shells": [task.get("command") or "" for task in tasks if task.get("type") in ("shell", "monitor")],
+        "scheduled": [cron["prompt"] for cron in crons if cron.get("prompt")],
         "wakeups": [c["next_fire_at"] / 1000 for c in crons if not c.get("recurring") and c.get("next_fire_at")],
     }
     if "background_tasks" in payload:  # older releases do not say
@@ -135,7 +136,10 @@ def _brief(payload: Payload) -> Payload:
 
 
 def _failure(payload: Payload) -> list[Payload]:
-    return [{"kind": "failure", "text": f"{payload.get('error')}: {payload.get('last_assistant_message', '')}"}]
+    error, text = payload.get("error"), payload.get("last_assistant_message", "")
+    return [
+        {"kind": "failure", "text": f"{error}: {text}", "passes": error in ("rate_limit", "server_error", "overloaded")}
+    ]
 
 
 def _permission(payload: Payload) -> list[Payload]:

@@ -6,10 +6,13 @@ import glob
 import os
 from collections.abc import Iterator
 
+from stoprule.hosts.claude import ATTENDED
 from stoprule.hosts.registration import Registration, Setup, main_checkout, read_settings
 from stoprule.hosts.wire import strings
+from stoprule.record import Any
 
 PLUGIN = "stoprule@stoprule"  # its name, and its marketplace's
+_LONGEST_WAIT = 7 * 86400  # seconds; the host then ends the waiter
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
@@ -32,6 +35,8 @@ class ClaudeSetup(Setup):
         Registration(event="SessionEnd", gate="watch"),
         Registration(event="StopFailure", gate="watch"),
         Registration(event="PermissionRequest", gate="watch"),
+        Registration(event="Stop", gate="wake", seconds=_LONGEST_WAIT),
+        Registration(event="StopFailure", gate="wake", seconds=_LONGEST_WAIT),
     )
 
     def folder(self, project: str | None = None) -> str:
@@ -59,6 +64,15 @@ class ClaudeSetup(Setup):
 
     def skills_folder(self, project: str | None) -> str:
         return os.path.join(self.folder(project), "skills")
+
+    def entry(self, registration: Registration, command: str) -> dict[str, Any]:
+        group = super().entry(registration, command)
+        if registration.gate == "wake":
+            group["hooks"][0]["asyncRewake"] = True
+        return group
+
+    def is_unattended(self) -> bool:
+        return os.environ.get(ATTENDED) == "0"
 
     def has_plugin(self, project: str) -> bool:
         return bool(self.setting(project, "enabledPlugins", PLUGIN))

@@ -1,0 +1,81 @@
+"""Starting an idle session again: when its mail is worth a wake, or a usage limit has been waited out."""
+
+from stoprule.config.settings import Settings
+from stoprule.core import blockers, runs, sessions
+from stoprule.core.host_events import HostEvent
+from stoprule.core.records import LIVE, Run
+from stoprule.core.stop import Diagnosis
+from stoprule.detect.redact import inert
+from stoprule.messages import headless as words
+from stoprule.messages.run import LIMIT_IS_OVER, USER_FIRST, WAIT_IS_OVER
+from stoprule.service import Caller, apply, outbox
+from stoprule.service.blockers import backlog_of, deliver_news
+from stoprule.store.db import Store
+from stoprule.system.bell import Bell
+from stoprule.text import tagged
+
+_NEVER = float("inf")
+
+
+def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
+    """Block until the session should be woken, and return what to tell it. None if there is nothing to wait for."""
+    store = caller.store
+    with store:
+        apply(store, sessions.waiter_started(store.sessions.or_new(caller.session)))
+        if event.kind == "failure" and event.passes and (run := caller.run()) and run.state in LIVE and not run.runner:
+            back_off(store, run, caller.settings, event.text)
+        bell = Bell.listen(f"session {caller.session}")
+    while bell:
+        with store:
+            news = _news(caller)
+            if not (deadline := None if news else _next_look(caller)):
+                bell.close()  # inside the transaction, so that the next waiter cannot find it taken
+        outbox.send_in_background(store)
+        if not deadline:
+            return inert(tagged([*news, USER_FIRST] if news and caller.run() else news)) or None
+        if bell.wait(None if deadline == _NEVER else deadline - store.clock(), hang_up=host_pipe):
+            break
+    return None
+
+
+def back_off(store: Store, run: Run, settings: Settings, error: str, resets_at: float | None = None) -> None:
+    """Pause the run for a usage limit, or escalate it if the limit has lasted too long. Call inside a transaction."""
+    waited, error = run.back_off.waited, words.safe_line(error)
+    if seconds := runs.back_off_seconds(waited, settings.backoff_seconds, settings.backoff_hours):
+        apply(store, runs.back_off(run, words.backing_off(seconds, error), seconds, store.now, resets_at))
+    else:
+        why = Diagnosis(cause="environment", rule="usage_limit", reason=words.limit_lasts(waited, error))
+        apply(store, runs.escalate(run, why))
+
+
+def run_wait_ended(store: Store, session: str) -> None:
+    """The shell that ran `stoprule run wait` goes on to something else, so its end will not wake the session."""
+    with store:
+        if (run := store.runs.owned_by(session)) and runs.waits_in_a_chain(run):
+            apply(store, sessions.post(store.sessions.or_new(session), WAIT_IS_OVER, wakes=True))
+            store.ring(f"session {session}")
+
+
+def _news(caller: Caller) -> list[str]:
+    """What is worth a wake. It then counts as delivered."""
+    store = caller.store
+    apply(store, blockers.lapse_silent(backlog_of(caller)).change)
+    session, run = store.sessions.or_new(caller.session), caller.run()
+    if not sessions.is_due_a_wake(session, run, store.now):
+        return []
+    if run and run.retry_at:
+        apply(store, runs.end_back_off(run, "waiter"))
+    return [LIMIT_IS_OVER] * bool(run and run.retry_at) + deliver_news(caller, at_a_stop=False)
+
+
+def _next_look(caller: Caller) -> float | None:
+    """When to look again if nobody rings. None if nothing can come of waiting."""
+    backlog, run, session = backlog_of(caller), caller.run(), caller.session
+    is_asking = any(hold.state == "open" and session in hold.sessions for hold in backlog.holds.values())
+    may_ask = backlog.fires_at(session, "due", "held", "put_off")  # the deciding hook runs at the same time
+    if not caller.store.sessions.or_new(session).has_waiter or not (run or is_asking or may_ask):
+        return None
+    owned = [
+        blocker for blocker in backlog.blockers.values() if blocker.state == "owned" and session in blocker.sessions
+    ]
+    return min([(run and run.retry_at) or _NEVER, *(blocker.owner_heard + blockers.SILENCE + 1 for blocker in owned)])
