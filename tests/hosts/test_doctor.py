@@ -54,6 +54,22 @@ def test_a_codex_approval_of_another_hook_in_the_same_position_does_not_count(ba
     assert "9 of stoprule's are waiting" in vital_steps(bare, monkeypatch, "codex")[0].why
 
 
+def test_a_settings_file_that_cannot_be_read_is_named(bare, monkeypatch):
+    write(file := bare.project / ".github/copilot/settings.local.json", {})
+    file.write_text('{\n"disableAllHooks": true,,}')
+    (step,) = vital_steps(bare, monkeypatch, "copilot")
+    assert str(file) in step.why and "line 2" in step.lines[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["sandbox_workspace_write.writable_roots = [1]", 'default_permissions = "a"\npermissions.a.filesystem = 3']
+)
+def test_a_codex_setting_of_the_wrong_type_opens_no_folder(bare, text):
+    write(file := bare.home / ".codex/config.toml", {})
+    file.write_text(text)
+    assert str(bare.state) in Site(hosts.setup("codex")).steps()[-1].lines[-1]
+
+
 def test_a_host_without_our_hooks_is_not_examined(world):
     write(world.home / ".gemini/settings.json", {"hooksConfig": {"enabled": False}})
     assert world.json("doctor")["ok"]

@@ -146,6 +146,7 @@ def test_a_hosts_own_variable_moves_its_files(machine, host, variable, files):
     [
         ("claude", ".claude/settings.json", '{"sandbox": {"enabled": true}}'),
         ("claude", "shop/.claude/settings.local.json", '{"sandbox": {"enabled": true}}'),
+        ("claude", "shop/.claude/settings.local.json", '{"sandbox": {"enabled": true},}'),
         ("gemini", "shop/.gemini/settings.json", '{"security": {"toolSandboxing": true}} // on'),
         ("copilot", ".copilot/settings.json", '{"sandbox": {"enabled": true}}'),
     ],

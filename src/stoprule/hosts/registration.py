@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -73,6 +74,10 @@ class Setup:
         values = (dig(read_settings(path), *keys) for path in self.layers(project))
         return next((value for value in values if value is not None), None)
 
+    def may_be_sandboxed(self, project: str, *keys: str) -> bool:
+        """Whether this setting is on, or a file that might switch it on cannot be read."""
+        return bool(self.setting(project, *keys)) or any(map(fault_in, self.layers(project)))
+
     def skills_folder(self, project: str | None) -> str:
         """By default, the folder that Codex, Gemini and Copilot all read."""
         return os.path.join(project or os.path.expanduser("~"), ".agents", "skills")
@@ -130,11 +135,27 @@ def is_within(path: str, folders: list[str]) -> bool:
 
 
 def read_settings(path: str) -> dict[str, Any]:
+    """Empty if the file is missing or broken."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return json_object(without_comments(file.read(limits.SETTINGS)))
+        return json_object(_text(path))
     except OSError:
         return {}
+
+
+def fault_in(path: str) -> str | None:
+    """Why a settings file that exists cannot be read."""
+    try:
+        json.loads(_text(path).rstrip() or "{}")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        return str(error)
+    return None
+
+
+def _text(path: str) -> str:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return without_comments(file.read(limits.SETTINGS))
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from stoprule import hosts
 from stoprule.errors import Refusal
-from stoprule.hosts.registration import Setup, UserStep
+from stoprule.hosts.registration import Setup, UserStep, fault_in
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import Entries, SettingsFile
 from stoprule.store import faults
@@ -50,7 +50,13 @@ class Site:
             UserStep(why=f"{where} sets `{setting}`, so no hook runs", how=f"remove from {where}", lines=[setting])
             for where, setting in self.host.switched_off(checkout)
         ]
-        return [*switches, *self.host.steps(checkout, self.project, [] if self.plugin else self.file().places())]
+        broken = [
+            UserStep(why=f"{path} cannot be read, and may switch hooks off", how="correct this in it", lines=[fault])
+            for path in dict.fromkeys(self.host.layers(checkout))
+            if (fault := fault_in(path))
+        ]
+        places = [] if self.plugin else self.file().places()
+        return [*switches, *broken, *self.host.steps(checkout, self.project, places)]
 
     def commands(self, via: str | None = None) -> list[str]:
         """One for each registration. The first is the stop's."""

@@ -45,7 +45,7 @@ def _is_sandboxed(cwd: str) -> bool:
         settings = wire.json_object(given) or read_settings(given)
         if not settings or dig(settings, "sandbox", "enabled"):
             return True
-    return bool(SETUP.setting(os.environ.get("CLAUDE_PROJECT_DIR") or cwd, "sandbox", "enabled"))
+    return SETUP.may_be_sandboxed(os.environ.get("CLAUDE_PROJECT_DIR") or cwd, "sandbox", "enabled")
 
 
 def _stop(payload: Payload) -> list[Payload]:

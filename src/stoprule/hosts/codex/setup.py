@@ -20,6 +20,7 @@ from stoprule.hosts.registration import (
     main_checkout,
     read_settings,
 )
+from stoprule.hosts.wire import strings
 from stoprule.system import paths, textfile
 
 TYPE_CHECKING = False
@@ -140,9 +141,10 @@ def _profile(config: dict[str, Any]) -> str | None:
 
 def _may_write(config: dict[str, Any], folder: str) -> bool:
     if profile := _profile(config):
-        rules = dig(config, "permissions", profile, "filesystem") or {}
-        return profile == ":danger-full-access" or is_within(folder, [path for path in rules if rules[path] == "write"])
-    roots = dig(config, "sandbox_workspace_write", "writable_roots") or []
+        rules = dig(config, "permissions", profile, "filesystem")
+        writable = [path for path in rules if rules[path] == "write"] if isinstance(rules, dict) else []
+        return profile == ":danger-full-access" or is_within(folder, writable)
+    roots = strings(dig(config, "sandbox_workspace_write", "writable_roots"))
     return is_within(folder, roots) or config.get("sandbox_mode") == "danger-full-access"
 
 
@@ -151,7 +153,7 @@ def _opening(config: dict[str, Any], folder: str) -> list[str]:
     if (profile := _profile(config)) and not profile.startswith(":"):
         rule = f'{json.dumps(folder, ensure_ascii=False)} = "write"'
         return [f"[permissions.{json.dumps(profile)}.filesystem]", rule]
-    roots = [*(dig(config, "sandbox_workspace_write", "writable_roots") or []), folder]
+    roots = [*strings(dig(config, "sandbox_workspace_write", "writable_roots")), folder]
     instead = ['default_permissions = ":workspace"'] if profile else []  # a built-in profile takes no rules
     return [*instead, "[sandbox_workspace_write]", f"writable_roots = {json.dumps(roots, ensure_ascii=False)}"]
 

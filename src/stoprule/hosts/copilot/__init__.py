@@ -47,7 +47,7 @@ def _stop(payload: Payload) -> list[Payload]:
         from stoprule.hosts.copilot.setup import SETUP
 
         applied = any(wire.last_records(transcript, '"sandboxApplied":"true"'))  # by a flag, or a policy
-        return applied or bool(SETUP.setting(payload["cwd"], "sandbox", "enabled"))
+        return applied or SETUP.may_be_sandboxed(payload["cwd"], "sandbox", "enabled")
 
     text = _last_message(transcript, payload.get("timestamp"))
     # A background helper that fails fires no event.

@@ -15,6 +15,7 @@ from stoprule.hosts.registration import (
     is_within,
     read_settings,
 )
+from stoprule.hosts.wire import strings
 from stoprule.system import git
 
 TYPE_CHECKING = False
@@ -89,7 +90,7 @@ class CopilotSetup(Setup):
 
     def steps(self, checkout: str, project: str | None, places: list[HookPosition]) -> Iterator[UserStep]:
         config = os.path.join(self.folder(), "config.json")
-        trusted = read_settings(config).get("trustedFolders", [])
+        trusted = strings(read_settings(config).get("trustedFolders"))
         if project and not is_within(project, trusted):
             how = f"trust the folder when `copilot` asks, or set in {config}"
             lines = [f'"trustedFolders": {json.dumps([*trusted, project])}']

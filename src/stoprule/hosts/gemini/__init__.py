@@ -41,7 +41,7 @@ def _stop(payload: Payload) -> list[Payload]:
         """Only this setting leaves the hook outside the sandbox; `--sandbox` encloses the hook too."""
         from stoprule.hosts.gemini.setup import SETUP
 
-        return bool(SETUP.setting(payload["cwd"], "security", "toolSandboxing"))
+        return SETUP.may_be_sandboxed(payload["cwd"], "security", "toolSandboxing")
 
     # `prompt_response` is all that was said since the person's prompt, across holds.
     records = wire.last_records(payload.get("transcript_path"), '"gemini"')
