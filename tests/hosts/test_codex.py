@@ -18,7 +18,7 @@ def transcript(world, path, depth):
 
 def test_a_report_through_the_v1_tools_is_told_after_the_wait_and_holds_once(codex):
     codex("subagentv1-04")
-    assert "naming the fix you tried" in codex("subagentv1-05")["hookSpecificOutput"]["additionalContext"]
+    assert "stoprule: blocked KIND" in codex("subagentv1-05")["hookSpecificOutput"]["additionalContext"]
     assert not codex("subagentv1-08")
     assert "B1" in codex("subagentv1-09")["hookSpecificOutput"]["additionalContext"]
     assert [set(codex("subagentv1-10")) for _ in range(2)] == [{"decision", "reason"}, set()]

@@ -68,7 +68,7 @@ def test_a_second_session_is_untouched_while_the_owner_is_held(claude):
 def test_a_blocked_report_holds_the_coordinator_once(claude, background, mode, steps):
     result = claude.ask("Go.", mode=mode, main=[delegate("LANE-A: test it", background)], helpers={"LANE-A": steps})
     assert (result.times_told(TRAP_HOLD), result.times_told(REMINDER)) == (1, 1)
-    assert result.saw("naming the fix you tried", "LANE-A")
+    assert result.saw("stoprule: blocked KIND", "LANE-A")
     assert [blocker["reports"] for blocker in ask(claude, "status")["blockers"]] == [1]
 
 
