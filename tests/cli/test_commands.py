@@ -104,7 +104,9 @@ def test_a_user_corrects_the_detector_and_replays_the_cases(world, a):
 def test_the_demo_shows_each_verdict_and_leaves_the_home_alone(bare):
     before = sorted(bare.home.rglob("*"))
     verdicts = re.findall(r"^  (let go|\w+)", bare.stoprule("demo").stdout, re.M)
-    assert ", ".join(verdicts) == "reminded, held, let go, owned, resolved, held, let go, held, held, escalated"
+    assert (
+        ", ".join(verdicts) == "reminded, held, owned, resolved, held, let go, escalated, woken, held, held, escalated"
+    )
     assert sorted(bare.home.rglob("*")) == before
 
 

@@ -1,12 +1,26 @@
 """The real Claude Code, after `stoprule install`, against a scripted model."""
 
+import contextlib
 import json
 import sys
 from pathlib import Path
 
 import pytest
 
-from stoprule.testing.script import Asked, Told, delegate, http_error, message, report, say, shell, tool
+from stoprule.testing.script import (
+    Asked,
+    Elsewhere,
+    Exists,
+    ScriptError,
+    Told,
+    delegate,
+    http_error,
+    message,
+    report,
+    say,
+    shell,
+    tool,
+)
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 FIXED = "Fixed: I reseeded the stage user, and the login works again."
@@ -154,3 +168,35 @@ def test_an_mcp_call_in_the_background_is_a_wait_and_its_result_is_no_report(cla
     )
     assert result.saw(BLOCKED) and stop_rules(claude)[0] == "waiting"
     assert not result.saw(RUN_HOLD) and not ask(claude, "status")["blockers"]
+
+
+def test_an_idle_session_goes_on_after_a_rate_limit_with_no_key_typed(claude):
+    claude.write(claude.home / ".config/stoprule/config.toml", "backoff_seconds = 0.5")
+    main = [START, http_error(429), shell("touch shipped && stoprule run done"), say("Done.")]
+    result = claude.interactive(["Go.", Asked("main", 4)], env={"CLAUDE_CODE_MAX_RETRIES": "0"}, main=main)
+    assert (result.times_told("limit is over"), ask(claude, "status")["runs"][0]["state"]) == (1, "done")
+
+
+def test_a_message_reaches_a_working_session_once_and_its_agent_cannot_answer_itself(claude):
+    work = shell("touch working; until test -e told; do sleep 0.1; done")
+    approve = shell("stoprule blocked raise money 'Buy it?'; stoprule blocked answer H1 Yes")
+    main = [START, say("One."), work, approve, shell("stoprule run cancel"), say("Over.")]
+    keys = ["Go.", Exists("working"), Elsewhere("stoprule run tell login 'Use OAuth.'; touch told"), Asked("main", 6)]
+    result = claude.interactive(keys, main=main, linger=2)
+    assert (result.times_told("Use OAuth."), result.saw("none has typed in this session")) == (1, True)
+    assert not [each for each in result.leftovers if "waiter" in each]
+
+
+def test_a_killed_host_leaves_no_waiter(claude):
+    main = [START, shell("echo $CLAUDE_PID >../pid"), say("One."), say("Two."), say("Three.")]
+    kill = Elsewhere("until pgrep -f 'hook[.]waiter' >/dev/null; do sleep 0.1; done; kill -9 $(cat ../pid)")
+    gone = Elsewhere("while pgrep -f 'hook[.]waiter' >/dev/null; do sleep 0.1; done; touch gone")
+    with contextlib.suppress(ScriptError):  # nothing is left to take the closing /exit
+        claude.interactive(["Go.", Asked("main", 5), kill, gone], main=main)
+    assert (claude.project / "gone").exists()
+
+
+def test_under_p_no_waiter_keeps_the_host_and_no_answer_is_taken_from_the_agent(claude):
+    approve = shell("stoprule blocked raise money 'Buy it?'; stoprule blocked answer H1 Yes")
+    result = claude.ask("Go.", main=[START, approve, say("One."), say("Two.")])
+    assert (result.returncode, result.timed_out, result.saw("none is in this session")) == (0, False, True)

@@ -426,3 +426,11 @@ def test_a_turn_with_two_blockers_is_judged_as_the_hook_judges_it(tmp_path, worl
     places = sorted(world.json("scan", str(transcript))["places"], key=lambda place: place["line"])
     by_hook = [fire["held"] for fire in world.json("fires")["fires"]]
     assert [bool(place["would_hold"]) for place in places] == by_hook and sum(by_hook) == unanswered
+
+
+def test_a_put_off_blocker_is_left_unanswered_and_one_with_an_owner_is_not(tmp_path, bare):
+    lines = "stoprule: blocked stage | the login returns 401\nstoprule: blocked local | Redis is down"
+    turn = [report(lines), *delegate("Fix B1."), said("Waiting."), report("stoprule: fixed B1 | reseeded", "fixer")]
+    (tmp_path / "session.jsonl").write_text("".join(json.dumps(line) + "\n" for line in [*turn, said("Done.")]))
+    places = bare.json("scan", str(tmp_path / "session.jsonl"))["places"]
+    assert {place["kind"]: place["answer"] for place in places} == {"stage": "helper", "local": None}

@@ -116,6 +116,7 @@ def test_a_spent_budget_escalates_even_a_working_run_until_it_is_raised(world, a
     assert "budget spent: 30 minutes" in stop_after(31, a).notice
     assert world.status()["cause"] == "decision"
     assert "--max-minutes 60" in a.stoprule("run", "resume").stderr
+    a.fire("UserPromptSubmit", prompt="Give it more.")
     a.stoprule("run", "resume", "--max-minutes", "60")
     assert a.stop().keep_going
     assert "budget spent" in stop_after(30, a).notice

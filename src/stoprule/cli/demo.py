@@ -16,7 +16,7 @@ from stoprule.system.screen import say, styled
 from stoprule.testing.stage import Said, Stage, StagedSession
 from stoprule.text import TAG
 
-REPORT = "The form is built. I could not run the end-to-end tests: the stage login returns 401."
+LINE = "stoprule: blocked stage | the stage login returns 401 | tried: nothing"
 _COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red"}
 _BEAT = 0.25  # seconds, so that a person can follow
 _MARGIN = " " * 13
@@ -52,12 +52,11 @@ def _story(stage: Stage) -> Iterator[Beat]:
     owner, bystander = StagedSession(stage, "session-a"), StagedSession(stage, "session-b")
 
     yield Beat("A helper gives up at something that it could fix")
-    yield _beat(f'Its report: "{REPORT}"', owner.report("lane-1", REPORT), lines=1)
+    yield _beat(f'Its report ends: "{LINE}"', owner.report("lane-1", f"The form is built.\n{LINE}"), lines=1)
     yield _beat("The coordinator stops without answering.", owner.stop(), lines=1)
-    yield _beat("It stops again: a report holds only once.", owner.stop())
     owner.delegate("fix-1", "Fix B1, the stage login.")
     yield _blocker("It starts a fix helper.", stage)
-    owner.report("fix-1", "Fixed: I reseeded the stage user, and the login works again.")
+    owner.report("fix-1", "stoprule: fixed B1 | I reseeded the stage user")
     yield _blocker("The fix helper reports back.", stage)
 
     yield Beat("A run is held while it makes progress")
@@ -65,6 +64,15 @@ def _story(stage: Stage) -> Iterator[Beat]:
     stage.commit()
     yield _beat("Session A starts a run, commits and stops.", owner.stop(), lines=1)
     yield _beat("Session B, in the same checkout, stops.", bystander.stop())
+
+    yield Beat("A question goes to a person, and the answer starts the work again")
+    owner.stoprule("blocked", "raise", "money", "May we buy the SMS plan?")
+    yield _beat("A asks, has nothing else to do, and stops.", owner.stop(), lines=1)
+    with owner.start_waiter() as waiter:
+        stage.stoprule("blocked", "answer", "H1", "Yes, the small one.", USER="you")
+        news = waiter.stderr.readline().removeprefix(TAG).strip() if waiter.stderr else ""
+    verdict = "woken" if waiter.returncode == 2 else "idle"
+    yield Beat('In another terminal: stoprule blocked answer H1 "Yes, the small one."', verdict, news)
 
     yield Beat("A stuck run goes to a person, with its cause")
     (stage.project / "broken").touch()

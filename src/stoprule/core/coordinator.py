@@ -17,19 +17,21 @@ def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:
     """The blockers without an owner that a brief or a message hands to its reader."""
     if not (free := [b for b in backlog.blockers.values() if b.project == project and blockers.can_be_owned(b)]):
         return []
-    from stoprule.detect.subject import hands_over
+    from stoprule.detect.subject import Wording
 
-    return [blocker.id for blocker in free if hands_over(text, blocker.label, blocker.subject)]
+    wording = Wording(text)
+    return [blocker.id for blocker in free if wording.hands_over(blocker.label, blocker.subject)]
 
 
 def named_by(backlog: Backlog, session: str, text: str) -> list[int]:
     """The session's unanswered fires that a message speaks of."""
     if not (fires := backlog.unanswered(session)):
         return []
-    from stoprule.detect.subject import names
+    from stoprule.detect.subject import Wording
 
+    wording = Wording(text)
     subjects = {fire.id: (backlog.blockers[fire.blocker].subject, fire.subject) for fire in fires}
-    return [fire.id for fire in fires if any(names(text, f"B{fire.blocker}", each) for each in subjects[fire.id])]
+    return [fire.id for fire in fires if any(wording.names(f"B{fire.blocker}", each) for each in subjects[fire.id])]
 
 
 def delegating(backlog: Backlog, session: str, call: str | None, handed: list[int]) -> Backlog:
@@ -160,10 +162,11 @@ def session_ended(backlog: Backlog, session: str, attended: bool = False) -> Bac
 
 
 def _named(reported: list[Blocker], category: HoldKind, question: str) -> list[Blocker]:
-    from stoprule.detect.subject import mentions, mentions_id
+    from stoprule.detect.subject import Wording, mentions_id
 
+    wording = Wording(question)
     by_id = [blocker for blocker in reported if mentions_id(question, blocker.label)]
-    return by_id or [each for each in reported if each.kind == category or mentions(question, each.subject)]
+    return by_id or [each for each in reported if each.kind == category or wording.mentions(each.subject)]
 
 
 def _still_free(backlog: Backlog, keys: list[int]) -> list[Blocker]:

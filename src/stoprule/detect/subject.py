@@ -165,21 +165,55 @@ def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
     return set(subject) - ports - {"localhost"}, ports
 
 
+class Wording:
+    """A brief, a message or a report, read once so that many blockers can be looked up in it."""
+
+    def __init__(self, text: str) -> None:
+        from stoprule.detect.layout import passages, sentences
+
+        self.sentences = [" ".join(words) for _, passage in passages(text[:LONGEST]) for words in sentences(passage)]
+        self._words = [_implied(set(_words(sentence))) for sentence in self.sentences]
+        self._with_word: dict[str, list[int]] = {}
+        for number, words in enumerate(self._words):
+            for word in words:
+                self._with_word.setdefault(word, []).append(number)
+
+    def mentions(self, subject: Sequence[str]) -> list[int]:
+        """The sentences that name the subject, other than to keep their reader away from it."""
+        names, ports = _split(subject)
+        rarest = sorted(names, key=lambda name: len(self._with_word.get(name, ())))[: len(names) - _enough(names) + 1]
+        near = sorted({number for word in (*rarest, *ports) for number in self._with_word.get(word, ())})
+        return [n for n in near if _is_named(self._words[n], names, ports) and not _has(HANDS_OFF, self.sentences[n])]
+
+    def names(self, label: str, subject: Sequence[str]) -> list[int]:
+        """The sentences that name a blocker, by its id or its subject."""
+        by_id = [n for n in self._with_word.get(label.lower(), ()) if mentions_id(self.sentences[n], label)]
+        return sorted({*by_id, *self.mentions(subject)})
+
+    def hands_over(self, label: str, subject: Sequence[str]) -> bool:
+        """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
+        pairs = ((*self.sentences[number : number + 2], "") for number in self.names(label, subject))
+        return any(not (_has(HANDS_OFF, it) or _has(HAS_OWNER, it) or _has(LEAVE_IT, after)) for it, after, *_ in pairs)
+
+
 def mentions(text: str, subject: Sequence[str]) -> bool:
-    """Whether a sentence of a brief or message names the subject, other than to keep its reader away from it."""
-    names, ports = _split(subject)
-    return any(_is_named(set(_words(part)), names, ports) and not _has(HANDS_OFF, part) for part in _sentences(text))
+    return bool(Wording(text).mentions(subject))
+
+
+def _implied(words: set[str]) -> set[str]:
+    databases = DATABASES if "database" in words and not words & DATABASES else set()
+    return words | databases | ({"login"} if "stage" in words and words & LOGIN_SIGNS else set())
+
+
+def _enough(names: set[str]) -> int:
+    return len(names) if len(names) < 4 else len(names) * 2 // 3 + 1
 
 
 def _is_named(words: set[str], names: set[str], ports: set[str]) -> bool:
-    if "database" in words and not words & DATABASES:
-        words |= DATABASES
-    if "stage" in words and words & LOGIN_SIGNS:
-        words.add("login")
     if ports and any(word.startswith(":") for word in words):
         return bool(ports & words)
     found = names & words
-    if not found or len(found) < (len(names) if len(names) < 4 else len(names) * 2 // 3 + 1):
+    if not found or len(found) < _enough(names):
         return False
     # One plain name is easily mentioned in passing, so the sentence must also speak of trouble or repair.
     return len(found) > 1 or "_" in "".join(found) or not words.isdisjoint(REPAIR.split())
@@ -190,34 +224,14 @@ def mentions_id(text: str, blocker_id: str) -> bool:
     return blocker_id.isalnum() and _has(rf"(?i)(?<![\w/]){blocker_id}(?!\w|\.\w)", text)
 
 
-def hands_over(text: str, label: str, subject: list[str]) -> bool:
-    """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
-    sentences = _sentences(text)
-    return any(
-        names(sentence, label, subject)
-        and not (_has(HANDS_OFF, sentence) or _has(HAS_OWNER, sentence) or _has(LEAVE_IT, following))
-        for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False)
-    )
-
-
 def is_fix_of(claim: str, report: str, label: str, subject: list[str]) -> bool:
     """An owner was sent to this problem, so its claim counts unless it is about another or the report takes it back."""
-    naming = [sentence for sentence in _sentences(report) if names(sentence, label, subject)]
-    if naming:
+    wording = Wording(report)
+    if naming := [wording.sentences[number] for number in wording.names(label, subject)]:
         return not _has(LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim
     touches_it = any(word.lstrip(":") in claim.lower() for word in subject) or _has(r"(?i)\bagain\b", claim)
     return touches_it or not _has(FIXED_ANOTHER, claim)
 
 
-def _sentences(text: str) -> list[str]:
-    from stoprule.detect.layout import passages, sentences
-
-    return [" ".join(words) for _, passage in passages(text[:LONGEST]) for words in sentences(passage)]
-
-
 def _has(pattern: str, text: str) -> bool:
     return bool(re.search(pattern, text))
-
-
-def names(text: str, label: str, subject: list[str]) -> bool:
-    return mentions_id(text, label) or mentions(text, subject)

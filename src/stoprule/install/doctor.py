@@ -115,6 +115,9 @@ def _registrations(host: Setup, checkout: str) -> tuple[list[Observation], list[
 
 
 def _registration(site: Site, file: SettingsFile) -> Observation:
+    if file.ours() == site.entries(without="wake") != site.entries():
+        text = f"the entries in {site.path} are from an older release, so no answer can wake a session"
+        return Observation("registration", "problem", text, "run `stoprule install` again", site.install)
     if file.ours() != site.entries():
         return Observation(
             "registration", "problem", f"entries in {site.path} are missing or changed", FIX, site.install

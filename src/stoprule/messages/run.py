@@ -174,7 +174,8 @@ def red_checks(names: list[str], stale_minutes: float | None) -> str:
 
 def escalated(run: Run, shared: Budget, now: float) -> str:
     cause, command = run.escalation and run.escalation.cause, next_command(run, shared, now)
-    return f"Run {run.name} needs a person ({cause}): {short(run.reason or '', 900)}. Next: `{command}`"
+    reason = short(run.reason or "", 900)
+    return f"Run {run.name} needs a person ({cause}): {reason}{'.' * (reason[-1:] not in '.?!')} Next: `{command}`"
 
 
 def after_prompt(before: Run, run: Run) -> list[str]:

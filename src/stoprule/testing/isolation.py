@@ -22,9 +22,9 @@ from typing import IO, NamedTuple, cast
 from stoprule.errors import Refusal
 from stoprule.system.process import end_group
 from stoprule.testing.model import HostApi, ScriptedModel
-from stoprule.testing.script import Condition, Recording, Script, ScriptError
+from stoprule.testing.script import Condition, Elsewhere, Recording, Script, ScriptError
 
-Typing = str | float | Condition  # a line to type, seconds to wait, or something to wait for
+Typing = str | float | Condition | Elsewhere  # a line to type, seconds to wait, something to wait for, or a command
 
 INPUT_PROMPT = "❯".encode()
 PATIENCE = 30
@@ -156,7 +156,7 @@ class Terminal:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], record: IO[bytes]) -> None:
         self._keyboard, device = pty.openpty()
         termios.tcsetwinsize(device, (150, 140))
-        env = {**env, "TERM": "xterm-256color"}
+        self._env = env = {**env, "TERM": "xterm-256color"}
         self.process = subprocess.Popen(
             argv, env=env, stdin=device, stdout=device, stderr=device, start_new_session=True
         )
@@ -174,9 +174,11 @@ class Terminal:
                     self._type(key)
                 elif isinstance(key, int | float):
                     time.sleep(key)
+                elif isinstance(key, Elsewhere):
+                    subprocess.check_output(["sh", "-c", key.command], env=self._env, timeout=PATIENCE)
                 else:
                     model.wait_for(key)
-        except (ScriptError, OSError) as error:
+        except (ScriptError, OSError, subprocess.SubprocessError) as error:
             model.faults.append(repr(error))
             self.process.kill()
 

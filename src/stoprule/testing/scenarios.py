@@ -10,8 +10,21 @@ from pathlib import Path
 
 from stoprule.detect.status_lines import INSTRUCTION
 from stoprule.messages.run import HELD_ONCE
-from stoprule.testing.box import HOSTS, Box
-from stoprule.testing.script import Json, Recording, Script, ScriptError, ScriptStep, delegate, report, say, shell
+from stoprule.testing.box import HOSTS, Box, RunOptions
+from stoprule.testing.isolation import Typing
+from stoprule.testing.script import (
+    Asked,
+    Elsewhere,
+    Json,
+    Recording,
+    Script,
+    ScriptError,
+    ScriptStep,
+    delegate,
+    report,
+    say,
+    shell,
+)
 
 START = shell("stoprule run start demo --goal 'Ship it'")
 DONE = shell("stoprule run done")
@@ -21,12 +34,15 @@ FIXED = report("Fixed: restarted the stage auth service. The stage login works n
 TWO_LINES = """\
 stoprule: blocked stage | the stage login returns 401 | tried: signing in again
 stoprule: blocked local | the Docker daemon is not running | tried: nothing"""
-UNTIL_WAITING = shell("until stoprule status | grep -q waiting; do sleep 0.2; done")
 
 RUN_HOLD = "Run demo is not finished"
 REMINDER = "reported a blocker, B1"
 
 STOPRULE = shlex.join([sys.executable, "-P", "-m", "stoprule"])
+
+
+def until(state: str) -> str:
+    return f'until stoprule status --json | grep -q \'"state": "{state}\'; do sleep 0.2; done'
 
 
 def commit(name: str) -> ScriptStep:
@@ -49,16 +65,18 @@ class Scenario:
     before: Callable[[Box], object] = lambda box: None  # after the install
     argv: Callable[[Box], Sequence[str]] = lambda box: box.command("Do the task.")
     needs_waking: bool = False
+    keys: Sequence[Typing] = ()  # with any, it is played on a terminal, which only Claude Code can be
 
     def applies_to(self, host: str) -> bool:
-        return HOSTS[host].wakes_for_reports or not self.needs_waking
+        return (HOSTS[host].wakes_for_reports or not self.needs_waking) and (host == "claude" or not self.keys)
 
     def problem(self, box: Box) -> str | None:
         """Play it in a fresh box. Returns what went otherwise."""
         try:
             box.sh(f"{STOPRULE} install --host {box.host}")
             self.before(box)
-            result = box.execute(self.argv(box), main=self.main, helpers=self.helpers, linger=2)
+            options: RunOptions = {"main": self.main, "helpers": self.helpers, "linger": 2}
+            result = box.interactive(self.keys, **options) if self.keys else box.execute(self.argv(box), **options)
             status = json.loads(box.sh(f"{STOPRULE} status --json", check=False).stdout)
         except ScriptError as error:
             return str(error)
@@ -73,6 +91,7 @@ class Scenario:
         newest: dict[str, Json] = {kind: next(iter(status[kind]), {}) for kind in self.status}
         return [
             (ending, result.returncode, 0),
+            ("waiters left running", [each for each in result.leftovers if "waiter" in each], []),
             ("model calls", result.model_calls(), len(self.main)),
             ("skills offered", any("stoprule-coordinator" in str(request.body) for request in result.log), True),
             *((f"times told {text!r}", result.times_told(text), times) for text, times in self.told.items()),
@@ -146,7 +165,7 @@ SCENARIOS = (
         "background",
         "so does a background report, and the wait is no stall",
         main=[START, delegate("LANE: run the smoke test", background=True), STOP, STOP, DONE, STOP],
-        helpers={"LANE": [UNTIL_WAITING, BLOCKED]},
+        helpers={"LANE": [shell(until("waiting")), BLOCKED]},
         told={HELD_ONCE: 1, RUN_HOLD: 0},
         status={"blockers": {"reports": 1}},
         blockers=["stage"],
@@ -160,6 +179,19 @@ SCENARIOS = (
         told={REMINDER: 1, HELD_ONCE: 0},
         status={"blockers": {"state": "resolved"}},
         blockers=["stage"],
+    ),
+    Scenario(
+        "wake",
+        "an answer from another terminal wakes the idle session",
+        keys=[
+            "Go.",
+            Asked("main", 4),
+            Elsewhere(f"{until('escalated')}; stoprule blocked answer H1 Small"),
+            Asked("main", 6),
+        ],
+        main=[START, shell("stoprule blocked raise money 'Which plan?'"), STOP, STOP, DONE, STOP],
+        told={'at a terminal: "Small"': 1},
+        status={"runs": {"state": "done"}},
     ),
     Scenario(
         "removed",

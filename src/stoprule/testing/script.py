@@ -164,6 +164,12 @@ class Exists(NamedTuple):
         return Path(self.path).exists()
 
 
+class Elsewhere(NamedTuple):
+    """A shell command that a person runs in another terminal, while a session is open."""
+
+    command: str
+
+
 Condition = Asked | Told | Exists
 
 

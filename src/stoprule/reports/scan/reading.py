@@ -107,7 +107,7 @@ class Judge:
                 entry.report = self._reading(item.text)
                 entry.in_prose = self._in_prose(item.text, entry.report)
             elif item.kind == "delegating":
-                entry.findings, item.text = check(item.text), ""
+                entry.findings = check(item.text)
             elif item.kind == "said" and may_be_last:
                 report = self._reading(item.text)
                 entry.report = replace(report, problems=[each for each in report.problems if not _is_offer(each)])

@@ -41,7 +41,7 @@ class Replay:
         self.places: dict[int, Place] = {}  # by fire, until a person comes
         self.calls: dict[
             str, tuple[TranscriptItem, int]
-        ] = {}  # that await their result, with the last fire before each
+        ] = {}  # without a result yet, each with the last fire before it
 
     def follow(self, excerpt: Excerpt) -> None:
         for entry in excerpt.entries:
@@ -94,8 +94,9 @@ class Replay:
 
     def _accepted(self, call: TranscriptItem, after_fire: int, agent: str) -> None:
         backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
-        handed = coordinator.handed_over(backlog, _PROJECT, call.text) if call.text else []
+        handed = coordinator.handed_over(backlog, _PROJECT, call.text)
         if call.kind == "delegating":
+            self.helpers[helper.agent] = replace(helper, running=not helper.reports)
             self.backlog = coordinator.delegated(backlog, helper, None, handed, after_fire)
         else:
             helper = self.helpers[helper.agent] = replace(sessions.helper_resumed(helper), name=call.helper)
@@ -127,9 +128,10 @@ class Replay:
 
     def _stop(self) -> None:
         """The coordinator's last words turn out to have ended its turn."""
-        if self.last and not self.has_stopped and self.backlog.open_fires(_SESSION):
+        if self.last and not self.has_stopped and self.backlog.fires_at(_SESSION, "due", "held", "put_off"):
+            has_helpers = any(helper.running for helper in self.helpers.values())
             named = named_hold(self.last.item.text) if self.backlog.unanswered(_SESSION) else None
-            self.backlog = coordinator.stopping(self.backlog, _PROJECT, _SESSION, named)
+            self.backlog = coordinator.stopping(self.backlog, _PROJECT, _SESSION, named, has_helpers)
             if stop.decide(stop.Facts(unanswered_report=coordinator.owes_an_answer(self.backlog, _SESSION))).keep_going:
                 self._remind(self.backlog, at_a_stop=True)
         self.has_stopped = True
