@@ -1,6 +1,7 @@
 """Small operations on text that every part uses."""
 
 TAG = "[stoprule]"  # the detector skips lines that start with it, so a quoted reminder never fires
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def tagged(lines: list[str]) -> str:
@@ -30,6 +31,13 @@ def age(seconds: float) -> str:
         if seconds >= length * least:
             return f"{seconds // length:.0f}{unit}"
     return f"{max(0, seconds):.0f}s"
+
+
+def duration(text: str) -> float | None:
+    """The seconds in such as `90s`, `20m` or `1.5h`. None for anything else, and for none at all."""
+    number, unit = text.strip().lower()[:-1].rstrip(), _SECONDS.get(text.strip().lower()[-1:])
+    is_number = number.isascii() and number.replace(".", "", 1).isdigit() and len(number) < 20
+    return (float(number) * unit or None) if unit and is_number else None
 
 
 def digest(data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoprule.core.records import Hold, Progress, Run, Workplace
+from stoprule.core.records import Hold, Progress, Run, Unit, Units, Workplace
 from stoprule.core.stop import Diagnosis, Facts, decide
 
 ROWS = [
@@ -47,3 +47,22 @@ def test_the_first_row_that_applies_wins(row):
 )
 def test_stops_that_are_let_go(facts, rule):
     assert (decide(facts).rule, decide(facts).keep_going) == (rule, False)
+
+
+@pytest.mark.parametrize(
+    ("unit", "facts", "rule"),
+    [
+        ({"given_up": True}, {"progress": True, "waiting": "CI"}, "unit_given_up"),
+        ({"sessions": 10}, {"progress": True}, "unit_sessions"),
+        ({}, {"true_hold": Hold(project="p", category="money", question="?")}, "true_hold"),
+        ({}, {}, "no_progress"),
+    ],
+)
+@pytest.mark.parametrize("keep_going", [True, False])
+def test_a_stuck_unit_is_left_to_the_runner_which_parks_it_or_escalates(unit, facts, rule, keep_going):
+    units = Units(keep_going=keep_going, current=Unit(ref="r", **unit))
+    stuck = run(runner="s", units=units, progress=Progress(fresh=False, stalls=1))
+    assert decide(Facts(run=stuck, **facts)).rule == "left_to_runner"
+    verdict = decide(Facts(run=stuck, session_over=True, **facts))
+    assert (verdict.rule, verdict.park, verdict.escalate) == (rule, keep_going, not keep_going)
+    assert not decide(Facts(run=stuck, session_over=True, spent="dollars", **facts)).park

@@ -14,6 +14,10 @@ result() { echo "{\"type\":\"result\",\"subtype\":\"success\",$1}"; }
 api_error() { result "\"is_error\":true,\"terminal_reason\":\"api_error\",\"api_error_status\":$1"; exit 1; }
 commit() { echo "$n" >>"work-$n"; git add -A; git commit -qm "Step $n"; }
 tick() { awk '!done && sub(/\[ \]/, "[x]") { done = 1 } 1' PLAN.md >../next; mv ../next PLAN.md; commit; }
+line=$(echo "$2" | sed -n 's/.*which is at line \([0-9]*\).*/\1/p')
+title=$(echo "$2" | sed -n 's/^Item [0-9]* of [0-9]* in PLAN.md: \([^ ]*\).*/\1/p')
+mark() { sed "${line}s/\[ ]/[x]/" PLAN.md >../next; mv ../next PLAN.md; }
+land() { mark; echo "$n" >"unit-$line"; git add PLAN.md "unit-$line"; git commit -qm "Land $title"; }
 hang() { echo $$ >"$HOME/pid"; mv "$HOME/pid" "$HOME/hanging"; exec tail -f /dev/null; }
 fire() {
     echo "{\"hook_event_name\":\"$1\",\"session_id\":\"$id\",\"cwd\":\"$PWD\",\"error\":\"x\"}" |
@@ -42,6 +46,16 @@ class Night:
     def turns(self, *scripts):
         for name, script in [*enumerate(scripts, 1), ("last", scripts[-1])]:
             (self.world.home / f"turn-{name}").write_text(script + "\n")
+
+    def by_unit(self, otherwise="land", **turns):
+        """The turns of each unit, by the first word of its title. Its last turn is repeated."""
+        cases = [
+            f"{title}:{number if number < len(scripts) else '*'}) {script} ;;"
+            for title, scripts in turns.items()
+            for number, script in enumerate(scripts, 1)
+        ]
+        count = 'echo >>"$HOME/count-$title"; case $title:$(($(wc -l <"$HOME/count-$title"))) in'
+        self.turns("\n".join([count, *cases, f"*) {otherwise} ;;", "esac"]))
 
     def plan(self, text="- [ ] Form\n- [ ] Logout\n"):
         (self.world.project / "PLAN.md").write_bytes(text.encode())

@@ -23,6 +23,7 @@ from stoprule.service.status import catch_up
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.system.screen import say
+from stoprule.text import duration
 
 if TYPE_CHECKING:
     from stoprule.service.answers import Delivery
@@ -112,16 +113,14 @@ class Duration(click.ParamType[float, str]):
     """In seconds."""
 
     name = "duration"
-    UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
     def __init__(self, bare_seconds: bool = False) -> None:
         self.bare_seconds = bare_seconds  # in `--since 7` nobody means seconds
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        found = re.fullmatch(r"(\d{0,9}\.?\d{1,9}) ?([smhdw]?)", str(value).strip().lower())
-        if not found or not float(found[1]) or not (found[2] or self.bare_seconds):
+        if not (seconds := duration(str(value)) or (self.bare_seconds and duration(f"{value}s"))):
             self.fail(f"{value!r} is not a length of time; write one such as 90s, 20m, 2h or 7d.", param, ctx)
-        return float(found[1]) * self.UNITS[found[2]]
+        return seconds
 
 
 _COUNT = click.IntRange(1, 10**9)

@@ -16,12 +16,11 @@ from rich.text import Text
 from stoprule.core import budget
 from stoprule.core.records import Run
 from stoprule.detect.redact import inert
-from stoprule.headless.supervisor import View
-from stoprule.messages.headless import span
+from stoprule.headless.supervisor import HEARTBEAT, View
+from stoprule.messages.headless import cost, span
 from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
 
-_HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
 _GIT_GLANCE = 2
 
 
@@ -35,7 +34,7 @@ class Plain:
             print(time.strftime("%H:%M:%S"), inert(text).strip(), file=self.stream, flush=True)
 
     def show(self, store: Store, run: Run, doing: str) -> None:
-        if time.monotonic() - self.told > _HEARTBEAT:
+        if time.monotonic() - self.told >= HEARTBEAT:
             self.tell(f"{', '.join(standing(store, run))}: {doing}")
 
 
@@ -78,9 +77,10 @@ def watching(as_json: bool) -> Iterator[View]:
 def standing(store: Store, run: Run) -> list[str]:
     shared = store.budgets[run.family]
     used = budget.used(shared, store.now)
-    cost = f"${used['dollars']:.2f}{'+' * bool(shared.unpriced)}" if "dollars" in used else "cost unknown"
-    unit = [f"unit {min(run.plan.ticked + 1, run.plan.size)} of {run.plan.size}"] if run.plan else []
-    return [*unit, f"phase {run.gates.phase}", span(used["minutes"] * 60), cost]
+    current, parked = run.units.current, len(run.units.parked)
+    where = run.plan and (f"unit {current.number}" if current else f"done {run.plan.ticked}") + f" of {run.plan.size}"
+    parts = [where, parked and f"{parked} parked", f"phase {run.gates.phase}", span(used["minutes"] * 60), cost(shared)]
+    return [part for part in parts if part]
 
 
 def _line(text: str, style: str = "") -> Text:

@@ -26,6 +26,7 @@ from stoprule.core.records import CAUSES, Cause, Run
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
 from stoprule.messages.commands import opening, what_follows
+from stoprule.messages.parking import will_park
 from stoprule.messages.run import resume_command
 from stoprule.service import answers, checks, gates, github, runs, wake
 from stoprule.service.status import run_json
@@ -189,7 +190,19 @@ def escalate(cause: Cause, text: str, name: str | None, as_json: bool) -> None:
     """Hand the run to a person."""
     store, run = _find(name, to_steer=True)
     run = runs.escalate(store, run, cause, text)
-    _report(store, run, as_json, f"Run {run.name} has gone to a person ({cause}). You may stop.")
+    gone = f"Run {run.name} has gone to a person ({cause}). You may stop."
+    _report(store, run, as_json, gone if run.escalation else will_park(run))
+
+
+@group.command()
+@click.argument("reason", type=Words())
+@run_flag
+@json_flag
+def park(reason: str, name: str | None, as_json: bool) -> None:
+    """Set the plan's current unit aside, under `headless`, because it cannot be done yet."""
+    store, run = _find(name, to_steer=True)
+    run = runs.park(store, run, reason)
+    _report(store, run, as_json, will_park(run))
 
 
 @group.command()

@@ -13,6 +13,7 @@ from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, ope
 from stoprule.config import settings
 from stoprule.core.records import UNFINISHED
 from stoprule.errors import BadInput, Refusal
+from stoprule.messages.parking import by_hand
 from stoprule.service import outbox
 from stoprule.service.status import Standing, catch_up, print_line, standing
 from stoprule.store import faults, history
@@ -52,6 +53,9 @@ def say_run(run: dict[str, Any], with_project: bool = False) -> None:
         ),
         next=run["next"],
     )
+    for unit in run["parked"]:
+        say_details(parked=f"{unit['number']} {quoted(unit['title'], 80)}: {unit['reason']}")
+        say_details(files=unit["files"] and by_hand(unit["ref"]))
 
 
 def spending(run: dict[str, Any], unit: str) -> str:

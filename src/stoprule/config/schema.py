@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
+from stoprule.text import duration
 
 RULE_KINDS = (*SELF_FIXABLE, *TRUE_HOLDS, "other_blocker")
 
@@ -30,6 +31,10 @@ def is_count(value: Any) -> bool:
     return type(value) is int and is_amount(value)
 
 
+def is_time(value: Any) -> bool:
+    return isinstance(value, str) and bool(duration(value))
+
+
 def is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(is_text, value))
 
@@ -40,6 +45,7 @@ def is_phase(value: Any) -> bool:
 
 TEXT = "text in quotes"
 AMOUNT = "a number above 0"
+TIME = 'a length of time in quotes, such as "90s", "20m" or "8h"'
 
 # `*` stands for any name, and `[]` for each table of a list such as [[fixes]].
 KEYS = {
@@ -81,6 +87,18 @@ KEYS = {
         '"item" or "heading"',
         lambda value: value in ("item", "heading"),
         "What `headless` gives one session: an item of the plan, or a heading with all the boxes under it.",
+    ),
+    "keep_going": Key(
+        "true or false",
+        lambda value: isinstance(value, bool),
+        "Whether `headless` parks a unit that needs a person or stalls, and goes on with the next.",
+    ),
+    "wait_for_answers": Key(
+        TIME, is_time, "How long `headless` waits when only parked units or an open hold are left."
+    ),
+    "idle_timeout": Key(TIME, is_time, "How long a host may print nothing before `headless` ends it."),
+    "max_unit_sessions": Key(
+        "a whole number above 0", is_count, "The sessions and held stops after which a unit has stalled."
     ),
     "backoff_seconds": Key(AMOUNT, is_amount, "The first wait at a usage limit. Each next one is twice as long."),
     "backoff_hours": Key(AMOUNT, is_amount, "How long a usage limit is waited out before the run escalates."),

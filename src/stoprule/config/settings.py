@@ -24,6 +24,10 @@ class Settings(Record):
     checks_in_hook: bool = True
     budget: dict[Resource, float] = {"minutes": 720, "starts": 200, "dollars": 50, "reruns": 6}
     unit: UnitKind = "item"
+    keep_going: bool = False
+    wait_for_answers: str = ""
+    idle_timeout: str = "20m"
+    max_unit_sessions: int = 10
     backoff_seconds: float = 5
     backoff_hours: float = 12
     rules_off: list[str] = []

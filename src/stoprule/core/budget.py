@@ -4,12 +4,15 @@ from stoprule.core.records import LIVE, Budget, Resource, Run
 from stoprule.record import replace
 
 LONGEST_SILENCE = 1800  # seconds without an event that are charged as work
+BOOKING = 5  # seconds between a runner's bookings of the time used
 _COUNTED: tuple[Resource, ...] = ("starts", "reruns")
 
 
 def used(budget: Budget, now: float) -> dict[Resource, float]:
-    """Dollars are absent while they are unknown."""
+    """Dollars are absent while they are unknown. If a runner has missed its bookings, the machine was asleep."""
     running = 0.0 if budget.clock_since is None else max(0.0, now - budget.clock_since) / 60
+    if budget.has_runner:
+        running = min(running, 2 * BOOKING / 60)
     return {**dict.fromkeys(_COUNTED, 0), **budget.used, "minutes": budget.used.get("minutes", 0) + running}
 
 
@@ -30,6 +33,11 @@ def charge(budget: Budget, resource: Resource, amount: float = 1) -> Budget:
     return replace(budget, used=budget.used | {resource: budget.used.get(resource, 0) + amount})
 
 
+def at_least(budget: Budget, spent: dict[Resource, float]) -> Budget:
+    """The budget of a run that has been taken up from another machine, which had spent this much."""
+    return replace(budget, used=budget.used | {key: max(spent[key], budget.used.get(key, 0)) for key in spent})
+
+
 def with_limits(budget: Budget, limits: dict[Resource, float]) -> Budget:
     return replace(budget, limits=budget.limits | limits)
 
@@ -42,7 +50,8 @@ def sync_clock(budget: Budget, family: list[Run], now: float) -> Budget:
     """Book the time so far. The clock goes on only while some run of the family is live, with an owner or a runner."""
     working = any(run.state in LIVE and (run.owner or run.runner) for run in family)
     booked = charge(budget, "minutes", used(budget, now)["minutes"] - budget.used.get("minutes", 0))
-    return replace(booked, clock_since=now if working else None)
+    has_runner = any(run.state in LIVE and run.runner for run in family)
+    return replace(booked, clock_since=now if working else None, has_runner=has_runner)
 
 
 def forgive_silence(budget: Budget, run: Run, family: list[Run], now: float) -> Budget:

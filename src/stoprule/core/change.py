@@ -16,7 +16,7 @@ LogName = (
     Literal["started", "resumed", "released", "phase", "checks", "gate", "rerun", "prompt", "refused", "stop"]
     | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
     | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
-    | Literal["merged", "unowned_blocker", "told"]
+    | Literal["merged", "unowned_blocker", "told", "parked", "unparked"]
     | RunState
     | Idleness
 )

@@ -10,12 +10,13 @@ _COORDINATORS_ONLY = r"""(?xm)
         (?:[ ][-\d][\w.=-]*){0,4} )
     [ \t]{0,40} (?: \w{1,60}=\S{0,200}[ \t]+ ){0,8}
     (?: "[^"\n]{0,200}/ | '[^'\n]{0,200}/ | [^\s'"]{0,200}/ )? stoprule ['"]? \s+
-    ( run \s+ (?:start|resume|done|pause|cancel|escalate|tell) | blocked \s+ answer | headless ) \b (?![ ]--help)
+    ( run \s+ (?:start|resume|done|pause|cancel|escalate|tell|park) | blocked \s+ answer | headless ) \b (?![ ]--help)
 """
 _FILE_TEXT = (
     r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""  # a here-document that is not run
 )
 _ESSENTIAL = r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) "
+_TESTS = r"\b(?:tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest)\b"
 _HARMLESS = r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b"
 
 
@@ -35,6 +36,12 @@ def coordinators_only(command: str) -> str | None:
 def essential(denied: list[str]) -> str | None:
     """The first denied command without which no run can be finished."""
     return next((command for command in denied if _is_essential(command[:4000])), None)
+
+
+def testing(denied: list[str], checks: list[str]) -> str | None:
+    """The first denied command that runs one of these checks, or tests by their usual names."""
+    commands = (command for command in denied if not re.match(r"(?:rm|mv|cp|cat|ls|[A-Z]\w+) ", command))
+    return next((each for each in commands if re.search(_TESTS, each) or any(check in each for check in checks)), None)
 
 
 def _is_essential(command: str) -> bool:

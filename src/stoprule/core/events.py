@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run
+from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, Unit
 from stoprule.record import Literal
 
 
@@ -125,6 +125,17 @@ class HostExited(Remark):
 
     def details(self) -> dict[str, object]:
         return {"text": self.text, "dollars": self.dollars}
+
+
+class UnitMoved(Event):
+    kind: Literal["parked", "unparked"]
+    run: Run
+    unit: Unit
+
+    def details(self) -> dict[str, object]:
+        unit = self.unit
+        text = f"{unit.title}: {unit.reason}" if self.kind == "parked" else unit.title
+        return {"unit": unit.number, "ref": unit.ref, "holds": [f"H{key}" for key in unit.holds], "text": text}
 
 
 class BlockerEvent(Event):

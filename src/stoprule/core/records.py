@@ -105,6 +105,53 @@ class Plan(Record):
     ticked: int = 0  # how many items were ticked by then
 
 
+class Unit(Record):
+    """A unit of a plan that a runner has begun, and that is not ticked yet."""
+
+    ref: str  # where its work goes if it is parked. This is also its id
+    title: str = ""
+    namesakes: list[int] = []  # the numbers of all units with this title, its own included
+    number: int = 0
+    plan_size: int = 0
+    stage: Literal["working", "leaving", "parked", "returning"] = "working"
+
+    # Since it was last taken up:
+    started: float = 0.0
+    sessions: int = 0  # a held stop counts as one
+    base: str = ""  # the commit at HEAD
+    dirty: list[str] = []  # what was uncommitted, and so is not its work
+    green: list[str] = []  # the checks that were
+    given_up: bool = False  # by `run park` or `run escalate`
+
+    # Why it was last parked, and what it waits for:
+    cause: Cause = "decision"
+    rule: str = ""
+    reason: str = ""
+    holds: list[int] = []
+    after: list[str] = []  # the refs of the units that it may depend on
+    is_due: bool = False  # it gets another try all the same
+    advice: list[str] = []  # what people have said about it
+
+    commit: str = ""  # the one with its work, while that is out of the checkout
+    files: int = 0
+    has_commits: bool = False  # before it was parked, it had committed more than changes to the plan
+    was_parked: bool = False
+    conflicts: list[str] = []  # the files that did not come back whole
+    kept: str = ""  # the ref that has those
+
+
+class Units(Record):
+    """How a runner is getting on with its plan."""
+
+    keep_going: bool = False  # a unit that stops is parked
+    most_sessions: int = 10
+    current: Unit | None = None
+    parked: list[Unit] = []
+    stalled: int = 0  # units in a row
+    only_ticked: list[str] = []  # the titles of those that committed nothing but their tick
+    left_open: list[int] = []  # the holds of ticked units, whose answers no session has been given to act on
+
+
 class Author(Record):
     """Who gave an answer or a message, and by which route."""
 
@@ -121,6 +168,7 @@ class BackOff(Record):
 
 class Escalation(Record):
     cause: Cause
+    rule: str = ""
     hold: int | None = None  # the question that stopped the run
     lacks: Resource | None = None  # what the budget has run out of
 
@@ -158,6 +206,7 @@ class Run(Stored):
     progress: Progress = Progress()
     gates: Gates = Gates()
     plan: Plan | None = None
+    units: Units = Units()
 
 
 class Budget(Stored):
@@ -167,6 +216,7 @@ class Budget(Stored):
     limits: dict[Resource, float] = {}
     used: dict[Resource, float] = {}
     clock_since: float | None = None  # None while the clock is stopped
+    has_runner: bool = False  # a runner books the time every few seconds
     unpriced: int = 0  # the runner's sessions whose cost the host has not given
 
 

@@ -43,6 +43,19 @@ def is_under_way(run: Run) -> bool:
     return run.state in LIVE or bool(run.retry_at)
 
 
+def awaits_an_answer(run: Run) -> bool:
+    """It has stopped with nothing left but an open hold or parked units."""
+    return run.escalation is not None and (run.escalation.rule == "parked" or bool(run.escalation.hold))
+
+
+def with_another_try(run: Run, at_all: bool) -> Run:
+    """The parked units go on: all of them, or those that wait neither for an answer nor for another unit."""
+    parked = [
+        replace(unit, is_due=True) if at_all or not (unit.holds or unit.after) else unit for unit in run.units.parked
+    ]
+    return replace(run, units=replace(run.units, parked=parked))
+
+
 def needs_a_person(run: Run, children: list[Run]) -> bool:
     """Whether nothing will happen until a person acts."""
     if run.state not in UNFINISHED or run.retry_at:
@@ -165,9 +178,9 @@ def person_typed(run: Run, switch: Literal["pause", "resume"] | None) -> Change:
 def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
     """An escalated run can go on, unless its budget is spent. One that a person paused stays paused."""
     run = replace(unfinished(run), told_by_people=[*run.told_by_people, text][-_MESSAGES:])
-    change = Change(run)
+    change = Change(run := with_another_try(run, at_all=True))
     if run.state == "escalated" and not is_spent:
-        change = _can_go_on(run, "told", "a person has written to it", by.session)
+        change = can_go_on(run, "told", "a person has written to it", by.session)
     return Change(change, events.RunTold(run=change.after(run), session=by.session, text=text, author=by))
 
 
@@ -213,21 +226,29 @@ def pause(run: Run, rule: str, reason: str | None) -> Change:
 
 
 def is_stopped_by(run: Run, hold: Hold) -> bool:
+    if run.escalation and run.escalation.rule == "parked" and is_of_a_parked_unit(run, hold):
+        return True
     return run.escalation is not None and run.escalation.hold == hold.id
+
+
+def is_of_a_parked_unit(run: Run, hold: Hold) -> bool:
+    return any(hold.id in unit.holds for unit in run.units.parked)
 
 
 def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
     if not is_stopped_by(run, hold):
         return Change()
-    return _can_go_on(run, rule, f"{hold.label} is closed", hold.author.session if hold.author else None)
+    return can_go_on(run, rule, f"{hold.label} is closed", hold.author.session if hold.author else None)
 
 
 def escalate(run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> Change:
     """Hand the run to a person, who is not told the same thing twice."""
-    escalation = Escalation(cause=why.cause, hold=hold, lacks=lacks)
+    escalation = Escalation(cause=why.cause, rule=why.rule, hold=hold, lacks=lacks)
     if (run.escalation, run.reason) == (escalation, why.reason):
         return Change()
-    return _move(replace(run, escalation=escalation), "escalated", why.rule, why.reason, evidence=why.evidence)
+    unit = run.units.current and replace(run.units.current, sessions=0, given_up=False)  # the counts start afresh
+    run = replace(run, escalation=escalation, units=replace(run.units, current=unit, stalled=0))
+    return _move(run, "escalated", why.rule, why.reason, evidence=why.evidence)
 
 
 def finish(run: Run, doubt: str | None) -> Change:
@@ -304,11 +325,13 @@ def end_back_off(run: Run, rule: str) -> Change:
 
 
 def runner_left(run: Run, why: str, killed: bool = False) -> Change:
-    """A run that was still under way is paused."""
+    """A run that was still under way is paused. If it had stopped, starting it again tries its stalled units again."""
     if not run.runner:
         return Change()
     change = pause(run, "runner", why)
     left = replace(_without_runner(change.after(run)), owner=None)
+    if run.escalation and not (killed or run.escalation.lacks):
+        left = with_another_try(left, at_all=False)
     return Change(change, left, events.RunnerLeft(run=left, abandoned=killed and is_under_way(run)))
 
 
@@ -324,7 +347,7 @@ def _move(
     )
 
 
-def _can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
+def can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
     """It is active at once if its owner brought the news itself. Otherwise its clock waits until someone has heard."""
     if by_session and by_session == run.owner:
         return activate(run, rule)

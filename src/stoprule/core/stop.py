@@ -19,6 +19,7 @@ StopRule = (
     Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
     | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
     | Literal["permission_denied", "true_hold", "first_stall", "no_progress"]
+    | Literal["unit_given_up", "unit_sessions"]
 )
 
 SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
@@ -60,6 +61,7 @@ class Verdict(Record):
     keep_going: bool = False
     stalls: int | None = None  # the run's new count, if this stop sets it
     escalate: bool = False
+    park: bool = False  # the unit goes to a person, and the run goes on
 
 
 def decide(facts: Facts) -> Verdict:
@@ -82,8 +84,13 @@ def decide(facts: Facts) -> Verdict:
         return Verdict(rule="budget_spent", escalate=True)
     if facts.would_lose_helper:
         return Verdict(rule="would_lose_helper", keep_going=True)
+    unit = run.units.current if run.runner else None
+    if unit and unit.given_up:
+        return _stuck(run, facts, "unit_given_up")
     if facts.waiting:
         return Verdict(rule="waiting")
+    if unit and unit.sessions >= run.units.most_sessions:
+        return _stuck(run, facts, "true_hold" if facts.true_hold else "unit_sessions")
     if facts.progress or (run.progress.fresh and not facts.session_over):
         return Verdict(rule="progress", keep_going=True, stalls=0)
     if run.runner and not facts.session_over:  # a fresh session is its second chance
@@ -93,10 +100,18 @@ def decide(facts: Facts) -> Verdict:
     if facts.denied:
         return Verdict(rule="permission_denied", escalate=True)
     if facts.true_hold:
-        return Verdict(rule="true_hold", escalate=True)
+        return _stuck(run, facts, "true_hold")
     if run.progress.stalls == 0:
         return Verdict(rule="first_stall", keep_going=True, stalls=1)
-    return Verdict(rule="no_progress", stalls=run.progress.stalls + 1, escalate=True)
+    return _stuck(run, facts, "no_progress", stalls=run.progress.stalls + 1)
+
+
+def _stuck(run: Run, facts: Facts, rule: StopRule, stalls: int | None = None) -> Verdict:
+    """The work in hand needs a person, for a reason that need not stop the rest of a plan."""
+    if run.runner and not facts.session_over:
+        return Verdict(rule="left_to_runner")
+    parks = bool(run.runner and run.units.current and run.units.keep_going)
+    return Verdict(rule=rule, stalls=stalls, escalate=not parks, park=parks)
 
 
 class StopJudged(Event):
@@ -121,6 +136,8 @@ def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Hel
         run = progress.with_stalls(run, verdict.stalls)
     if verdict.rule in ("progress", "first_stall", "no_progress"):
         run = progress.use_up(run, seen)
+    if verdict.keep_going and not facts.session_over and run.runner and (unit := run.units.current):
+        run = replace(run, units=replace(run.units, current=replace(unit, sessions=unit.sessions + 1)))
     if verdict.rule == "waiting":
         run = replace(run, state="waiting", reason=facts.waiting or facts.awaited_fix, nudge=None)
     elif verdict.stalls is not None or verdict.rule == "left_to_runner":

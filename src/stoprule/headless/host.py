@@ -43,6 +43,7 @@ class HostProcess:
     def __init__(self, launcher: Launcher, launch: Launch, cwd: str, reaper: Reaper) -> None:
         self.launcher, self.reaper, self.outcome = launcher, reaper, Outcome()
         self.lines, self.stderr = Lines(), b""
+        self.heard = time.monotonic()  # this clock stands still while the machine sleeps
         self.child = subprocess.Popen(
             [word.encode(errors="surrogateescape") for word in launcher.command(launch)],
             cwd=cwd,
@@ -89,6 +90,7 @@ class HostProcess:
         ready = self.streams.select(patience)
         for stream, _ in ready:
             if chunk := os.read(stream.fd, 65536):
+                self.heard = time.monotonic()
                 stream.data(chunk)
             else:
                 self.streams.unregister(stream.fileobj)

@@ -10,17 +10,18 @@ from typing import NoReturn
 
 from stoprule import hosts
 from stoprule.config.settings import Settings
-from stoprule.core import commands, gates, plan, progress, runs, stop
-from stoprule.core.records import LIVE, Run
+from stoprule.core import commands, gates, plan, progress, runs, stop, units
+from stoprule.core.records import LIVE, Hold, Run
 from stoprule.core.stop import Diagnosis, Facts
 from stoprule.errors import Refusal
+from stoprule.headless import parking
 from stoprule.headless.session import HostSession
 from stoprule.headless.supervisor import RunOver, Supervisor
 from stoprule.hosts.launch import Launch, Outcome
 from stoprule.messages import brief
 from stoprule.messages import headless as words
 from stoprule.messages.commands import OUTSIDE_GIT, plan_shrank
-from stoprule.messages.run import no_progress
+from stoprule.messages.run import no_progress, stall_reason
 from stoprule.service import apply, checks, escalate, github, plans
 from stoprule.service.blockers import take_owners_lines
 from stoprule.service.gates import done, enter_phase
@@ -28,13 +29,15 @@ from stoprule.service.stop import run_facts
 from stoprule.service.survey import last_commit, survey
 from stoprule.service.wake import back_off
 from stoprule.system import git, paths
+from stoprule.text import duration
 
 CI_POLL = 30  # seconds
 
 
-def _needs(run: Run) -> tuple[list[str], list[str]]:
+def _needs(run: Run, *more: str) -> tuple[list[str], list[str]]:
     """The commands that the agent has to run, and the folders outside its checkout that it has to write."""
-    plain = [command for command in run.gates.checks.values() if re.fullmatch(r"(?!gh\b)[\w ./:@-]{1,80}", command)]
+    wanted = dict.fromkeys([*run.gates.checks.values(), *map(words.safe_line, more)])
+    plain = [command for command in wanted if re.fullmatch(r"(?!gh\b)[\w ./:@-]{1,80}", command)]
     in_git = git.optional(run.place.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
     return ["git add", "git commit", "stoprule", *plain], [*dict.fromkeys(in_git.splitlines()), paths.state()]
 
@@ -44,7 +47,9 @@ class Runner:
         self.supervisor, self.store, self.tell = supervisor, supervisor.store, supervisor.view.tell
         self.settings, self.args, self.host, self.launcher = settings, args, hosts.setup(host), hosts.launcher(host)
         self.advice = self.launcher.permission_advice(*_needs(run := supervisor.look()), run.place.in_git)
+        self.idle_seconds = duration(settings.idle_timeout) or math.inf
         self.sessions = 0
+        self.hung = False  # the last session's host was ended for its silence
         self.own_blockers: list[str] = []  # what the last session's status lines said is in its way
         self.stall: str | None = None  # why the last session showed no progress
 
@@ -52,13 +57,28 @@ class Runner:
         """Ends by raising `RunOver`."""
         self._warn_early(self.supervisor.run())
         while True:
+            try:
+                self._step()
+            except RunOver:
+                self._wait_for_answer()
+                if not self.supervisor.goes_on():
+                    raise
+
+    def _step(self) -> None:
+        run, items = self._catch_up()
+        if run.plan and not plan.unticked(items):
+            self._finish()
             run, items = self._catch_up()
-            if run.plan and not plan.unticked(items):
-                self._finish()
-                run, items = self._catch_up()
-            elif results := checks.measure(self.store, run, checks.stale(run)):
-                self.tell(words.results(results))
-            self._work(items)
+        elif results := checks.measure(self.store, run, checks.stale(run)):
+            self.tell(words.results(results))
+        self._work(items)
+
+    def _wait_for_answer(self) -> None:
+        run, seconds = self.supervisor.look(), duration(self.settings.wait_for_answers)
+        if seconds and runs.awaits_an_answer(run):
+            self.tell(f"Stopped: {run.reason}", warning=True)
+            self.tell(words.waits_for_answers(run, seconds, self.store.holds.open_for(run)))
+            self.supervisor.wait_for_answer(seconds)
 
     def _warn_early(self, run: Run) -> None:
         if not self.args:
@@ -80,12 +100,15 @@ class Runner:
         if run.plan and plan.has_shrunk(run.plan, read):
             reason = f"{plan_shrank(run.plan, read)}; see what was removed"
             self.supervisor.escalate(Diagnosis(cause="decision", rule="plan_shrank", reason=reason))
-        return run, read.items
+        parking.settle(self.supervisor, read.items)
+        return self.supervisor.run(), read.items
 
     def _finish(self) -> None:
         """Every item is ticked, so go through the gates. Returns if it takes a session to pass one."""
         while True:
             run = self.supervisor.run()
+            if self._has_answers_to_act_on(run):
+                return
             with contextlib.suppress(Refusal):
                 for phase in gates.ahead(run.gates)[1:]:
                     enter_phase(self.store, run, phase)
@@ -96,21 +119,37 @@ class Runner:
                 return
             self._wait_for(awaited)
 
+    def _has_answers_to_act_on(self, run: Run) -> bool:
+        """A plan is not done while a question is open. The run stops for it, unless a red check gives it work."""
+        if self.store.holds.open_for(run):
+            checks.measure(self.store, run, checks.stale(run))
+        with self.supervisor.changing() as run:
+            holds = self.store.holds.open_for(run)
+            if stops := holds and not gates.due_in(run.gates, "red"):
+                run = units.with_left_open(run, [*run.units.left_open, *(hold.id for hold in holds)])
+                apply(self.store, runs.escalate(run, gates.diagnose_hold(holds[0]), hold=holds[0].id))
+        if stops:
+            raise RunOver
+        return bool(run.units.left_open) and not holds
+
     def _work(self, items: list[plan.Item]) -> None:
-        store, unit = self.store, next(iter(plan.unticked(items)), None)
+        store = self.store
+        unit = parking.take_next(self.supervisor, items) if plan.unticked(items) else None
         self.supervisor.require_budget(starts=1)
         if not shutil.which(self.host.program):
             reason = words.host_missing(self.host.program)
             self.supervisor.escalate(Diagnosis(cause="platform", rule="host_missing", reason=reason))
         title = words.safe_line(unit.title) if unit else None
-        run = self.supervisor.change(lambda run: runs.begin_session(run, store.budgets[run.family], title))
+        run = self.supervisor.change(
+            lambda run: runs.begin_session(units.session_begins(run), store.budgets[run.family], title)
+        )
         self.sessions += 1
         self.tell(words.session_begins(self.sessions, run, unit))
         past = brief.Past(
             items=items,
             commits=git.optional(run.place.checkout, "log", "-8", "--format=%h %s").splitlines(),
             uncommitted=git.uncommitted(run.place.checkout),
-            holds=store.holds.of_run(run),
+            holds=self._holds(run),
             blockers=store.blockers.unfixed(run),
             children=store.runs.unfinished_children(run),
             stall=self.stall,
@@ -122,24 +161,37 @@ class Runner:
         advanced, now = self.supervisor.advances() > run.progress.advances, self.supervisor.run()
         facts = Facts(
             session_over=True,
-            undelivered_answer=any(h.state == "answered" and h not in past.holds for h in store.holds.of_run(run)),
+            undelivered_answer=now.told_by_people != run.told_by_people
+            or any(hold.state == "answered" and hold not in past.holds for hold in self._holds(now)),
             failure=self._failure(outcome),
             checkpoint=advanced and bool(now.plan) and (not unit or plans.at_checkpoint(now)),
             waiting=None if advanced else self._awaited(),
-            progress=advanced,
+            progress=advanced and not self.hung,
             denied=self._denial(outcome),
         )
+        if not unit and not facts.failure and not self.hung:
+            acted_on = [hold.id for hold in past.holds if hold.state != "open"]
+            self.supervisor.change(lambda run: units.with_left_open(run, [*{*run.units.left_open} - {*acted_on}]))
         self._judge(facts, outcome)
+
+    def _holds(self, run: Run) -> list[Hold]:
+        """Those that concern the next session, with its unit's own last. A parked unit's wait for its return."""
+        own = run.units.current.holds if run.units.current else run.units.left_open
+        holds = [
+            hold for hold in self.store.holds.of_run(run) if hold.id in own or not runs.is_of_a_parked_unit(run, hold)
+        ]
+        return sorted(holds, key=lambda hold: hold.id in own)
 
     def _converse(self, prompt: str) -> Outcome:
         """One session, taken up again after a usage limit or the host's cap on held stops."""
         supervisor, session = self.supervisor, None
         while True:
             if not session:
-                session = HostSession(supervisor, self.launcher, self.advice)
+                session = HostSession(supervisor, self.launcher, self.advice, self.idle_seconds)
                 launch = Launch(prompt=prompt, session=supervisor.new_session(), args=self.args)
             before = supervisor.run().progress.advances
             outcome = session.work(launch)
+            self.hung = session.hung
             advanced = supervisor.advances() > before
             if plans.at_checkpoint(supervisor.run()):
                 return outcome
@@ -154,22 +206,27 @@ class Runner:
                 session = None  # it has nothing worth keeping, or the host cannot resume it
 
     def _judge(self, known: Facts, outcome: Outcome) -> None:
-        store, diagnosis, last_message = self.store, None, outcome.last_message
+        store, diagnosis = self.store, None
         seen = survey(store, run := self.supervisor.run())
-        stall = no_progress(run, seen)
+        stall = words.hung(self.host.title, self.idle_seconds) if self.hung else no_progress(run, seen)
         if outcome.failure == "needs_fresh_session":
             stall += f", and the session could not go on ({words.safe_line(outcome.error)})"
-        if stop.decide(run_facts(store, run, known)).rule == "no_progress":
-            diagnosis = escalate.diagnose(store, run, f"{stall} (2 sessions in a row)", last_message, math.inf, True)
+        if (rule := stop.decide(run_facts(store, run, known)).rule) == "no_progress":
+            diagnosis = self._diagnose(run, f"{stall} (2 sessions in a row)", outcome)
+        elif rule == "unit_sessions":
+            diagnosis = self._diagnose(run, words.many_sessions(run.units.most_sessions), outcome)
         with self.supervisor.changing() as run:
             verdict = stop.decide(facts := run_facts(store, run, known))
-            if verdict.rule == "no_progress" and not diagnosis:
+            if verdict.rule in ("no_progress", "unit_sessions") and not diagnosis:
                 return  # the run has changed since it was first judged, so it gets another session
             apply(store, stop.count(facts, verdict, seen, []))
             if verdict.escalate:
                 escalate.by_verdict(store, facts, verdict, diagnosis)
-        self.stall = stall if verdict.stalls else None
-        if self.stall:
+            elif verdict.park:
+                why = escalate.reason_for(facts, verdict, diagnosis)
+                apply(store, units.leave(store.runs[run.id], why, store.holds.open_for(run)))
+        self.stall = stall if verdict.rule == "first_stall" else None
+        if verdict.stalls:
             self.tell(f"Session {self.sessions} made no progress: {stall}.", warning=True)
         if verdict.escalate:
             raise RunOver
@@ -177,8 +234,18 @@ class Runner:
             self.tell(f"{facts.failure.reason}.", warning=True)
         if verdict.rule == "waiting" and facts.waiting:
             self._wait_for(facts.waiting)
-        elif not self.stall:
-            self.tell(words.session_ends(self.sessions, facts.progress, last_commit(run)))
+        elif not (self.stall or verdict.park):
+            self.tell(words.session_ends(self.sessions, facts.progress or facts.checkpoint, last_commit(run)))
+
+    def _diagnose(self, run: Run, stall: str, outcome: Outcome) -> Diagnosis:
+        """What the runner saw for itself comes before what the checks and the agent say."""
+        if self.hung:
+            return Diagnosis(cause="platform", rule="host_hung", reason=stall_reason(stall, "", []), evidence=stall)
+        if command := commands.testing(outcome.denied, list(run.gates.checks.values())):
+            advice = self.launcher.permission_advice(*_needs(run, command), run.place.in_git)
+            reason = stall_reason(stall, words.denied(command, advice), [])
+            return Diagnosis(cause="environment", rule="tests_denied", reason=reason, evidence=words.safe_line(command))
+        return escalate.diagnose(self.store, run, stall, outcome.last_message, math.inf, True)
 
     def _failure(self, outcome: Outcome) -> Diagnosis | None:
         title, error = self.host.title, words.safe_line(outcome.error)
@@ -193,7 +260,8 @@ class Runner:
     def _denial(self, outcome: Outcome) -> Diagnosis | None:
         if not (command := commands.essential(outcome.denied)):
             return None
-        return Diagnosis(cause="environment", rule="permission_denied", reason=words.denied(command, self.advice))
+        reason, evidence = words.denied(command, self.advice), words.safe_line(command)
+        return Diagnosis(cause="environment", rule="permission_denied", reason=reason, evidence=evidence)
 
     def _back_off(self, outcome: Outcome) -> None:
         with self.supervisor.changing() as run:

@@ -1,5 +1,6 @@
 """One turn of a host on the run: start it, book what it uses, and end it when the run has no more use for it."""
 
+import time
 from dataclasses import dataclass, replace
 
 from stoprule.core import budget, commands, events, progress, stop
@@ -11,6 +12,7 @@ from stoprule.messages import headless as words
 from stoprule.service import apply, plans
 from stoprule.service.survey import survey
 from stoprule.store import history
+from stoprule.system import bell
 
 LAST_WORDS = 60  # seconds for a host to wind up after its agent has finished or escalated the run
 LINGER = 600  # seconds for a background shell that is no declared wait; we lift the host's own limit on that
@@ -24,10 +26,12 @@ class HostSession:
     supervisor: Supervisor
     launcher: Launcher
     advice: str
+    idle_seconds: float
     dollars: float = 0.0
     helpers: int = 0
     helpers_booked: int = 0
     warned: bool = False
+    hung: bool = False
 
     def work(self, launch: Launch) -> Outcome:
         supervisor = self.supervisor
@@ -54,7 +58,7 @@ class HostSession:
 
     def _attend(self, host: HostProcess) -> None:
         supervisor, outcome = self.supervisor, host.outcome
-        busy = live = supervisor.store.clock()
+        busy = live = waited = time.monotonic()
         while True:
             is_running = host.listen(TICK)
             if outcome.session and outcome.session != supervisor.session:
@@ -62,13 +66,18 @@ class HostSession:
                     supervisor.hand_to(outcome.session)
                 except RunOver:
                     return
-            run, now = (
-                supervisor.look(words.safe_line(outcome.activity) or "waiting for the model"),
-                supervisor.store.now,
-            )
+            run, now = supervisor.look(words.safe_line(outcome.activity) or "waiting for the model"), time.monotonic()
             self._warn(outcome)
             busy = busy if outcome.resting else now
-            live = now if supervisor.is_under_way(run) else live
+            live = (
+                now if supervisor.is_under_way(run) and not (run.units.current and run.units.current.given_up) else live
+            )
+            silence = now - max(host.heard, waited)
+            if silence > self.idle_seconds / 2 and bell.is_present(f"wait {supervisor.session}"):
+                waited = now
+            elif is_running and silence > self.idle_seconds:
+                self.hung = not outcome.resting
+                return
             if not is_running or self._is_needless(run, outcome, resting=now - busy, over=now - live):
                 return
 
@@ -78,6 +87,8 @@ class HostSession:
             return run.state not in ("done", "escalated") or over > LAST_WORDS or resting > _SETTLE
         if budget.left(store.budgets[run.family], "minutes", store.now) <= 0:
             return True
+        if run.units.current and run.units.current.given_up:
+            return over > LAST_WORDS or resting > _SETTLE
         if resting <= _SETTLE or run.state == "waiting" or any(map(stop.is_a_wait, outcome.shells.values())):
             return False
         return resting > LINGER or (bool(run.plan) and plans.at_checkpoint(progress.follow(run, survey(store, run))))

@@ -12,7 +12,7 @@ from stoprule.core import budget, progress, runs
 from stoprule.core.change import Change
 from stoprule.core.records import Run
 from stoprule.core.stop import Diagnosis
-from stoprule.errors import Refusal
+from stoprule.errors import BadInput, Refusal
 from stoprule.headless.reaper import Reaper
 from stoprule.messages.headless import safe_line
 from stoprule.service import apply, effects, escalate, outbox, runners
@@ -20,9 +20,10 @@ from stoprule.service.runs import RunRequest, start
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
 from stoprule.system import process
+from stoprule.system.bell import Bell
 
 TICK = 0.2  # seconds between looks at the run
-_BOOKING = 30  # seconds between bookings of the time used; a crash of the machine loses no more
+HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
 
 
 class View(Protocol):
@@ -48,7 +49,7 @@ class Supervisor:
         """The run as it stands now, whatever its state. Call outside a transaction."""
         store = self.store
         store.refresh()
-        if store.now - self.booked > _BOOKING:
+        if store.now - self.booked > budget.BOOKING:
             with store:
                 effects.sync_clock(store, store.runs[self.key])
             self.booked = store.now
@@ -118,6 +119,25 @@ class Supervisor:
         while not until(self.run(doing)) and (left := deadline - self.store.clock()) > 0:
             time.sleep(min(TICK, left))
 
+    def wait_for_answer(self, seconds: float) -> None:
+        """Block while the run stands still for a person."""
+        deadline = time.monotonic() + seconds
+        if not (bell := Bell.listen(f"run {self.key}")):
+            return
+        with bell:
+            while (run := self.look("waiting for an answer")).runner == self.session and runs.awaits_an_answer(run):
+                if (left := deadline - time.monotonic()) <= 0:
+                    return
+                outbox.send_in_background(self.store)
+                bell.wait(min(left, HEARTBEAT))
+
+    def goes_on(self) -> bool:
+        """Whether the run is under way again, or a person's word has come with which it can be."""
+        with self.store:
+            if (run := self.store.runs[self.key]).runner == self.session and run.awaits_owner:
+                apply(self.store, runs.owner_heard(run, from_a_person=True))
+        return self.is_under_way(self.look())
+
 
 @contextlib.contextmanager
 def supervise(store: Store, view: View, name: str, request: RunRequest, settings: Settings) -> Iterator[Supervisor]:
@@ -137,6 +157,8 @@ def supervise(store: Store, view: View, name: str, request: RunRequest, settings
                 yield supervisor
             except (RunOver, KeyboardInterrupt):
                 pass
+            except BadInput:
+                raise
             except Exception as error:
                 store.roll_back()
                 with contextlib.suppress(RunOver):

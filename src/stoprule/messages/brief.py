@@ -7,7 +7,7 @@ from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import Blocker, Hold, Run
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.redact import inert
-from stoprule.messages import commands, plans
+from stoprule.messages import commands, parking, plans
 from stoprule.messages.blockers import answered, in_the_way
 from stoprule.text import listed, quoted, short
 
@@ -34,8 +34,9 @@ def brief(run: Run, unit: Item | None, past: Past) -> str:
     sections = {
         f"You are working unattended on the stoprule run {run.name}. Nobody reads your replies.": _standing(run),
         "Your task:": _task(run, unit, past.plan),
+        "Parked, until a person acts:": parking.for_brief(run),
         "Rules:": _rules(run),
-        "From a person:": _holds(past.holds),
+        "From a person:": [*_holds(past.holds), *(f"- {quoted(text, 4000)}" for text in run.told_by_people)],
         "So far:": _so_far(past),
         "Checks:": _checks(run),
     }
@@ -59,9 +60,13 @@ def _task(run: Run, unit: Item | None, plan: Checklist | None) -> list[str]:
             f"Do only this item, which is at line {unit.line}. Once it is finished, tick {boxes} with `[x]` in "
             f"{run.plan.file}, commit that with your work, and stop. The next item gets a session of its own. "
             "Remove no item.",
+            *(parking.after_return(run.units.current) if run.units.current else []),
         ]
     if plan and plan.unclear:
         return [f"The plan may hold work that nobody has done. {plans.unclear(plan)}", "Commit that, and stop."]
+    if run.units.left_open:
+        labels = listed([f"H{key}" for key in run.units.left_open])
+        return [f"Every item is ticked. Do what follows from the answer to {labels}, commit any change, and stop."]
     work = (
         f"Every item in {run.plan.file} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
     )

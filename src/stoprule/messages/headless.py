@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from stoprule.core.plan import Checklist, Item
-from stoprule.core.records import CheckResult, Run
+from stoprule.core.records import Budget, CheckResult, Hold, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.plans import unclear
+from stoprule.messages.run import answer_command
 from stoprule.text import listed, quoted, short
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
@@ -21,6 +22,11 @@ def span(seconds: float) -> str:
     if hours:
         return f"{hours:.0f}h {minutes % 60:02.0f}m"
     return f"{minutes:.0f}m {seconds % 60 // 1:02.0f}s" if minutes else f"{seconds:.0f}s"
+
+
+def cost(shared: Budget) -> str:
+    """A `+` stands for sessions that have not reported theirs."""
+    return f"${shared.used['dollars']:.2f}{'+' * bool(shared.unpriced)}" if "dollars" in shared.used else "cost unknown"
 
 
 def results(found: dict[str, CheckResult]) -> str:
@@ -68,6 +74,19 @@ def host_missing(program: str) -> str:
 
 def host_failed(host: str, error: str) -> str:
     return f"{host} failed" + (f": {error}" if error else " without a word")
+
+
+def hung(host: str, seconds: float) -> str:
+    return f"{host} printed nothing for {span(seconds)}, and was ended"
+
+
+def many_sessions(count: int) -> str:
+    return f"the unit is not ticked after {count} session{'s' * (count != 1)} (--max-unit-sessions)"
+
+
+def waits_for_answers(run: Run, seconds: float, holds: list[Hold]) -> str:
+    commands = [answer_command(hold.id) for hold in holds[:3]] + [f'stoprule run tell {run.name} "WHAT TO DO"']
+    return f"Waiting up to {span(seconds)} for an answer, at no cost. To give one: `{'` or `'.join(commands)}`"
 
 
 def login_rejected(host: str, error: str) -> str:

@@ -3,11 +3,12 @@
 from stoprule.core import events
 from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, Run
+from stoprule.detect.redact import safe
 from stoprule.messages.blockers import left_unowned, resolve_command
 from stoprule.messages.headless import span
 from stoprule.messages.run import answer_command, next_command, resume_command
 from stoprule.record import replace
-from stoprule.text import listed
+from stoprule.text import listed, quoted
 
 _TIME_TO_BACK_OFF = 15  # seconds in which a waiter, if there is one, takes over and cancels the note
 TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets to react to a notice
@@ -40,6 +41,9 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             reset = f" The host says that it resets in {span(max(0, resets_at - now))}." if resets_at else ""
             body = f"It will go on by itself when it can: {run.reason}.{reset}"
             return _of_run(run, "usage_limit", "is waiting out a usage limit", body, "stoprule status")
+        case events.UnitMoved(kind="parked", run=run, unit=unit) if not (unit.holds or unit.after):
+            news, tell = f"has parked unit {unit.number}", f'stoprule run tell {run.name} "WHAT TO DO"'
+            return _of_run(run, "parked", news, f"{quoted(safe(unit.title), 100)}: {unit.reason}", tell)
         case events.HoldRaised(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             note = _of_event(event, "hold", hold.label, title, hold.question, answer_command(hold.id))

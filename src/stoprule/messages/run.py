@@ -167,6 +167,14 @@ def stall_reason(stall: str, evidence: str, uncommitted: list[str]) -> str:
     return f"no progress: {stall}" + (f"; {evidence}" if evidence else "") + files
 
 
+def index_locked(path: str) -> str:
+    return f"git cannot commit while {path} exists; if no git command is running, delete that file"
+
+
+def commit_rejected(output: str) -> str:
+    return "the pre-commit hook rejects the commit" + (f", with {quoted(output[-240:])}" if output else "")
+
+
 def red_checks(names: list[str], stale_minutes: float | None) -> str:
     age = "" if stale_minutes is None else f" (as last recorded, {stale_minutes:.0f} min ago)"
     return f"red: {listed(names)}{age}" if names else f"no check is red{age}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
+from typing import Literal
 
 from stoprule.core import gates
 from stoprule.core.records import CheckResult, CheckState, Run
@@ -27,7 +28,7 @@ def measure(store: Store, run: Run, names: list[str], seconds: float = math.inf)
     for name in names:
         limit = min(run.gates.check_seconds, deadline - time.monotonic())
         state, output = _run(store, run, run.gates.checks[name], limit)
-        if tree and tree != _clean_tree(run, untracked=False):  # the check has changed what it was checking
+        if tree and tree != _clean_tree(run, untracked="no"):  # the check has changed what it was checking
             tree = None
         results[name] = {"state": state, "tree": tree, "at": store.clock(), "output": output}
     if results:
@@ -36,7 +37,7 @@ def measure(store: Store, run: Run, names: list[str], seconds: float = math.inf)
     return results
 
 
-def _clean_tree(run: Run, untracked: bool = True) -> str | None:
+def _clean_tree(run: Run, untracked: Literal["no", "normal"] = "normal") -> str | None:
     """The tree that a result would belong to. Uncommitted edits belong to none."""
     try:
         return None if git.uncommitted(run.place.checkout, untracked) else git.head(run.place.checkout).tree or None

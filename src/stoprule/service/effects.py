@@ -82,6 +82,8 @@ def _hold_closed(store: Store, event: events.HoldClosed) -> None:
         store.ring(f"run {key}")
     for listener in {*hold.sessions, *waiting} - {hold.author.session if hold.author else None}:
         run = waiting.get(listener)
+        if run and run.runner and runs.is_of_a_parked_unit(run, hold):
+            continue  # its session is on another unit, and the runner briefs the parked one
         if event.kind == "hold_answered" or (run and run.id in stopped):
             is_paused = run is not None and run.state == "paused" and not runs.takes_news(run)
             _post(store, {listener}, words.answered(hold), is_answer=not is_paused)

@@ -1,5 +1,8 @@
 """Hands a run to a person, and names the cause."""
 
+import os
+import time
+
 from stoprule.core import gates, runs
 from stoprule.core.records import Resource, Run
 from stoprule.core.stop import Diagnosis, Facts, Verdict
@@ -9,8 +12,11 @@ from stoprule.messages import run as words
 from stoprule.record import replace
 from stoprule.service import apply, checks
 from stoprule.store.db import Store
-from stoprule.system import git
+from stoprule.system import git, process
 from stoprule.text import quoted
+
+_LOCK_SECONDS = 1  # git holds its lock for less, except while a commit is open in an editor
+_HOOK_SECONDS = 60
 
 
 def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> str:
@@ -19,11 +25,18 @@ def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | 
     run = store.runs[facts.run.id]
     if verdict.rule == "budget_spent" and facts.spent:
         return for_budget(store, run, facts.spent)
-    if verdict.rule == "true_hold" and (hold := facts.true_hold):
-        return escalate(store, run, gates.diagnose_hold(hold), hold=hold.id)
+    hold = facts.true_hold.id if facts.true_hold and verdict.rule in ("true_hold", "unit_given_up") else None
+    return escalate(store, run, reason_for(facts, verdict, stall), hold=hold)
+
+
+def reason_for(facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> Diagnosis:
+    if verdict.rule == "true_hold" and facts.true_hold:
+        return gates.diagnose_hold(facts.true_hold)
+    if verdict.rule == "unit_given_up" and facts.run and (unit := facts.run.units.current):
+        return Diagnosis(cause=unit.cause, rule=unit.rule, reason=unit.reason)
     why = {"host_failed": facts.failure, "permission_denied": facts.denied}.get(verdict.rule, stall)
     assert why
-    return escalate(store, run, why)
+    return why
 
 
 def for_budget(store: Store, run: Run, lacks: Resource) -> str:
@@ -41,6 +54,8 @@ def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: flo
     """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
     message = safe(last_message[-100_000:])
     uncommitted = [inert(name) for name in git.uncommitted(run.place.checkout)]
+    if obstacle := _what_keeps_git_from_committing(run, message, seconds):
+        return replace(obstacle, reason=words.stall_reason(obstacle.reason, "", uncommitted))
     found, details = gates.diagnose(message, []), []
     if found.rule == "nothing_red":
         stale = gates.due(run.gates) if afresh else checks.stale(run)
@@ -55,3 +70,22 @@ def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: flo
         details.append(f"the agent said {quoted(found.evidence)}")
     details += map(blocker_words.in_the_way, store.blockers.unfixed(run)[-3:])
     return replace(found, reason=words.stall_reason(stall, "; ".join(details), uncommitted))
+
+
+def _what_keeps_git_from_committing(run: Run, last_message: str, seconds: float) -> Diagnosis | None:
+    """The pre-commit hook may edit files, so it is run only where the agent has shown that it tried to commit."""
+    if not git.exists(root := run.place.checkout):
+        return None
+    if os.path.exists(lock := git.inner_path(root, "index.lock")):
+        time.sleep(_LOCK_SECONDS)
+        if os.path.exists(lock):
+            return Diagnosis(cause="environment", rule="index_lock", reason=words.index_locked(lock), evidence=lock)
+    hook = git.inner_path(root, "hooks/pre-commit")
+    if not (seconds and os.access(hook, os.X_OK) and git.uncommitted(root)):
+        return None
+    if not (git.optional(root, "diff", "--cached", "--name-only") or "commit" in last_message.lower()):
+        return None
+    if (ended := process.run(["sh", "-c", '"$0"', hook], root, min(seconds / 2, _HOOK_SECONDS))).code:
+        reason, evidence = words.commit_rejected(ended.output), ended.output[-240:]
+        return Diagnosis(cause="code", rule="pre_commit_hook", reason=reason, evidence=evidence)
+    return None

@@ -8,7 +8,7 @@ from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.messages import commands as words
 from stoprule.messages.plans import unclear
-from stoprule.service import apply, checks, escalate, github, plans
+from stoprule.service import apply, checks, escalate, github, parking, plans
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import listed
@@ -25,6 +25,8 @@ def done(store: Store, run: Run) -> Run:
         results |= _pass(store, run, phase, run.gates.phases.get(phase, []))
     results |= _pass(store, run, gates.DONE, [name for name in run.gates.checks if name not in results])
     doubt = doubt or (_doubt_after(run, results) if run.progress.commits else _doubt_of_edits(run, edits))
+    if run.plan:
+        parking.follow_plan(store, run, plans.of(run).items)
     with store:
         _require_finished_children(store, run)
         apply(store, runs.finish(store.runs[run.id], doubt))

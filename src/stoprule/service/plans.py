@@ -4,11 +4,13 @@ import os
 import sys
 
 from stoprule import limits
-from stoprule.core import plan
+from stoprule.core import plan, progress
 from stoprule.core.plan import Checklist
 from stoprule.core.progress import Checkout
 from stoprule.core.records import Run, UnitKind
 from stoprule.errors import BadInput
+from stoprule.service.survey import survey
+from stoprule.store.db import Store
 from stoprule.system import git, textfile
 
 _MOST_CANDIDATES = 30  # new files that are read to find a plan that has moved
@@ -20,6 +22,11 @@ def of(run: Run) -> Checklist:
         return Checklist()
     place, kind = run.place, run.plan.unit_kind
     return _follow(place.checkout, run.plan.file, kind, run.progress.last_tree, f"refs/heads/{place.branch}")
+
+
+def committed_now(store: Store, run: Run) -> list[plan.Item]:
+    """Its units, with whatever has been committed since the run last looked."""
+    return of(progress.follow(run, survey(store, run))).items
 
 
 def at_checkpoint(run: Run) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stoprule.config.settings import Settings
-from stoprule.core import budget, gates, progress, runs, sessions
+from stoprule.core import budget, gates, progress, runs, sessions, units
 from stoprule.core.progress import Checkout, Layout
 from stoprule.core.records import LIVE, UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
 from stoprule.core.stop import Diagnosis
@@ -108,7 +108,16 @@ def cancel(store: Store, run: Run, session: str | None = None) -> Run:
 def escalate(store: Store, run: Run, cause: Cause, reason: str) -> Run:
     with store:
         why = Diagnosis(cause=cause, rule="command", reason=reason, evidence=reason)
-        apply(store, runs.escalate(store.runs[run.id], why))
+        run = store.runs[run.id]
+        parks = run.runner and run.units.current and run.units.keep_going
+        apply(store, units.give_up(run, why) if parks else runs.escalate(run, why))
+    return store.runs[run.id]
+
+
+def park(store: Store, run: Run, reason: str) -> Run:
+    with store:
+        why = Diagnosis(cause="decision", rule=units.BY_COMMAND, reason=reason)
+        apply(store, units.give_up(store.runs[run.id], why))
     return store.runs[run.id]
 
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from stoprule.core import budget, gates, runs
-from stoprule.core.records import UNFINISHED, Blocker, Hold, Run
+from stoprule.core.records import UNFINISHED, Blocker, Hold, Run, Unit
 from stoprule.messages import run as words
 from stoprule.record import Record
 from stoprule.store.db import FILE, Store
@@ -68,10 +68,20 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
         "rounds": {gate: len(trees) for gate, trees in run.gates.rounds.items()},
         "headless": bool(run.runner),
         "plan": plan and {"file": plan.file, "items": plan.size, "ticked": plan.ticked, "unit": plan.unit},
+        "parked": [_parked_json(unit) for unit in run.units.parked],
         "unpriced_sessions": shared.unpriced,
         "budget": {name: {"used": used.get(name), "limit": limit} for name, limit in shared.limits.items()},
         "next": words.next_command(run, shared, store.now) if needs_a_person else None,
     }
+
+
+def morning_summary(store: Store, run: Run, width: int) -> list[str]:
+    from stoprule.messages.summary import summary
+    from stoprule.service import plans
+
+    items = plans.committed_now(store, run)
+    edits = git.uncommitted(run.place.checkout)
+    return summary(run, items, store.holds.open_for(run), store.budgets[run.family], store.now, edits, width)
 
 
 def blocker_json(blocker: Blocker) -> dict[str, Any]:
@@ -113,6 +123,13 @@ def line(store: Store, project: str | None) -> str:
     else:
         parts += [f"{states.count(state)} {state}" for state in UNFINISHED if state in states]
     return " | ".join(parts)
+
+
+def _parked_json(unit: Unit) -> dict[str, Any]:
+    from stoprule.detect.redact import safe
+
+    holds = [f"H{key}" for key in unit.holds]
+    return {"title": safe(unit.title), **_pick(unit, "reason number cause ref files"), "holds": holds}
 
 
 def _last_commit(run: Run) -> dict[str, Any] | None:

@@ -59,8 +59,12 @@ def _diagnose(caller: Caller, event: HostEvent, run: Run, seen: Survey) -> Diagn
 
 def run_facts(store: Store, run: Run, known: Facts) -> Facts:
     """Adds what the store says about a run, for the hook and the runner alike."""
-    spent = budget.spent(store.budgets[run.family], store.now)
-    return replace(known, run=run, spent=spent, true_hold=next(iter(store.holds.open_for(run)), None))
+    spent, holds = budget.spent(store.budgets[run.family], store.now), store.holds.open_for(run)
+    if holds and run.units.current:
+        from stoprule.core.units import holds_of
+
+        holds = holds_of(run, holds)
+    return replace(known, run=run, spent=spent, true_hold=next(iter(holds), None))
 
 
 def _judge(

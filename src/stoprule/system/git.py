@@ -1,4 +1,4 @@
-"""What stoprule asks of git. It only reads."""
+"""What stoprule asks of git. This module only reads."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import time
 
 from stoprule.core.progress import Checkout, Head, Layout
 from stoprule.errors import Refusal
+from stoprule.record import Literal
 from stoprule.system.paths import PROJECT_CONFIG
 from stoprule.text import digest
 
 # A hook or an agent may itself run under git, which would point every call at that repository.
-_REDIRECTS = (b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR")
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _started: dict[tuple[str, ...], tuple[int, int]] = {}
 SECONDS = 30  # for one call; it can hang on a network folder, or in a file monitor
 _MOST_UNTRACKED = 1000  # files whose content is read
@@ -70,9 +71,9 @@ def layout(checkout: Checkout) -> Layout:
     return Layout(checkout=checkout, head=head(checkout.root), worktrees=worktrees(checkout.root), branches=branches)
 
 
-def uncommitted(root: str, untracked: bool = True) -> list[str]:
+def uncommitted(root: str, untracked: Literal["no", "normal", "all"] = "normal") -> list[str]:
     """The flags overrule the settings with which a user can hide changes from `git status`."""
-    flags = ["--no-renames", "--ignore-submodules=none", f"--untracked-files={'normal' if untracked else 'no'}"]
+    flags = ["--no-renames", "--ignore-submodules=none", f"--untracked-files={untracked}"]
     listing = output(root, "--no-optional-locks", "status", "--porcelain", "-z", *flags) if exists(root) else ""
     return [entry[3:] for entry in listing.split("\0") if entry]
 
@@ -113,6 +114,15 @@ def worktrees(root: str) -> list[str]:
     return [os.path.realpath(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 
+def inner_path(root: str, name: str) -> str:
+    """Where git keeps a file of its own for this checkout, such as `index.lock` or `hooks/pre-commit`."""
+    return os.path.join(root, output(root, "rev-parse", "--git-path", name).removesuffix("\n"))
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+
+
 def output(root: str, *args: str) -> str:
     """git's standard output. A failure is never taken for an empty answer."""
     text, status = _run(root, *args)
@@ -144,9 +154,8 @@ def _start(root: str, *args: str) -> tuple[int, int]:
     """A git process and its pipe. `subprocess` takes longer to import than git takes to run."""
     reading, writing = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-    environment = {name: value for name, value in os.environb.items() if name not in _REDIRECTS}
     try:
-        return os.posix_spawnp("git", ["git", "-C", root, *args], environment, file_actions=streams), reading
+        return os.posix_spawnp("git", ["git", "-C", root, *args], environment(), file_actions=streams), reading
     except FileNotFoundError:
         raise Refusal("git is not on PATH; install it or add its folder to PATH.") from None
     finally:

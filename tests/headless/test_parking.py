@@ -1,0 +1,222 @@
+"""A plan with units that cannot be finished yet."""
+
+import json
+import signal
+
+import pytest
+
+from stoprule.store.db import Store
+
+ASK = "echo half >half; stoprule blocked raise money 'Buy the large plan?' --option Yes"
+PLAN = "- [ ] Billing\n- [ ] Form\n- [ ] Logout\n"
+
+
+def parked(run):
+    return [unit["title"] for unit in run["parked"]]
+
+
+def refs(world):
+    return world.git("for-each-ref", "--format=%(refname)", "refs/stoprule").split()
+
+
+def test_a_question_parks_its_unit_and_the_answer_brings_it_back_with_its_files(night):
+    world, plan = night.world, night.plan(PLAN)
+    (world.project / "mine").write_text("the user's")
+    night.by_unit(Billing=[ASK, "git add half; land"], otherwise="test ! -e half && land")
+    run = night.run(*plan, "--keep-going")
+    assert (run["plan"]["ticked"], parked(run), run["uncommitted"]) == (2, ["Billing"], ["mine"])
+    assert "Buy the large plan?" in run["parked"][0]["reason"] and run["next"].startswith("stoprule blocked answer H1")
+    assert 'Item 1, "Billing"' in night.briefs[1] and "stoprule run park REASON" in night.briefs[1]
+    assert night.run("--keep-going")["state"] == "escalated" and len(night.calls) == 3
+    assert "stoprule headless login --keep-going" in world.stoprule("blocked", "answer", "H1", "Only the small").stdout
+    run = night.run("--keep-going")
+    assert (run["state"], run["parked"], run["uncommitted"], refs(world)) == ("done", [], ["mine"], [])
+    assert "Only the small" in night.briefs[3] and world.git("show", "HEAD:half") == "half\n"
+
+
+def test_another_units_question_is_not_why_a_unit_stalls(night):
+    night.by_unit(Billing=[ASK], Form=["true"])
+    run = night.run(*night.plan(PLAN), "--keep-going")
+    assert [unit["holds"] for unit in run["parked"]] == [["H1"], []] and len(night.calls) == 4
+    assert [note.event for note in Store().notes.all()] == ["hold", "parked"]
+
+
+def test_a_unit_that_depends_on_a_parked_one_goes_on_when_that_lands(night):
+    depends = "stoprule run park 'It needs billing' >&2; fire Stop"
+    night.by_unit(A=[ASK, "land"], B=[depends, "land"], C=[depends, "land"], D=[depends, "land"])
+    run = night.run(*night.plan("- [ ] A\n- [ ] B\n- [ ] C\n- [ ] D\n- [ ] E\n"), "--keep-going")
+    assert (parked(run), run["parked"][1]["reason"], len(night.calls)) == (list("ABCD"), "It needs billing", 5)
+    assert "block" not in (night.world.home / "hook-answers").read_text()
+    assert night.run("--keep-going", "--answer", "1", "Yes")["state"] == "done"
+
+
+@pytest.mark.parametrize("command", ["park", "escalate --cause code"])
+@pytest.mark.parametrize(("flag", "ticked"), [("--keep-going", 2), ("--no-keep-going", 0)])
+def test_an_agent_that_gives_up_stops_the_run_only_without_keep_going(night, command, flag, ticked):
+    night.world.configure("keep_going = true", user=True)
+    night.by_unit(Billing=[f"stoprule run {command} 'No API' >&2"])
+    run = night.run(*night.plan(PLAN), flag)
+    assert run["plan"]["ticked"] == ticked and [*run["parked"], run][0]["reason"] == "No API"
+
+
+def test_there_is_nothing_to_park_outside_a_plan(night):
+    night.world.stoprule("run", "start", "login")
+    assert "nothing to park" in night.world.stoprule("run", "park", "Why").stderr
+
+
+def test_three_stalled_units_in_a_row_stop_the_run_but_do_not_bar_the_rest(night):
+    night.by_unit(D=["land"], otherwise="true")
+    run = night.run(*night.plan("- [ ] A\n- [ ] B\n- [ ] C\n- [ ] D\n"), "--keep-going")
+    assert parked(run) == list("ABC") and "3 units in a row" in run["reason"] and not run["plan"]["ticked"]
+    run = night.run("--keep-going")
+    assert (parked(run), run["plan"]["ticked"], len(night.calls)) == (list("ABC"), 1, 13)
+
+
+@pytest.mark.parametrize(("turn", "ticked"), [("touch bad; commit", 0), ("touch bad", 2)])
+def test_a_parked_unit_that_leaves_a_check_red_stops_the_run(night, turn, ticked):
+    night.by_unit(Billing=[f"{turn}; {ASK}", "true"])
+    run = night.run(*night.plan(PLAN), "--keep-going", "--check", "test ! -e bad", "--check", "false")
+    assert (parked(run), run["plan"]["ticked"]) == (["Billing"], ticked)
+    assert run["reason"].endswith("red: test ! -e bad") == (not ticked)
+
+
+@pytest.mark.parametrize(
+    ("turn", "words"),
+    [
+        ("STOPRULE_SESSION_ID=other stoprule run start other >&2", "run other is at work in the same checkout"),
+        ("git clone -q . inner", "inner/ is a submodule or a repository"),
+    ],
+)
+def test_where_work_cannot_be_set_aside_the_run_stops(night, turn, words):
+    night.by_unit(Billing=[f"{ASK}; {turn}"])
+    run = night.run(*night.plan(PLAN), "--keep-going")
+    assert words in run["reason"] and "Buy the large plan?" in run["reason"]
+    assert (run["parked"], len(night.calls)) == ([], 1) and "half" in run["uncommitted"]
+
+
+def test_a_conflict_on_the_way_back_is_told_to_the_agent_and_the_work_is_kept(night):
+    night.by_unit(Billing=[rf"{ASK}; printf '\0mine' >logo", "land"], Form=[r"printf '\0other' >logo; commit; land"])
+    night.run(*night.plan(PLAN), "--keep-going")
+    assert night.run("--keep-going", "--answer", "billing", "Yes")["state"] == "done"
+    (kept,) = refs(night.world)
+    assert f"logo. `git show {kept}:FILE`" in night.briefs[-1] and night.world.git("show", f"{kept}:logo") == "\0mine"
+
+
+def test_a_parked_unit_is_followed_through_edits_of_the_plan(night):
+    reword = "sed '2s/$/ (waits for money)/' PLAN.md >../next; mv ../next PLAN.md"
+    grow = "{ echo '- [x] New'; cat PLAN.md; } >../next; mv ../next PLAN.md"
+    night.turns("land", ASK, f"land; {grow}; commit", "land")
+    run = night.run(*night.plan("- [ ] Test\n- [ ] Test\n- [ ] Test\n- [ ] Test\n"), "--keep-going")
+    assert [unit["number"] for unit in run["parked"]] == [3] and run["plan"]["ticked"] == 4
+    night.world.run(["sh", "-c", f"{reword.replace('2s', '3s')}; git commit -qam Reword"])
+    assert parked(night.run("--keep-going")) == ["Test (waits for money)"] and len(night.calls) == 4
+
+
+def test_a_parked_unit_that_a_person_ticks_keeps_its_work(night):
+    night.by_unit(Billing=["echo half >half"])
+    night.run(*night.plan("- [ ] Billing\n"), "--keep-going")
+    night.plan("- [x] Billing\n")
+    assert night.run("--keep-going")["state"] == "done"
+    (kept,) = refs(night.world)
+    assert kept in night.last.stderr and night.world.git("show", f"{kept}:half") == "half\n"
+
+
+def test_a_fresh_clone_takes_a_unit_up_with_its_question_and_the_budget_spent(night):
+    world, elsewhere = night.world, {"STOPRULE_HOME": str(night.world.home / "other-state")}
+    night.by_unit(Billing=["land"], Form=["land"], Logout=[ASK, "git add half; land"])
+    night.run(*night.plan(PLAN), "--keep-going")
+    world.git("clone", "-q", ".", "../clone")
+    world.project = world.home / "clone"
+    world.git("fetch", "-q", "origin", "refs/stoprule/*:refs/stoprule/*")
+    world.git("update-ref", "refs/stoprule/parked/login/junk", "HEAD")
+    run = night.run("--plan", "PLAN.md", "--keep-going", **elsewhere)
+    assert (parked(run), run["holds"][0]["question"], len(night.calls)) == (["Logout"], "Buy the large plan?", 3)
+    assert run["budget"]["dollars"]["used"] == 1.5 and "login/junk is not a parked unit" in night.last.stderr
+    wrong = world.stoprule("headless", "login", "--answer", "2", "Yes", **elsewhere)
+    assert wrong.returncode == 2 and "give one of the numbers 3" in wrong.stderr
+    assert night.run("--answer", "3", "The small one", **elsewhere)["state"] == "done"
+    assert "The small one" in night.briefs[3] and world.git("show", "HEAD:half") == "half\n"
+
+
+def waiting(night, *flags):
+    runner = night.start(*flags, "--wait-for-answers", "10m")
+    night.until(lambda: [run["state"] for run in night.world.json("status")["runs"]] == ["escalated"])
+    return runner
+
+
+def ending(runner):
+    run = json.loads(runner.communicate()[0])
+    return runner.returncode, run["state"]
+
+
+@pytest.mark.parametrize("flags", [("--keep-going",), ()])
+def test_a_waiting_runner_uses_no_budget_and_goes_on_with_the_answer(night, flags):
+    night.by_unit(Billing=[ASK, "git add half; land"])
+    runner = waiting(night, *night.plan(PLAN), *flags)
+    assert Store().budgets[1].clock_since is None
+    night.world.stoprule("blocked", "answer", "H1", "The small one")
+    assert ending(runner) == (0, "done") and night.world.git("show", "HEAD:half") == "half\n"
+
+
+def test_any_parked_units_answer_ends_the_wait(night):
+    night.by_unit(Billing=[ASK], Form=["stoprule blocked raise money 'And this?'", "land"])
+    waiting(night, *night.plan(PLAN), "--keep-going")
+    night.world.stoprule("blocked", "answer", "H2", "Yes")
+    night.until(lambda: (run := night.world.status())["plan"]["ticked"] == 2 and run["state"] == "escalated")
+    assert parked(night.world.status()) == ["Billing"]
+
+
+def test_run_tell_gives_a_stalled_unit_another_try_and_reaches_its_brief(night):
+    night.by_unit(Billing=["true", "true", "land"])
+    runner = waiting(night, *night.plan(PLAN), "--keep-going")
+    night.world.stoprule("run", "tell", "login", "Use the sandbox key")
+    assert ending(runner) == (0, "done") and "Use the sandbox key" in night.briefs[-1]
+
+
+@pytest.mark.parametrize("end", ["interrupt", "pause", "cancel"])
+def test_a_wait_can_be_ended(night, end):
+    night.by_unit(Billing=[ASK, "land"])
+    runner = waiting(night, *night.plan("- [ ] Billing\n"), "--keep-going")
+    if end == "interrupt":
+        runner.send_signal(signal.SIGINT)
+    else:
+        night.world.stoprule("run", end, "login")
+    assert ending(runner) == (1, {"interrupt": "escalated", "pause": "paused", "cancel": "cancelled"}[end])
+    assert night.run("--plan", "PLAN.md", "--answer", "1", "Yes")["state"] == "done"
+
+
+def test_a_wait_runs_out(night):
+    night.world.configure('wait_for_answers = "0.05s"', user=True)
+    night.turns(ASK)
+    assert night.run()["state"] == "escalated" and "Waiting up to" in night.last.stderr
+
+
+def test_a_ticked_plan_with_an_open_hold_is_not_done_until_its_answer_is_acted_on(night):
+    night.turns("stoprule blocked raise prod_write 'Migrate production?'; land", "true")
+    run = night.run(*night.plan("- [ ] Migration\n"))
+    assert (run["state"], run["holds"][0]["category"]) == ("escalated", "prod_write")
+    night.world.stoprule("blocked", "answer", "H1", "Go ahead")
+    assert night.run("--host", "claude")["state"] == "done"
+    assert "follows from the answer to H1" in night.briefs[1] and "Go ahead" in night.briefs[1]
+
+
+def test_a_run_that_its_agent_finishes_with_a_hold_open_exits_1(night):
+    night.turns("stoprule blocked raise prod_write 'Migrate production?'; stoprule run done >&2")
+    done = night.world.stoprule("headless", "login", "--goal", "Log in")
+    assert done.returncode == 1 and "Needs you\n" in done.stdout and "blocked answer H1" in done.stdout
+
+
+@pytest.mark.parametrize("asking", [(5,), (2, 4, 6, 8, 10, 12)])
+def test_the_summary_of_thirty_units_fits_one_screen(night, asking):
+    titles = [f"U{number} {'has a long title ' * 9}" for number in range(1, 31)]
+    marks = {number: " " if number in (*asking, 7, 9) else "x" for number in range(1, 31)}
+    plan = night.plan("".join(f"- [{marks[number]}] {title}\n" for number, title in enumerate(titles, 1)))
+    ask = f"""touch half; stoprule blocked raise money "$n {"Is it worth it? " * 20}" """
+    night.by_unit(U7=["touch half"], U9=["mark; git commit -qam Tick"], otherwise=ask)
+    printed = night.world.stoprule("headless", "login", *plan, "--keep-going").stdout
+    lines = printed[printed.index("\nNeeds you") :].splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert f"{29 - len(asking)} of 30 units done, {len(asking) + 1} parked" in lines[2]
+    assert any('committed only the tick: 9 "U9' in line for line in lines) and any("cost" in line for line in lines)
+    assert '    stoprule blocked answer H1 "YOUR ANSWER"' in lines
+    assert lines[-2:] == ["  To go on, with another try at 7:", "    stoprule headless login --keep-going"]
