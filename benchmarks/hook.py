@@ -102,15 +102,48 @@ def held_stop(stage):
     return hook(stage, "Stop", stage.commit, b"0 of 2", last_assistant_message="One more is in.", background_tasks=[])
 
 
-def clean_report(stage):
+def report(stage, ending="", expect=b""):
     def new_helper():
-        body = (
-            f"<task-id>h{next(numbers)}</task-id>\n<summary>Agent finished</summary>\n<result>{CLEAN_REPORT}</result>"
-        )
+        number, result = next(numbers), f"{CLEAN_REPORT}\n{ending}"
+        body = f"<task-id>h{number}</task-id>\n<summary>Agent finished</summary>\n<result>{result}</result>"
         process.payload["prompt"] = f"<task-notification>\n{body}\n</task-notification>"
 
-    numbers, process = iter(range(10**6)), hook(stage, "UserPromptSubmit", new_helper)
+    numbers, process = iter(range(10**6)), hook(stage, "UserPromptSubmit", new_helper, expect)
     return process
+
+
+def many_blockers(stage, count):
+    """An Agent call with a 40 KB brief, in a project with this many open blockers."""
+    lines = [f"stoprule: blocked local | the service{number} listener is down" for number in range(count)]
+    for start in range(0, count, 100):
+        StagedSession(stage, "other").report(f"h{start}", "\n".join(lines[start : start + 100]))
+    process = hook(stage, "PreToolUse", tool_name="Agent", tool_input={"prompt": CLEAN_REPORT * 10}, tool_use_id="1")
+    process.argv[2] = stage.commands("PreToolUse", "Agent")[0]
+    return process
+
+
+def waking(stage, rounds):
+    """The seconds from the start of `blocked answer` to the waiter's exit, and an idle waiter's ticks and megabytes."""
+    session, times = StagedSession(stage, "owner"), []
+    for number in range(1, rounds + 1):
+        session.stoprule("blocked", "raise", "money", f"Question {number}?")
+        with session.start_waiter() as waiter:
+            time.sleep(1)
+            if number == 1:
+                before, _ = ticks_and_megabytes(waiter.pid)
+                time.sleep(5)
+                after, megabytes = ticks_and_megabytes(waiter.pid)
+            started = time.perf_counter()
+            stage.stoprule("blocked", "answer", f"H{number}", "Yes")
+            assert waiter.wait() == 2
+            times.append(time.perf_counter() - started)
+    return statistics.median(times), after - before, megabytes
+
+
+def ticks_and_megabytes(pid):
+    stat = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    return int(stat[11]) + int(stat[12]), int(peak) / 1024
 
 
 def with_long_history(stage):
@@ -178,19 +211,28 @@ def main(root, rounds, at_scale):
     prompt = hook(idle, "UserPromptSubmit", prompt="Add a login page with a remember-me box, and test it.")
     status = Process(busy, [str(Path(sys.executable).with_name("stoprule")), "status"], expect=b"bench")
     print(f"{'':<44}{'ms':>8}{'floor ms':>10}{'ratio':>9}{'target':>8}")
-    compare("Quiet stop / sh", quiet, shell, 1.3, rounds * 5)
+    compare("Quiet stop / sh", quiet, shell, 1.1, rounds * 5)
     compare("Ordinary prompt / sh", prompt, shell, 3, rounds * 5)
     compare("Ordinary command / sh", pasted(idle, "Bash", 0.0001), shell, 3, rounds * 5)
     compare("1 MB prompt / Python", pasted(idle, None, 1), python, 1.0, rounds)
     compare("1 MB command / Python", pasted(idle, "Bash", 1), python, 1.0, rounds)
     compare("8 MB command / 1 MB command", pasted(idle, "Bash", 8), pasted(idle, "Bash", 1), 8, rounds // 4)
-    compare("Held stop / Python", held, python, 1.3, rounds)
-    compare("Clean 4 KB report / Python", clean_report(idle), python, 1.6, rounds)
+    compare("Held stop / Python", held, python, 1.15, rounds)
+    compare("Clean 4 KB report in prose / Python", report(idle), python, 1.6, rounds)
+    compare("4 KB report that ends clear / Python", report(idle, "stoprule: clear"), python, 1.3, rounds)
+    blocked = report(new_stage(root, "blocked"), "stoprule: blocked local | Redis is down | tried: nothing", b"B1")
+    compare("4 KB report that ends blocked / Python", blocked, python, 1.3, rounds // 4)
+    crowded, empty = many_blockers(new_stage(root, "crowded"), 600), many_blockers(new_stage(root, "one"), 1)
+    compare("40 KB brief, 600 open blockers / one", crowded, empty, 3, rounds // 10)
     compare("status / Python", status, python, 5, rounds // 2)
     for build in (with_long_history, with_long_transcript, with_many_files) if at_scale else ():
         title = f"Held stop {build.__name__.replace('_', ' ')} / without"
         compare(title, build(new_stage(root, build.__name__)), held, 1.1, rounds)
     print(f"\nPeak memory of a held stop: {peak_megabytes(held):.0f} MB")
+    if sys.platform == "linux":
+        seconds, ticks, megabytes = waking(new_stage(root, "waking"), 5)
+        print(f"From `blocked answer` to the waiter's exit: {seconds:.2f} s")
+        print(f"An idle waiter: {ticks} ticks of processor time in 5 s, and {megabytes:.1f} MB")
     print("System calls of a quiet stop that touch the state folder:", *state_folder_calls(quiet), sep="\n  ")
 
 

@@ -6,6 +6,8 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -123,3 +125,17 @@ def test_a_payload_with_a_bom_and_crlf_gives_the_same_verdict(bare, owner):
 def test_a_stop_never_opens_the_transcript(bare, owner):
     bare.run(["mkfifo", "transcript"])  # opening it would hang
     assert owner.stop(transcript_path=str(bare.project / "transcript")).keep_going
+
+
+def test_a_report_that_meets_a_locked_store_is_kept_and_its_stop_is_still_held(bare, owner):
+    b, token = bare.session("session-b"), "ghp_" + "a1B2" * 9
+    with closing(sqlite3.connect(bare.state / "stoprule.db")) as lock, ThreadPoolExecutor() as pool:
+        lock.execute("BEGIN IMMEDIATE")
+        start = pool.submit(owner.fire, "SubagentStart", agent_id="h2", agent_type="general-purpose")
+        assert not b.report("h1", f"stoprule: blocked stage | the login rejects {token}").outputs
+        assert "stoprule: blocked KIND" in start.result().context
+    assert not any(token in file.read_text() for file in (bare.state / "spool").iterdir())
+    bare.stoprule("hook", stdin=stop_payload(owner))
+    assert [bool(b.stop().keep_going) for _ in range(2)] == [True, False]
+    assert (bare.status("blockers")["reports"], bare.status()["budget"]["starts"]["used"]) == (1, 2)
+    assert not bare.faults() and not list((bare.state / "spool").iterdir())

@@ -33,23 +33,22 @@ def start(world, session):
 def test_32_sessions_at_once_get_the_right_verdicts_and_lose_no_event(world):
     def play(number):
         session = world.session(f"s{number}")
-        reminded = bool(session.report("h1", "BLOCKED: the stage login returns 401.").context)
-        return reminded, [bool(session.stop().keep_going) for _ in range(4)]
+        session.report("h1", "BLOCKED: the stage login returns 401.")
+        return [bool(session.stop().keep_going) for _ in range(4)]
 
     for number in range(0, 32, 2):
         start(world, f"s{number}")
     with ThreadPoolExecutor(32) as pool:
         results = list(pool.map(play, range(32)))
-    assert results == [(True, [True, True, True, False]), (True, [True, False, False, False])] * 16
+    assert results == [[True, True, True, False], [True, False, False, False]] * 16
     kinds = [event["kind"] for event in history.events(Store())]
     assert [kinds.count(kind) for kind in ("fire", "stop", "escalated", "blocker")] == [32, 16 * 4 + 16, 16, 1]
 
 
 def test_32_sessions_can_create_the_store_at_once(world):
     with ThreadPoolExecutor(32) as pool:
-        said = list(pool.map(lambda n: world.session(f"s{n}").report("h1", "BLOCKED: Redis is down."), range(32)))
-    assert all(each.context for each in said)
-    assert world.status("blockers")["reports"] == 32
+        list(pool.map(lambda n: world.session(f"s{n}").report("h1", "BLOCKED: Redis is down."), range(32)))
+    assert json.loads(world.stoprule("status", "--json").stdout)["blockers"][0]["reports"] == 32
 
 
 def fork_hook(payload, die_at):

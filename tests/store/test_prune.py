@@ -4,6 +4,7 @@ from stoprule.core.events import PersonTyped
 from stoprule.core.records import Helper
 from stoprule.store import db, faults, history, prune
 from stoprule.store.db import Store
+from stoprule.system import bell
 
 
 def test_old_history_goes_and_unfinished_runs_and_open_holds_stay(world, a, b):
@@ -43,3 +44,10 @@ def test_the_fault_log_is_rotated(bare):
     for _ in range(1500):
         faults.record("x " * 300)
     assert sum(file.stat().st_size for file in bare.state.iterdir()) < 300_000
+
+
+def test_old_bells_go_unless_someone_is_listening(bare):
+    bell.Bell.listen("old").close()
+    with bell.Bell.listen("in use"):
+        bell.remove_unused(made_before=time.time() + 1)
+        assert len(list((bare.state / "bells").iterdir())) == 2 and bell.ring("in use")

@@ -20,6 +20,7 @@ from stoprule.install import guard
 from stoprule.messages.run import next_command
 from stoprule.service import outbox
 from stoprule.service.status import catch_up
+from stoprule.store import markers
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.system.screen import say
@@ -37,6 +38,11 @@ def open_store() -> Store:
     """The store. When the command ends, the notifications that are due go out."""
     store = Store()
     guard.write_if_missing()
+    if markers.spooled():
+        from stoprule.hook.dispatch import take_in_kept_events
+
+        take_in_kept_events(store)
+        store.observing = False
     catch_up(store)
     context = click.get_current_context()
     context.call_on_close(store.close)

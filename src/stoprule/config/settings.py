@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from stoprule import __version__
 from stoprule.core.records import Resource, UnitKind
+from stoprule.light import json
 from stoprule.record import Any, Record, replace
 from stoprule.system import paths
 
@@ -83,7 +83,7 @@ def _layer(path: str, is_users: bool, read_only: bool) -> dict[str, Any]:
     stamp = f"{__version__} {stat.st_ino} {stat.st_size} {stat.st_ctime_ns}"
     try:
         with open(paths.state(_CACHE), "rb") as file:
-            cache = json.load(file)
+            cache = json.loads(file.read())
     except (OSError, ValueError):
         cache = {}
     if path not in cache or cache[path]["stamp"] != stamp:

@@ -1,7 +1,6 @@
 """What a person's one-word message means, which commands are not a helper's to run, and which a run needs."""
 
-import re
-
+from stoprule.light import re
 from stoprule.record import Literal
 
 _COORDINATORS_ONLY = r"""(?xm)

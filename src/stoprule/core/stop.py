@@ -6,13 +6,12 @@ or a stall.
 
 from __future__ import annotations
 
-import re
-
 from stoprule.core import progress
 from stoprule.core.change import Change, Event
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Survey
 from stoprule.core.records import LIVE, BackOff, Blocker, Cause, Helper, Hold, Resource, Run
+from stoprule.light import re
 from stoprule.record import Literal, Record, replace
 
 StopRule = (

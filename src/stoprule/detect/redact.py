@@ -5,7 +5,7 @@ Compiling a pattern costs more than the rest of the hook, so a cheap test comes 
 
 from __future__ import annotations
 
-import re
+from stoprule.light import re
 
 REDACTED = "[redacted]"
 

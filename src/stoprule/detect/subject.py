@@ -5,11 +5,11 @@ A report with status lines needs `subject` and `same_problem`, so those two load
 
 from __future__ import annotations
 
-import re
 from itertools import pairwise
 
 from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.vocabulary import STATES, THINGS, WORK
+from stoprule.light import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

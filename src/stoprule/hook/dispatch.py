@@ -1,18 +1,56 @@
 """Sends a host's event to its use case. Those are imported on demand, so an ordinary stop loads little."""
 
+import time
+
 from stoprule.config import settings
 from stoprule.core import sessions
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput
 from stoprule.record import replace
 from stoprule.service import Caller, apply
-from stoprule.store.db import Store
+from stoprule.store import markers
+from stoprule.store.db import Store, is_locked
 from stoprule.system import git
 from stoprule.text import tagged
+
+# These can be handled late. A prompt can too, but no prompt is ever stored.
+_KEEPS = ("report", "helper_start", "helper_stop", "delegating", "delegated", "delegation_failed", "messaged", "end")
+_LONGEST_WAIT = 8  # seconds for the store, well within the time that hosts allow such a hook
 
 
 def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "") -> Reply:
     """Handle the events of one payload. `via` names the registration that brought it."""
+    can_wait = all(event.kind in _KEEPS for event in events)
+    store.deadline = time.monotonic() + _LONGEST_WAIT if can_wait else None
+    try:
+        take_in_kept_events(store)
+        return _handle(store, events, via, digest)
+    except Exception as error:
+        if not (can_wait and is_locked(error)):
+            raise
+    from stoprule.service.helpers import briefing
+    from stoprule.store import spool
+
+    spool.keep(events)
+    return briefing() if events[-1].kind == "helper_start" and not store.observing else Reply()
+
+
+def take_in_kept_events(store: Store) -> None:
+    def take_in(events: list[HostEvent]) -> None:
+        try:
+            _handle(store, events)
+        except Exception as error:
+            if is_locked(error):
+                raise
+            faults.record(f"A kept event was dropped: {error}")  # so that it cannot keep the others waiting for ever
+
+    if markers.spooled():
+        from stoprule.store import faults, spool
+
+        spool.take_in(take_in)
+
+
+def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "") -> Reply:
     first = events[0]
     caller = Caller(store=store, settings=settings.Settings(), checkout=git.locate(first.cwd), session=first.session)
     try:
@@ -22,9 +60,9 @@ def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "
 
         on_idle(caller, "bad_config", str(error))
         raise
-    if caller.settings.off or not first.session.strip() or (via and not _is_new(caller, via, digest)):
-        return Reply()
     store.observing, reply = caller.settings.mode == "observe", Reply()
+    if caller.settings.off or not first.session.strip() or (via and not _is_new(caller, via, digest)):
+        return reply
     for event in events:
         is_whole = not (event.unsigned_at or event.mode or not event.final)
         known = event if is_whole else sessions.completed(event, store.helpers.of_session(event.session), caller.run())

@@ -3,12 +3,12 @@
 Installed scripts call `main`, so it keeps this name.
 """
 
-import json
 import os
 import sys
 
 from stoprule import hosts, limits
 from stoprule.config import settings
+from stoprule.light import json
 from stoprule.service import Caller
 from stoprule.service.wake import wait
 from stoprule.store.db import Store

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from stoprule import limits
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput
+from stoprule.light import json
 from stoprule.text import TAG, digest
 
 TYPE_CHECKING = False

@@ -1,11 +1,10 @@
 """A helper starts, stops and reports. Nothing is said at its stop: its reply would replace its report."""
 
-import json
-
 from stoprule.core import budget, progress, sessions
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.core.records import LIVE, FireText, Helper
 from stoprule.detect.findings import Report
+from stoprule.light import json
 from stoprule.service import Caller, apply
 from stoprule.service.reading import read
 from stoprule.system import git
@@ -14,20 +13,24 @@ from stoprule.text import tagged
 _LONG = 40_000  # characters; hosts deliver longer reports cut short
 
 
-def on_helper_start(caller: Caller, event: HostEvent) -> Reply:
+def briefing() -> Reply:
     from stoprule.detect.status_lines import INSTRUCTION
 
+    return Reply(context=tagged([INSTRUCTION]))
+
+
+def on_helper_start(caller: Caller, event: HostEvent) -> Reply:
     _count_worktree(caller, event.cwd, is_new=True)
     with caller.store as store:
         _heard_from(caller, sessions.helper_started(caller.helper(event.helper), store.fires.last_id(), store.now))
         if run := caller.run():
             apply(store, budget.charge(store.budgets[run.family], "starts"))
-    return Reply(context=tagged([INSTRUCTION]))
+    return briefing()
 
 
 def on_helper_stop(caller: Caller, event: HostEvent) -> None:
     _count_worktree(caller, event.cwd, is_new=False)
-    kept = json.loads(json.dumps(read(event.text, caller.settings), default=vars)) if len(event.text) > _LONG else None
+    kept = json.loads(json.dumps(read(event.text, caller.settings))) if len(event.text) > _LONG else None
     with caller.store:
         _heard_from(caller, sessions.helper_stopped(caller.helper(event.helper), kept))
 

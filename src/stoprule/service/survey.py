@@ -1,11 +1,11 @@
 """Asks git where a run stands. It changes nothing. Call it outside a transaction."""
 
 import os
-import re
 
 from stoprule.core import progress
 from stoprule.core.progress import Checkout, Survey
 from stoprule.core.records import Run
+from stoprule.light import re
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import digest

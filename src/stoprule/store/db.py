@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports cost a tenth of a held stop
@@ -11,6 +10,7 @@ from _sqlite3 import (  # `sqlite3` is this plus date adapters, whose imports co
 )
 
 from stoprule.core.records import Stored
+from stoprule.light import json
 from stoprule.record import Any
 from stoprule.store import markers, tables
 from stoprule.system import paths
@@ -26,13 +26,14 @@ if TYPE_CHECKING:
 FILE = "stoprule.db"
 FORMAT = 2  # the number of steps in migrations.py
 PRUNE_EVERY = 1000  # rows of any one table
-_TRIES = 6  # waits for the write lock, each as long as the store's patience
+_LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
 _LONG_JOURNAL = 256 * 1024
 
 
 class Store:
     def __init__(self, clock: Callable[[], float] = time.time, patience: float = 5.0) -> None:
         self.path, self.clock, self.now = paths.state(FILE), clock, clock()
+        self.deadline: float | None = None  # by the monotonic clock, when to stop waiting for the write lock
         self.observing = False  # in observe mode the hook tells nobody anything
         self.heard: set[str] = set()  # the bells of the last transaction to which someone was listening
         self._bells: set[str] = set()
@@ -78,14 +79,14 @@ class Store:
 
     def _lock(self) -> None:
         """Wait in a queue that moves, and give up on one that stands still."""
-        version = None
-        for tries_left in reversed(range(_TRIES)):
+        version, deadline = None, self.deadline or time.monotonic() + _LONGEST_WAIT
+        while True:
             try:
                 self.db.execute("BEGIN IMMEDIATE")
                 return
             except OperationalError as error:
                 earlier, version = version, self.db.execute("PRAGMA data_version").fetchone()
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or version == earlier or not tries_left:
+                if not is_locked(error) or version == earlier or time.monotonic() > deadline:
                     raise
 
     def refresh(self) -> None:
@@ -135,6 +136,10 @@ class Store:
             from stoprule.store.prune import prune
 
             prune(self.db, self.now)
+
+
+def is_locked(error: BaseException) -> bool:
+    return str(getattr(error, "sqlite_errorname", "")).startswith("SQLITE_BUSY")
 
 
 def _connect(path: str, patience: float) -> sqlite3.Connection:

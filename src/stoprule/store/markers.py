@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 FOLDERS = ("open", "watch", "mail")
+SPOOL = "spool"
 _UNOWNED = ".unowned"
 _SESSIONS = f"""
     SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge')
@@ -46,15 +47,22 @@ def wanted(db: sqlite3.Connection) -> dict[str, str]:
     for session, stops_matter, has_mail in db.execute(_SESSIONS):
         for folder, needed in zip(FOLDERS, (stops_matter, True, has_mail), strict=True):
             if needed:
-                found[f"{folder}/{_file_name(session)}"] = ""
+                found[f"{folder}/{file_name(session)}"] = ""
+    found |= {f"{folder}/{name.split()[2]}": "" for name in spooled() for folder in FOLDERS}
     lines = ""
     for checkout, told, former_owner in db.execute(_OWNERLESS):
         lines += "," + "".join(filter(_fits_a_list, told)) + f", {checkout}\n"
         if former_owner:
-            found[f"watch/{_file_name(former_owner)}"] = ""
+            found[f"watch/{file_name(former_owner)}"] = ""
     if lines:
         found[f"open/{_UNOWNED}"] = found[f"watch/{_UNOWNED}"] = lines
     return found
+
+
+def spooled() -> list[str]:
+    """The files of events that are waiting to be taken in, oldest first."""
+    names = os.listdir(folder) if os.path.isdir(folder := paths.state(SPOOL)) else ()
+    return sorted(name for name in names if name.endswith(" kept"))
 
 
 def present() -> dict[str, str]:
@@ -93,7 +101,7 @@ def _empty_folders(markers: dict[str, str]) -> list[str]:
     return [path for folder in FOLDERS if folder not in needed and os.path.isdir(path := paths.state(folder))]
 
 
-def _file_name(session: str) -> str:
+def file_name(session: str) -> str:
     plain = session.isascii() and session.replace("-", "").replace("_", "").isalnum() and len(session) < 200
     return session if plain else ".all"
 

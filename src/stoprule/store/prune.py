@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from stoprule.store.tables import IS_OPEN_FIRE, IS_UNFINISHED
+from stoprule.system import bell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def prune(db: sqlite3.Connection, now: float) -> None:
         WHERE {IS_OPEN_FIRE} AND updated < ?""",
         [now - SESSION_DAYS * DAY],
     )
+    bell.remove_unused(made_before=now - SESSION_DAYS * DAY)
     for table, (days, condition) in _OLD.items():
         db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [now - days * DAY])
     db.execute(

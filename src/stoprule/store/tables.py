@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 from stoprule.core.records import (
     UNFINISHED,
     Blocker,
@@ -18,6 +16,7 @@ from stoprule.core.records import (
     Session,
     Stored,
 )
+from stoprule.light import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class Table(_Of[R]):
             return None
         doc = {name: value for name, value in vars(record).items() if name not in ("id", "version", "updated")}
         columns = [getattr(record, column) for column in self.columns]
-        row = [record.id or None, record.version + 1, now, json.dumps(doc, default=vars), *columns]
+        row = [record.id or None, record.version + 1, now, json.dumps(doc), *columns]
         names, slots = ", ".join(("id", "version", "updated", "doc", *self.columns)), ", ".join("?" * len(row))
         number = self._db.execute(f"REPLACE INTO {self.name} ({names}) VALUES ({slots})", row).lastrowid
         return None if current else number

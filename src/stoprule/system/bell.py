@@ -89,6 +89,18 @@ def is_present(name: str) -> bool:
     return False
 
 
+def remove_unused(made_before: float) -> None:
+    for entry in os.scandir(folder) if os.path.isdir(folder := paths.state(FOLDER)) else ():
+        if entry.name.endswith(".lock") and entry.stat().st_mtime < made_before:
+            with open(entry.path, "rb") as lock:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    os.unlink(entry.path)
+                    os.unlink(entry.path.removesuffix(".lock"))
+                except (BlockingIOError, FileNotFoundError):
+                    pass  # it is in use, or it is a presence and has no pipe
+
+
 def _lock(name: str, how: int) -> int:
     os.makedirs(paths.state(FOLDER), mode=0o700, exist_ok=True)
     lock = os.open(_path(name) + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
