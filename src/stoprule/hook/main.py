@@ -1,13 +1,13 @@
 """The hook's entry point and its one fail-open boundary. Installed guards call `main`, so it keeps this name."""
 
 import gc
-import json
 import os
 import sys
 
 from stoprule import limits
 from stoprule.config.settings import switched_off
 from stoprule.errors import BadInput, Refusal
+from stoprule.light import json
 from stoprule.record import Any
 
 
@@ -17,6 +17,8 @@ def main() -> None:
     try:
         if not switched_off():
             _answer_stdin(sys.argv[1:])
+    except BrokenPipeError:
+        pass  # the host has gone
     except BaseException as error:
         record_fault(error)
     finally:
