@@ -1,5 +1,7 @@
 """Phases, fix rounds, a check's limits, and child runs."""
 
+import json
+import signal
 import subprocess
 import sys
 
@@ -158,3 +160,21 @@ def test_a_file_that_git_status_hides_or_fails_on_is_never_taken_for_committed(w
     world.run(["sh", "-c", f"touch fixture; {hide}"])
     a.stoprule("run", "done")
     assert (world.status()["state"], world.status()["verified"]) == ("done", False)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("command", [["run", "done"], ["hook"]], ids=" ".join)
+def test_a_signal_ends_the_check_that_a_command_or_the_hook_is_running(bare, command, number):
+    a = bare.session("session-a")
+    a.stoprule(
+        "run", "start", "login", "--check", "test ! -e ../armed || { echo $$ >../pipe; exec tail -f /dev/null; }"
+    )
+    stop = json.dumps({"hook_event_name": "Stop", "session_id": a.key, "cwd": str(a.cwd)})
+    bare.run(["sh", "-c", "touch ../armed; mkfifo ../pipe"]), bare.commit()
+    bare.stoprule("hook", stdin=stop), bare.stoprule("hook", stdin=stop)
+    argv = [sys.executable, "-m", "stoprule", *command]
+    with subprocess.Popen(argv, cwd=a.cwd, env=bare.env, stdin=subprocess.PIPE, text=True) as process:
+        process.stdin.write(stop), process.stdin.close()
+        check = (bare.home / "pipe").read_text().strip()
+        process.send_signal(number)
+    assert not bare.is_alive(check)

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import contextlib
-import signal
 from typing import Any
 
 import click
@@ -44,7 +43,6 @@ run_argument = click.argument("positional", metavar="[NAME]", required=False)
 @click.group("run")
 def group() -> None:
     """Start, steer and finish a piece of unattended work."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a check's process group is ended with us
 
 
 @group.command()

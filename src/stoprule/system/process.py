@@ -8,8 +8,9 @@ import select
 import signal
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -47,7 +48,7 @@ def run(
             echo(chunk)
         return bool(chunk)
 
-    with child:
+    with child, _interruptible():
         deadline = time.monotonic() + seconds
         try:
             # Wait for the command, not for its pipe: a child that it left behind can hold that open for ever.
@@ -63,6 +64,20 @@ def run(
         while read(0) and time.monotonic() < deadline:
             pass
     return Ended(code, safe(tail.decode(errors="replace"))[-TAIL:].strip())
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """A signal that would kill us on the spot, and leave the command running, interrupts as Ctrl-C does."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def end_group(group: int, grace: float = 2.0, leader: subprocess.Popen[Any] | None = None) -> None:
