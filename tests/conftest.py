@@ -1,12 +1,15 @@
 import contextlib
 import json
 import os
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from stoprule.cli.main import stoprule
+from stoprule.service.outbox import NotifierProcess
 from stoprule.testing.stage import Stage, StagedSession
 
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
@@ -19,6 +22,21 @@ def _unreachable_home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _no_notifier_left(tmp_path, _unreachable_home):
+    """The config goes first, so that a notifier which is only just starting finds nothing to do."""
+    yield
+    for config in [*tmp_path.glob("**/config.toml")]:
+        with contextlib.suppress(OSError):
+            config.rename(config.with_suffix(".ended"))
+    for file in [*tmp_path.glob("**/notifier.json")]:
+        with contextlib.suppress(OSError):
+            notifier = json.loads(file.read_text())
+            command = subprocess.run(["ps", "-ww", "-o", "args=", "-p", str(notifier["pid"])], capture_output=True)
+            if notifier["network"] == NotifierProcess.this().network and b"notify.notifier" in command.stdout:
+                os.kill(notifier["pid"], signal.SIGKILL)  # the id of one from a test's own namespace means nothing here
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,9 @@ def helps(command, name, parent=None):
 
 
 def default(key):
-    value = reduce(lambda table, name: table and table.get(name), key.split("."), Settings().fields())
+    value = reduce(
+        lambda table, name: table and table.get(name), key.removeprefix("notify.").split("."), Settings().fields()
+    )
     return "" if value in (None, [], {}) else f"`{json.dumps(value)}`"
 
 

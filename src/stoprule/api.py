@@ -45,7 +45,7 @@ def status(folder: str | os.PathLike[str] = ".") -> dict[str, list[dict[str, Any
     """The runs, blockers and holds of the project that holds `folder`, as `stoprule status --json` gives them."""
     with closing(Store()) as store:
         catch_up(store)
-        outbox.send_in_background(store)
+        outbox.wake_notifier(store)
         return standing(store, git.locate(os.fspath(folder)).project)
 
 

@@ -80,7 +80,7 @@ def test_a_retry_skips_the_targets_that_have_it(world, server):
     world.configure(f'[notify]\nurls = ["{server.url}"]\ncommand = "test -e ready"', user=True)
     with Store() as store:
         store.save(Note(event="done", project="shop", title="Done", body="All green."))
-    sender.send_due(store)
+    sender.flush(store)
     (world.home / "ready").touch()
     assert world.stoprule("notify", "--retry").returncode == 0
     assert (server.inbox.qsize(), settled(2)[0].state) == (1, "sent")

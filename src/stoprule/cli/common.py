@@ -46,7 +46,7 @@ def open_store() -> Store:
     catch_up(store)
     context = click.get_current_context()
     context.call_on_close(store.close)
-    context.call_on_close(lambda: outbox.send_in_background(store))
+    context.call_on_close(lambda: outbox.wake_notifier(store))
     return store
 
 

@@ -22,13 +22,14 @@ from stoprule.headless.parking import take_over
 from stoprule.headless.runner import Runner
 from stoprule.headless.supervisor import supervise
 from stoprule.messages.commands import CHECKS_FIXED
+from stoprule.messages.notes import NOBODY
 from stoprule.messages.plans import warnings
 from stoprule.notify import sender
 from stoprule.record import replace
 from stoprule.service.status import hold_json, morning_summary, run_json
 from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
-from stoprule.system import git
+from stoprule.system import git, paths
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed
 
@@ -114,6 +115,8 @@ def headless(
     with watching(as_json) as view, supervise(store, view, name, request, config) as supervisor:
         run = supervisor.change(lambda run: on_terms(with_plan(run, plan), config.keep_going, config.max_unit_sessions))
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
+        if not config.notifies:
+            view.tell(NOBODY.format(paths.user_config()), warning=True)
         if request.asks_for_other_checks(run):
             view.tell(CHECKS_FIXED, warning=True)
         for warning in warnings(plan) if plan else []:

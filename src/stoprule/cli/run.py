@@ -25,12 +25,13 @@ from stoprule.core.records import CAUSES, Cause, Run
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
 from stoprule.messages.commands import opening, what_follows
+from stoprule.messages.notes import NOBODY
 from stoprule.messages.parking import will_park
 from stoprule.messages.run import resume_command
-from stoprule.service import answers, checks, gates, github, runs, wake
+from stoprule.service import answers, checks, gates, github, outbox, runs, wake
 from stoprule.service.status import run_json
 from stoprule.store.db import Store
-from stoprule.system import bell, process
+from stoprule.system import bell, paths, process
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
 
@@ -228,6 +229,8 @@ def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest,
     lines += what_follows(
         run, mode, by_agent=bool(request.session), heard=not request.session and f"session {run.owner}" in store.heard
     )
+    if not outbox.has_targets():
+        lines.append(NOBODY.format(paths.user_config()))
     _report(store, run, as_json, *lines)
 
 

@@ -163,7 +163,7 @@ def status(name: str | None, watch: bool, as_line: bool, everywhere: bool, as_js
             time.sleep(_REDRAW)
             store.refresh()
             catch_up(store)
-            outbox.send_in_background(store)
+            outbox.wake_notifier(store)
 
 
 def _troubles() -> Iterator[str]:

@@ -8,7 +8,7 @@ import tomllib
 from typing import Any
 
 from stoprule import limits
-from stoprule.config.schema import KEYS
+from stoprule.config.schema import KEYS, is_ntfy
 from stoprule.detect.prose import RULE_NAMES
 from stoprule.errors import BadInput
 from stoprule.system import paths, textfile
@@ -33,6 +33,7 @@ def read_file(path: str) -> dict[str, Any]:
     try:
         _check_table(document, "")
         _check_detector(document.get("detector", {}))
+        _check_reply(document.get("notify", {}))
         _check_phases(document.get("phases", []), list(document.get("checks", {})))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
@@ -45,7 +46,9 @@ def read_settings(path: str, is_users: bool) -> dict[str, Any]:
     if "notify" in document:
         if not is_users:
             raise BadInput(f"{path}: `notify` is each user's own setting; move it to {paths.user_config()}.")
-        document["notifies"] = any(document.pop("notify").values())
+        notify = document.pop("notify")
+        document["notifies"] = bool(notify.get("urls") or notify.get("command"))
+        document |= {key: notify[key] for key in ("silence_minutes",) if key in notify}
     detector = document.pop("detector", {})
     return {**document, "rules_off": detector.get("off", []), "rules": detector.get("rules", [])}
 
@@ -83,6 +86,12 @@ def _check_detector(detector: dict[str, Any]) -> None:
     for rule in detector.get("rules", []):
         if fault := pattern_fault(rule["pattern"]):
             raise BadInput(f"the `pattern` of detector rule `{rule['name']}` is refused: {fault}; rewrite it.")
+
+
+def _check_reply(notify: dict[str, Any]) -> None:
+    topic = notify.get("reply", "").strip().rstrip("/").rpartition("/")[2]
+    if topic and any(topic in re.split(r"[/@?&=,]", url.strip())[1:] for url in notify.get("urls", []) if is_ntfy(url)):
+        raise BadInput("`notify.reply` is a topic of `notify.urls`, so a code would answer itself; use another topic.")
 
 
 def _check_phases(phases: list[dict[str, Any]], checks: list[str]) -> None:

@@ -43,6 +43,19 @@ def is_phase(value: Any) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"\w[\w.-]{0,59}", value)) and value != "done"
 
 
+def is_ntfy(url: str) -> bool:
+    """Whether Apprise sends this URL to ntfy."""
+    return bool(re.match(r"(?i)\s*(ntfys?://|https?://ntfy\.sh/)", url))
+
+
+def is_topic(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"(?a)https?://[\w.:\[\]-]+(/[\w-]{1,64})+/?", value.strip()))
+
+
+def is_token(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[!-~]+", value.strip()))
+
+
 TEXT = "text in quotes"
 AMOUNT = "a number above 0"
 TIME = 'a length of time in quotes, such as "90s", "20m" or "8h"'
@@ -113,5 +126,15 @@ KEYS = {
     "notify.urls": Key("a list of URLs in quotes", is_texts, "Apprise URLs to notify. User's config only."),
     "notify.command": Key(
         "a command in quotes", is_text, "A command that gets each notification as JSON on stdin. User's config only."
+    ),
+    "notify.silence_minutes": Key(AMOUNT, is_amount, "How long a run may show no life before you are told."),
+    "notify.reply": Key(
+        'an ntfy topic\'s URL with no login, such as "https://ntfy.example.com/my-replies"',
+        is_topic,
+        "Where answers from a phone arrive. Not a topic of `notify.urls`.",
+    ),
+    "notify.reply_token": Key("a token in quotes", is_token, "The write-only token that each button carries."),
+    "notify.read_token": Key(
+        "a token in quotes", is_token, "What stoprule reads that topic with, if not the login in `notify.urls`."
     ),
 }

@@ -33,7 +33,12 @@ class Settings(Record):
     rules_off: list[str] = []
     rules: list[dict[str, str]] = []
     fixes: list[dict[str, str]] = []
+    silence_minutes: float = 60
     notifies: bool = False  # where to is read at delivery, so that no secret URL is copied into the cache
+
+    @property
+    def needs_notifier(self) -> bool:
+        return self.notifies
 
     @property
     def off(self) -> bool:

@@ -42,6 +42,7 @@ class HostEvent(Record):
     agent: str | None = None  # the helper in which the event happened; None in the coordinator
     audible: bool = False  # context given in answer reaches the coordinator
     attended: bool = False  # the host says that the session is interactive
+    transcript: str | None = None
     text: str = ""
 
     helper: str = ""

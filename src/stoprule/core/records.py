@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 RunState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
 Cause = Literal["code", "decision", "environment", "platform"]
 Resource = Literal["minutes", "starts", "dollars", "reruns"]
-Idleness = Literal["api_failure", "permission_prompt", "bad_config"]
+Idleness = Literal["api_failure", "permission_prompt", "bad_config", "silent"]
 CheckState = Literal["green", "red", "pending", "not_measured"]
 UnitKind = Literal["item", "heading"]
 HelperMode = Literal["foreground", "background", "teammate"]
@@ -229,6 +229,9 @@ class Session(Stored):
     typed: float = 0.0  # when a person last typed there, as far as the hook has seen
     handed_back: float = 0.0  # when its agent last stopped or escalated
     scheduled: list[str] = []  # digests of the prompts that it has scheduled for itself
+    heard: float = 0.0  # its last event; this and the next two are kept only for the notifier
+    transcripts: list[str] = []  # the files in which the host writes down its work and its helpers'
+    seeks_transcript: bool = False  # it has a run, and no event has named such a file yet
     deliveries: dict[str, dict[str, int]] = {}  # how often each registration has brought each recent payload
     calls: dict[str, int] = {}  # for each recent call that starts a helper, the last fire before it
 
@@ -354,6 +357,9 @@ class Note(Stored):
     state: Literal["queued", "sent", "abandoned", "cancelled"] = "queued"
     due: float = 0.0
     tries: int = 0
+    codes: list[str] = []  # hashes of the one-time codes that it has carried
+    replies: list[str] = []  # the ids of the messages that came back with one
+    is_answered: bool = False
     reached: list[str] = []  # digests of the targets that have it
     error: str | None = None
 

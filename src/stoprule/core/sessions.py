@@ -10,6 +10,7 @@ _MAIL = 20  # lines kept for a session that is not listening
 _PAYLOADS = 12
 _CALLS = 50
 _REPORTS = 20
+_TRANSCRIPTS = 20
 
 
 def post(session: Session, line: str, is_answer: bool = False, wakes: bool = False) -> Session:
@@ -71,6 +72,15 @@ def payload_arrived(session: Session, via: str, digest: str) -> tuple[Session, b
     count = max(counts.get(via, 0) + 1, handled)
     others = [entry for entry in session.deliveries.items() if entry[0] != digest][1 - _PAYLOADS :]
     return replace(session, deliveries=dict(others) | {digest: counts | {via: count}}), count > handled
+
+
+def heard_from(session: Session, transcript: str | None, now: float) -> Session:
+    known = [each for each in session.transcripts if each != transcript] + ([transcript] if transcript else [])
+    return replace(session, heard=now, transcripts=known[-_TRANSCRIPTS:], seeks_transcript=False)
+
+
+def took_a_run(session: Session) -> Session:
+    return replace(session, seeks_transcript=not session.transcripts)
 
 
 def call_began(session: Session, call: str | None, last_fire: int) -> Session:

@@ -53,7 +53,7 @@ def _reap() -> None:
 
     with Store(patience=15) as store:
         pause_abandoned(store)
-    outbox.send_in_background(store)
+    outbox.wake_notifier(store)
 
 
 if __name__ == "__main__":

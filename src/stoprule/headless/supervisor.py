@@ -53,7 +53,7 @@ class Supervisor:
             with store:
                 effects.sync_clock(store, store.runs[self.key])
             self.booked = store.now
-            outbox.send_in_background(store)
+            outbox.wake_notifier(store)
         run = store.runs[self.key]
         if doing is not None:
             self.view.show(store, run, doing)
@@ -128,7 +128,7 @@ class Supervisor:
             while (run := self.look("waiting for an answer")).runner == self.session and runs.awaits_an_answer(run):
                 if (left := deadline - time.monotonic()) <= 0:
                     return
-                outbox.send_in_background(self.store)
+                outbox.wake_notifier(self.store)
                 bell.wait(min(left, HEARTBEAT))
 
     def goes_on(self) -> bool:

@@ -59,9 +59,10 @@ def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = 
         from stoprule.service.sessions import on_idle
 
         on_idle(caller, "bad_config", str(error))
+        _wake_notifier(store)
         raise
     store.observing, reply = caller.settings.mode == "observe", Reply()
-    if caller.settings.off or not first.session.strip() or (via and not _is_new(caller, via, digest)):
+    if caller.settings.off or not first.session.strip() or not _is_new(caller, first, via, digest):
         return reply
     for event in events:
         is_whole = not (event.unsigned_at or event.mode or not event.final)
@@ -73,14 +74,28 @@ def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = 
         with store:
             news = tagged(deliver_news(caller, at_a_stop=False))
         reply = replace(reply, context="\n".join(filter(None, [reply.context, news])) or None)
+    if caller.settings.needs_notifier:
+        _wake_notifier(store)
     return Reply() if store.observing else reply
 
 
-def _is_new(caller: Caller, via: str, digest: str) -> bool:
+def _is_new(caller: Caller, event: HostEvent, via: str, digest: str) -> bool:
+    if not (via or caller.settings.notifies):
+        return True
     with caller.store as store:
-        session, is_new = sessions.payload_arrived(store.sessions.or_new(caller.session), via, digest)
-        apply(store, session)
+        session = store.sessions.or_new(caller.session)
+        session, is_new = sessions.payload_arrived(session, via, digest) if via else (session, True)
+        apply(store, sessions.heard_from(session, event.transcript, store.now) if caller.settings.notifies else session)
     return is_new
+
+
+def _wake_notifier(store: Store) -> None:
+    from stoprule.service import outbox
+
+    try:
+        outbox.wake_notifier(store, from_the_hook=True)
+    except OSError:
+        pass  # the verdict stands, and the next event tries again
 
 
 def _use_case(caller: Caller, event: HostEvent) -> Reply | None:

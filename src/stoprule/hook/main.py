@@ -6,6 +6,7 @@ import sys
 
 from stoprule import limits
 from stoprule.config.settings import switched_off
+from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput, Refusal
 from stoprule.light import json
 from stoprule.record import Any
@@ -47,21 +48,39 @@ def answer(
     adapter = hosts.adapter(host)
     if not (events := adapter.parse(payload)):
         return {}
-    if is_last and events[0].kind == "stop":
-        git.expect_head(events[0].cwd)
+    try:
+        if is_last and events[0].kind == "stop":
+            git.expect_head(events[0].cwd)
+        return adapter.render(payload, _handle(events, via, data, is_last))
+    except Exception as error:
+        _tell_of(error, events[0])
+        raise
+
+
+def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Reply:
     from stoprule.hook.dispatch import handle
     from stoprule.store.db import Store
     from stoprule.text import digest
 
     store = Store(patience=2)
     try:
-        return adapter.render(payload, handle(store, events, via, digest(data.strip())))
+        return handle(store, events, via, digest(data.strip()))
     finally:
-        if store.notes.queued():
-            from stoprule.service import outbox
-
-            outbox.send_in_background(store)
         store.abandon() if is_last else store.close()
+
+
+def _tell_of(error: Exception, event: HostEvent) -> None:
+    """A run's owner is being let go. A config error has a notification of its own."""
+    from stoprule.detect.redact import safe
+    from stoprule.service import outbox
+    from stoprule.store import markers
+
+    if not isinstance(error, BadInput) and markers.stops_matter(event.session):
+        outbox.tell_of_a_fault(event.session, event.cwd, safe(_described(error))[:600], event.kind == "stop")
+
+
+def _described(error: BaseException) -> str:
+    return str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
@@ -77,9 +96,8 @@ def _options(arguments: list[str]) -> dict[str, str]:
 def record_fault(error: BaseException) -> None:
     from stoprule.store import faults
 
-    text = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
     try:
-        faults.record(text)
+        faults.record(_described(error))
         if faults.is_damage(error):
             faults.set_aside()
     except OSError:

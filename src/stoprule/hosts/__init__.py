@@ -94,5 +94,15 @@ def calling_session() -> str | None:
     return (host.shell_session() if host else None) or os.environ.get(SESSION_VARIABLE, "").strip() or None
 
 
+def in_a_sandbox() -> bool:
+    """Whether this command is run by an agent whose shell is sandboxed, as far as its host lets that be seen."""
+    if any(map(os.environ.get, ("SANDBOX_RUNTIME", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"))):
+        return True
+    from stoprule.system import git
+
+    host, switches = calling_host(), (("sandbox", "enabled"), ("security", "toolSandboxing"))
+    return host is not None and any(host.setting(git.locate(".").root, *keys) for keys in switches)
+
+
 def _unknown(host: str) -> BadInput:
     return BadInput(f"There is no host {host!r}; use one of {', '.join(NAMES)}.")

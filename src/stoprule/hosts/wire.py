@@ -26,6 +26,7 @@ def events(
     if name not in readers:
         raise BadInput(f"The hook does not handle the event {name!r}; run `stoprule doctor --fix`.")
     common: Payload = {"session": session or "", "cwd": payload.get("cwd") or os.getcwd(), "agent": agent or None}
+    common["transcript"] = payload.get("transcript_path") or payload.get("transcriptPath")
     return [HostEvent(**common, audible=audible and not agent, **fields) for fields in readers[name](payload)]
 
 

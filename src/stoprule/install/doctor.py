@@ -23,7 +23,7 @@ from stoprule.hosts.registration import Setup
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
-from stoprule.service import github
+from stoprule.service import github, outbox
 from stoprule.store import faults
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
@@ -209,6 +209,9 @@ def _store() -> Iterator[Observation]:
         yield Observation("store", "problem", "the marker files do not match the database", FIX, _rebuild_markers)
     for folder in faults.set_aside_so_far():
         yield Observation("store", "warning", f"a damaged store was set aside in {folder}", "move it away once seen")
+    if not outbox.has_targets(if_unreadable=True):
+        fix = f"add `urls` under [notify] in {paths.user_config()}"
+        yield Observation("notifications", "warning", "nobody will be notified if a run needs a person", fix)
     if failed:
         text = f"{len(failed)} not delivered; the last, {failed[-1].title!r}, failed with {failed[-1].error}"
         yield Observation(

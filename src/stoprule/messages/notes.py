@@ -11,6 +11,7 @@ from stoprule.record import replace
 from stoprule.text import listed, quoted
 
 _TIME_TO_BACK_OFF = 15  # seconds in which a waiter, if there is one, takes over and cancels the note
+NOBODY = "Nobody will be notified if a run needs a person; to change that, add `urls` under [notify] in {}."
 TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets to react to a notice
 
 
@@ -32,6 +33,12 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "owner_gone", "lost its owner", "Its session ended, and the run is unfinished.")
         case events.RunnerLeft(run=run, abandoned=True):
             return _of_run(run, "owner_gone", "lost its runner", "Its runner was killed, and the run is unfinished.")
+        case events.RunIdle(kind="silent", run=run):
+            why = "Its host may have been killed, or a helper may hang." if run.owner else "No session owns it."
+            return _of_run(run, "silent", "has gone silent", f"It has shown {event.text}. {why} {_where(run)}")
+        case events.RunIdle(kind="permission_prompt", run=run, is_news=True):
+            body = f"It met {event.text}, which can be answered only in its terminal. {_where(run)}"
+            return _of_run(run, "permission_prompt", "needs a nudge", body)
         case events.RunIdle(run=run, is_news=True):
             body = f"Its session {run.owner} met {event.text}. If it sits idle, go to it, or resume the run in another."
             return replace(
@@ -58,6 +65,42 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
 def trial(project: str) -> Note:
     body = "Notifications reach you here."
     return Note(event="test", project=project, title="stoprule test", body=body, command="stoprule status")
+
+
+def hook_fault(project: str, session: str, fault: str) -> Note:
+    body = f"The hook failed in session {session}, so nothing keeps that at work. The fault: {fault}"
+    return Note(event="hook_fault", project=project, title="the hook has failed", body=body, command="stoprule doctor")
+
+
+def how_to_reply(code: str, url: str) -> str:
+    return f"Or send this to the topic {url.rstrip('/').rpartition('/')[2]}: {code} YOUR ANSWER"
+
+
+def reply_taken(asked: Note, text: str, heard: bool, runs: list[Run]) -> Note:
+    stuck = next((run for run in runs if run.state == "escalated"), None)
+    if heard and not stuck:
+        return _reply(asked, "your answer was delivered", f"{quoted(text)} The work goes on.")
+    what = f"The run still needs you: {stuck.reason}" if stuck else "No idle session was there to wake."
+    command = "stoprule status" if stuck or not runs else resume_command(runs[0])
+    return replace(_reply(asked, "your answer is on record", f"{quoted(text)} {what}"), command=command)
+
+
+def reply_refused(asked: Note, why: str) -> Note:
+    return _reply(asked, "your reply changed nothing", why)
+
+
+def replies_unheard(error: str) -> Note:
+    body = f"The server refuses to show the reply topic ({error}). Answer at a terminal, and check `notify.read_token`."
+    return Note(event="reply", project="", title="replies cannot be read", body=body, command="stoprule notify")
+
+
+def _reply(asked: Note, news: str, body: str) -> Note:
+    subject = asked.about if asked.event == "hold" else f"run {asked.run}"
+    return Note(event="reply", project=asked.project, run=asked.run, title=f"{subject}: {news}", body=body)
+
+
+def _where(run: Run) -> str:
+    return f"Go to session {run.owner}, in {run.place.checkout}." if run.owner else f"It is in {run.place.checkout}."
 
 
 def _of_run(run: Run, event: str, news: str, body: str, command: str | None = None) -> Note:

@@ -1,53 +1,57 @@
-"""The detached process that sends queued notes. One that fails is tried again at a later event."""
+"""Sends the queued notes. One that fails is tried again, with growing pauses."""
 
-import time
+import fcntl
 
 from stoprule.core import notes
 from stoprule.core.records import Note
-from stoprule.notify.targets import SECONDS, Target, configured
+from stoprule.notify import Wait, replies, targets
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
+from stoprule.system import paths
 
 
-def send_due(store: Store) -> None:
-    targets = configured()
-    for note in _claim(store, len(targets)):
-        errors = {target.key: _try(target, note) for target in targets if target.key not in note.reached}
-        with store:
-            apply(store, notes.tried(store.notes[note.id], errors, store.now))
+class Sender:
+    is_new = True
+
+    def step(self, store: Store) -> Wait | None:
+        if self.is_new:  # what the last notifier could not send, this one may
+            _make_due(store, [note for note in store.notes.queued() if note.error])
+            self.is_new = False
+        if flush(store):
+            return Wait(until=store.now)  # a code may have gone out, and its reply has to be listened for
+        return Wait(until=min(note.due for note in queued)) if (queued := store.notes.queued()) else None
+
+
+def flush(store: Store) -> bool:
+    """Send what is due, once any other sender has finished. Returns whether there was anything."""
+    store.refresh()
+    if not outbox.due(store):
+        return False
+    with open(paths.state("sending.lock"), "ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        config = targets.configured()
+        for key in [note.id for note in outbox.due(store)]:
+            if (note := store.notes[key]).state == "queued":
+                _send(store, note, config)
+    return True
 
 
 def retry(store: Store) -> list[Note]:
     """Send the notes that failed, and return them as they stand then."""
-    with store:
-        failed = store.notes.failed()
-        apply(store, *(notes.due_at(note, 0) for note in failed))
-    send_due(store)
+    _make_due(store, failed := store.notes.failed())
+    flush(store)
     return [store.notes[note.id] for note in failed]
 
 
-def flush(store: Store) -> None:
-    """Send now, and wait for other senders: a CI job's processes all end with its last command."""
-    store.refresh()
-    if outbox.due(store):
-        send_due(store)
-    deadline = time.monotonic() + SECONDS
-    while any(not note.tries for note in store.notes.queued()) and time.monotonic() < deadline:
-        time.sleep(0.1)
+def _make_due(store: Store, failed: list[Note]) -> None:
+    if failed:
+        with store:
+            apply(store, *(notes.due_at(store.notes[note.id], 0) for note in failed))
 
 
-def _claim(store: Store, targets: int) -> list[Note]:
-    """Put the due notes out of other senders' reach for as long as this one can take."""
+def _send(store: Store, note: Note, config: targets.NotifyConfig) -> None:
+    waiting = [each for each in config.targets if each.key not in note.reached and each.takes(note)]
+    offer = replies.offer(store, note, config) if any(each.is_ntfy for each in waiting) else None
+    errors = {each.key: (error := each.send(note, offer)) and f"{each.name}: {error}" for each in waiting}
     with store:
-        due = outbox.due(store)
-        apply(store, *(notes.due_at(note, store.now + (SECONDS + 5) * targets * len(due)) for note in due))
-    return due
-
-
-def _try(target: Target, note: Note) -> str | None:
-    error = target.send(note)
-    return error and f"{target.name}: {error}"
-
-
-if __name__ == "__main__":
-    send_due(Store())
+        apply(store, notes.tried(store.notes[note.id], errors, store.now))

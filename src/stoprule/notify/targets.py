@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
+import bisect
 import json
 import logging
 import os
+import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from urllib.parse import quote
 
 from stoprule.config.read import read_file
+from stoprule.config.schema import is_ntfy
 from stoprule.core.records import Note
 from stoprule.system import paths, process
 from stoprule.text import digest, short
 
 SECONDS = 20
+_NTFY_BYTES = 4000  # the server takes 4,096, and makes an attachment of anything longer
+_MENTION = re.compile(r"@(?=everyone|here)|(?<!\w)@(?=\w)|<(?=[!@#])")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """How a note can be answered from a phone."""
+
+    line: str
+    buttons: list[dict[str, object]]  # ntfy's actions
 
 
 @dataclass(frozen=True)
@@ -26,33 +41,60 @@ class Target:
     def key(self) -> str:
         return digest(f"{self.command}{self.url}".encode())
 
-    def send(self, note: Note) -> str | None:
+    @property
+    def is_ntfy(self) -> bool:
+        return is_ntfy(self.url or "")
+
+    def takes(self, note: Note) -> bool:
+        """What became of a reply goes only to where replies come from."""
+        return self.is_ntfy or note.event != "reply"
+
+    def send(self, note: Note, offer: Offer | None = None) -> str | None:
         """Returns what went wrong, if anything did."""
+        message = {field: getattr(note, field) for field in ("event", "project", "run", "title", "body", "command")}
         if self.command:
-            argv, message = ["sh", "-c", self.command], as_json(note)
+            argv = ["sh", "-c", self.command]
         else:
-            argv, message = [sys.executable, "-P", "-m", "stoprule.notify.targets"], as_apprise(note, self.url)
+            argv = [sys.executable, "-P", "-m", "stoprule.notify.targets"]
+            message = {"url": self.url, "note": message, "offer": asdict(offer) if offer and self.is_ntfy else None}
         ended = process.run(argv, os.path.expanduser("~"), SECONDS, json.dumps(message))
         if ended.code is None:
             return f"no answer in {SECONDS} seconds"
         return (short(ended.output) or f"exit code {ended.code}") if ended.code else None
 
 
-def configured() -> list[Target]:
+@dataclass(frozen=True)
+class NotifyConfig:
+    targets: list[Target]
+    reply: str | None = None
+    reply_token: str | None = None
+    read_token: str | None = None
+
+
+def configured() -> NotifyConfig:
     notify = read_file(path).get("notify", {}) if os.path.exists(path := paths.user_config()) else {}
     urls = enumerate(notify.get("urls", []), 1)
     targets = [Target(f"URL {number} ({_scheme(url)})", url=url) for number, url in urls]
-    return [*targets, Target("the command", command=notify["command"])] if "command" in notify else targets
+    targets += [Target("the command", command=notify["command"])] if "command" in notify else []
+    return NotifyConfig(
+        targets, *(notify.get(key, "").strip() or None for key in ("reply", "reply_token", "read_token"))
+    )
 
 
-def as_json(note: Note) -> dict[str, object]:
-    return {field: getattr(note, field) for field in ("event", "project", "run", "title", "body", "command")}
+def fitted(note: Note, reply: str, fits: Callable[[str], bool]) -> tuple[str, str]:
+    """A title and a body that fit together. The way to answer is kept, at the cost of the text and then of the rest."""
 
+    def whole(kept: int) -> tuple[str, str]:
+        title, place, text = parts[0][:kept], parts[1][: max(0, kept - len(parts[0]))], parts[2]
+        if (room := kept - len(parts[0]) - len(parts[1])) < len(text):
+            text = text[:room].rstrip() + "…" if room > 0 else ""
+        return title, "\n".join(filter(None, [text, place, note.command, reply]))
 
-def as_apprise(note: Note, url: str | None) -> dict[str, object]:
-    lines = [note.body, f"Project: {note.project}", note.run and f"Run: {note.run}", note.command]
-    title = f"{os.path.basename(note.project)}: {note.title}"
-    return {"url": url, "title": title, "body": "\n".join(filter(None, lines))}
+    title = f"{os.path.basename(note.project) or 'stoprule'}: {note.title}"
+    place = "\n".join(filter(None, [note.project and f"Project: {note.project}", note.run and f"Run: {note.run}"]))
+    parts = [_MENTION.sub("\\g<0>\u200b", part) for part in (title, place, note.body)]  # so that it calls nobody
+    lengths = range(1, sum(map(len, parts)) + 1)
+    return whole(bisect.bisect(lengths, False, key=lambda kept: not fits("\r\n".join(whole(kept)))))
 
 
 def _scheme(url: str) -> str:
@@ -60,15 +102,29 @@ def _scheme(url: str) -> str:
 
 
 def _send_by_apprise() -> None:
-    """The message comes as JSON on stdin, so that the URL's secret stays out of the process list."""
+    """The message comes as JSON on stdin, so that the URL's secret and the code stay out of the process list."""
     import apprise
 
     message = json.load(sys.stdin)
+    url, offer = message["url"], Offer(**message["offer"] or {"line": "", "buttons": []})
+    if offer.buttons:
+        actions = json.dumps(offer.buttons).replace("%", r"\u0025")  # Apprise decodes this parameter twice
+        url += f"{'&' if '?' in url else '?'}actions={quote(actions, safe='')}"
     sender = apprise.Apprise()
-    if not sender.add(message["url"]):
+    if not sender.add(url):
         sys.exit("Apprise does not understand this URL")
+    service = next(iter(sender))
+
+    def fits(text: str) -> bool:
+        if is_ntfy(url):
+            return len(json.dumps(text)) <= _NTFY_BYTES  # Apprise measures it with every escape
+        return bool(len(text.encode()) <= service.body_maxlen)
+
+    title, body = fitted(Note(**message["note"]), offer.line, fits)
+    if service.body_max_line_count:  # Apprise would drop the last lines, and the command with them
+        body = " ".join(body.split())
     logging.basicConfig(level=logging.WARNING, format="%(message)s")  # Apprise gives its reasons only in its log
-    if not sender.notify(title=message["title"], body=message["body"], body_format=apprise.NotifyFormat.TEXT):
+    if not sender.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT):
         sys.exit(1)
 
 

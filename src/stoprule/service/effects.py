@@ -38,6 +38,8 @@ def follow(store: Store, event: Event) -> None:
         case events.RunTaken(run=run):
             sync_clock(store, run)
             apply(store, *holds.brought_along(store.holds.open(), run))
+            if run.owner and not run.runner and outbox.has_targets():
+                apply(store, sessions.took_a_run(store.sessions.or_new(run.owner)))
         case events.RunReleased(run=run) | events.RunnerLeft(run=run):
             sync_clock(store, run)
         case events.CiRerun(run=run):

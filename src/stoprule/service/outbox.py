@@ -1,22 +1,62 @@
-"""Queues notifications, and starts the process that sends them."""
+"""Queues notifications, and wakes or starts the notifier. A held stop comes through here, so it imports little."""
 
+from __future__ import annotations
+
+import os
 import sys
-from collections.abc import Callable
+import time
 
+from stoprule import hosts
 from stoprule.config import settings
-from stoprule.core import notes
-from stoprule.core.records import Note
+from stoprule.core.records import Hold, Note, Run
 from stoprule.errors import BadInput
+from stoprule.light import json
+from stoprule.record import Record
 from stoprule.service import apply
 from stoprule.store.db import Store
+from stoprule.system import bell, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+NOTIFIER = "notifier"  # its bell
+PID_FILE = "notifier.json"
+_FAULT_FILE = "hook-fault-told"
+_QUIET_AFTER_A_FAULT = 600  # seconds
+_AN_AGENTS = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "GIT_", hosts.SESSION_VARIABLE)
+
+
+class NotifierProcess(Record):
+    """What the pid file says. The notifier leaves as soon as that file is removed."""
+
+    pid: int
+    installed_at: int
+    network: str
+
+    @classmethod
+    def this(cls) -> NotifierProcess:
+        network = os.readlink(link) if os.path.islink(link := "/proc/self/ns/net") else ""
+        return cls(pid=os.getpid(), installed_at=os.stat(__file__).st_ctime_ns, network=network)
+
+    @classmethod
+    def running(cls) -> NotifierProcess | None:
+        try:
+            with open(paths.state(PID_FILE), "rb") as file:
+                return cls(**json.loads(file.read()))
+        except (OSError, ValueError):
+            return None
+
+
+def has_targets(if_unreadable: bool = False) -> bool:
+    try:
+        return settings.load().notifies
+    except BadInput:
+        return if_unreadable
 
 
 def queue(store: Store, note: Note) -> None:
-    try:
-        wanted = settings.load().notifies
-    except BadInput:
-        wanted = True  # keep the note until the config is mended
-    if wanted and not store.observing:
+    if has_targets(if_unreadable=True) and not store.observing:  # the note is kept until the config is mended
         store.save(note)
 
 
@@ -24,14 +64,105 @@ def due(store: Store) -> list[Note]:
     return [note for note in store.notes.queued() if note.due <= store.now]
 
 
-def send_in_background(store: Store) -> None:
-    """Call outside a transaction. The sender gets none of our streams, so no host waits for it."""
-    if due(store):
-        from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
-
-        command = [sys.executable, "-P", "-m", "stoprule.notify.sender"]
-        Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
-
-
 def cancel(store: Store, is_needless: Callable[[Note], bool]) -> None:
+    from stoprule.core import notes
+
     apply(store, *map(notes.cancelled, filter(is_needless, store.notes.queued())))
+
+
+def question(store: Store, note: Note) -> Hold | Run | None:
+    """The hold or the escalated run that the note asks about, for as long as that is open."""
+    from stoprule.core import notes
+
+    if note.event == "hold":
+        hold = store.holds.get(note.about.removeprefix("H"))
+        return hold if hold and hold.state == "open" else None
+    run = store.runs.get(note.about.removeprefix("run ")) if note.event == "escalated" else None
+    return run if run and notes.stands_for(note, run, store.notes.about(note.about)) else None
+
+
+def awaits_a_reply(store: Store) -> bool:
+    return any(question(store, note) for note in store.notes.with_codes())
+
+
+def silent_since(store: Store, run: Run, sign: float = 0.0) -> float | None:
+    """Since when the run has shown no life, given this last sign of it from outside the store. None if no matter."""
+    from stoprule.core import silence
+
+    if not silence.is_watched(run, store.runs.unfinished_children(run)):
+        return None
+    life = max(sign, run.updated, store.sessions.or_new(run.owner or "").heard)
+    return silence.untold_since(run, life, store.notes.about(f"run {run.id}") if run.nudge else [])
+
+
+def wake_notifier(store: Store, from_the_hook: bool = False) -> None:
+    """Call outside a transaction. Only the hook is known to run outside every sandbox, so its network wins."""
+    if bell.ring(NOTIFIER):
+        ours, its = NotifierProcess.this(), NotifierProcess.running()
+        if not (its and (ours.installed_at > its.installed_at or (from_the_hook and ours.network != its.network))):
+            return
+    elif not _has_work(store):
+        return
+    if from_the_hook or not hosts.in_a_sandbox():
+        if bell.ring(NOTIFIER):
+            dismiss_notifier()
+        start_notifier()
+
+
+def start_notifier() -> None:
+    _start("stoprule.notify.notifier")
+
+
+def dismiss_notifier() -> None:
+    try:
+        os.unlink(paths.state(PID_FILE))
+    except FileNotFoundError:
+        pass
+
+
+def tell_of_a_fault(session: str, folder: str, fault: str, is_a_stop: bool) -> None:
+    """It uses no database. Where not even a file's date can be kept, only a stop is told: no event follows that."""
+    path = paths.state(_FAULT_FILE)
+    is_recent = os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _QUIET_AFTER_A_FAULT
+    if is_recent or not has_targets():
+        return
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        os.utime(path)
+    except OSError:
+        if not is_a_stop:
+            return
+    _start("stoprule.notify.fault", session, os.path.abspath(folder), fault)
+
+
+def _has_work(store: Store) -> bool:
+    if not has_targets():
+        return False
+    from stoprule.core import silence
+
+    return bool(
+        store.notes.queued()
+        or any(run.runner or silent_since(store, run) for run in store.runs.unfinished())
+        or store.blockers.owned()
+        or any(map(silence.awaits_an_owner, store.blockers.open()))
+        or awaits_a_reply(store)
+    )
+
+
+def _start(module: str, *arguments: str) -> None:
+    """The process gets none of our streams, so no host waits for it, and nothing of an agent's session or folder."""
+    from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
+
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_AN_AGENTS)}
+    folders = ("STOPRULE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+    env |= {name: os.path.abspath(env[name]) for name in folders if env.get(name)}
+    home = os.path.expanduser("~")
+    Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        cwd=home if os.path.isdir(home) else "/",
+        env=env,
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        start_new_session=True,
+    )

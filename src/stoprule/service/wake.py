@@ -30,7 +30,7 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
             news = _news(caller)
             if not (deadline := None if news else _next_look(caller)):
                 bell.close()  # inside the transaction, so that the next waiter cannot find it taken
-        outbox.send_in_background(store)
+        outbox.wake_notifier(store)
         if not deadline:
             return inert(tagged([*news, USER_FIRST] if news and caller.run() else news)) or None
         if bell.wait(None if deadline == _NEVER else deadline - store.clock(), hang_up=host_pipe):

@@ -2,7 +2,7 @@
 
     open/SESSION     this session's stops matter
     watch/SESSION    its prompts, failures and end matter
-    mail/SESSION     something is waiting to be said to it, or its run is thought to be idle
+    mail/SESSION     something is waiting to be said to it, its run is thought to be idle, or its transcript is sought
     open/.unowned    a line for each run without an owner: ",TOLD,SESSIONS, CHECKOUT" (also in watch/)
     FOLDER/.all      a session's id cannot be a file name, so every session matters
 
@@ -27,7 +27,8 @@ FOLDERS = ("open", "watch", "mail")
 SPOOL = "spool"
 _UNOWNED = ".unowned"
 _SESSIONS = f"""
-    SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge')
+    SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge') IS NOT NULL
+        OR (SELECT json_extract(doc, '$.seeks_transcript') FROM sessions WHERE sessions.id = owner)
     FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
     UNION ALL SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
     UNION ALL SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
@@ -71,6 +72,10 @@ def present() -> dict[str, str]:
         for name in os.listdir(path) if os.path.isdir(path := paths.state(folder)) else ():
             found[f"{folder}/{name}"] = _read(f"{path}/{name}") if name == _UNOWNED else ""
     return found
+
+
+def stops_matter(session: str) -> bool:
+    return os.path.exists(paths.state("open", file_name(session)))
 
 
 def add_missing(db: sqlite3.Connection) -> bool:

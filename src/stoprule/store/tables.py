@@ -160,6 +160,9 @@ class BlockerTable(Table[Blocker]):
     def in_backlog(self, project: str, session: str | None, blocker: int | None) -> list[Blocker]:
         return self._where(_IN_BACKLOG, project=project, session=session, blocker=blocker)
 
+    def open(self) -> list[Blocker]:
+        return self._where("state = 'open'")
+
     def owned(self) -> list[Blocker]:
         return self._where("state = 'owned'")
 
@@ -217,6 +220,9 @@ class NoteTable(Table[Note]):
 
     def about(self, subject: str) -> list[Note]:
         return self._where("state != 'cancelled' AND json_extract(doc, '$.about') = ?", subject)
+
+    def with_codes(self) -> list[Note]:
+        return self._where("json_array_length(doc, '$.codes')")
 
     def failed(self, since: float = 0.0) -> list[Note]:
         return [note for note in self._where("state IN ('queued', 'abandoned') AND updated > ?", since) if note.error]

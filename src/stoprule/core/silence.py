@@ -1,0 +1,37 @@
+"""When work that shows no life is brought to a person. `life` is the moment of its last sign."""
+
+from stoprule.core import events
+from stoprule.core.change import Change
+from stoprule.core.records import LIVE, Blocker, Note, Run
+from stoprule.record import replace
+
+_NUDGES = ("api_failure", "permission_prompt", "bad_config")
+_SETTLING = 60  # seconds for which a host may still write down what made its session idle
+_NAP = 5  # seconds by which two clocks must part before it counts as sleep
+
+
+def is_watched(run: Run, children: list[Run]) -> bool:
+    """A runner watches its own run, a child is watched for its owner, and a session's end has been told already."""
+    is_on_a_child = not run.owner and any(child.owner and child.owner == run.left_by for child in children)
+    return (run.state in LIVE or bool(run.retry_at)) and not (run.runner or run.former_owner or is_on_a_child)
+
+
+def untold_since(run: Run, life: float, notes: list[Note]) -> float | None:
+    """When its silence began, or None if a person knows of it. `notes` are those about a run that needs a nudge."""
+    told_of_a_nudge = max((note.updated for note in notes if note.event in _NUDGES), default=0)
+    is_told = life <= max(run.nudged.get("silent", 0), told_of_a_nudge + _SETTLING)
+    return None if is_told else max(life, run.retry_at or 0)
+
+
+def fall_silent(run: Run, why: str, now: float) -> Change:
+    run = replace(run, nudge=why, nudged=run.nudged | {"silent": now}, reason=f"needs a nudge after {why}")
+    return Change(run, events.RunIdle(kind="silent", run=run, session=run.owner, text=why, is_news=True))
+
+
+def awaits_an_owner(blocker: Blocker) -> bool:
+    return blocker.state == "open" and blocker.declared and not blocker.told
+
+
+def awake_since(since: float, last_look: float, passed: float, awake: float) -> float:
+    """The earliest moment from which silence counts. Of the seconds `passed` since the last look, some were `awake`."""
+    return last_look + passed - awake if passed - awake > _NAP else since

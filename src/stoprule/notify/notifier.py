@@ -1,0 +1,97 @@
+"""The one background process. It sleeps until a job's next deadline or message, and exits when no job has either."""
+
+import json
+import os
+import time
+from contextlib import closing, suppress
+
+from stoprule.config import settings
+from stoprule.errors import BadInput
+from stoprule.notify import Job, Wait
+from stoprule.notify.replies import Replies
+from stoprule.notify.sender import Sender
+from stoprule.notify.watch import Watch
+from stoprule.service import outbox
+from stoprule.service.outbox import NotifierProcess
+from stoprule.store import faults
+from stoprule.store.db import Store
+from stoprule.system import paths, removal
+from stoprule.system.bell import Bell
+
+_AFTER_A_FAULT = 30  # seconds
+_MOST_FAULTS = 20  # in a row; the next event then starts another notifier
+_HANDOVER = 300  # seconds that the notifier which is giving way may take over its last step
+
+
+class Notifier:
+    def __init__(self) -> None:
+        self.process = NotifierProcess.this()
+        self.jobs: list[Job] = [Watch(), Replies(), Sender()]  # the sender is last, since the others queue notes
+        self.faults = 0
+
+    def run(self) -> None:
+        while bell := self._listen():
+            with bell:
+                paths.write_whole(paths.state(outbox.PID_FILE), json.dumps(vars(self.process)))
+                if not self._serve(bell):
+                    return
+            if not self._step():  # a ring that came as the bell was closing has started nobody
+                return
+
+    def _listen(self) -> Bell | None:
+        """None if another notifier is at work. One that has the bell and no pid file is about to leave."""
+        deadline = time.monotonic() + _HANDOVER
+        while os.path.isdir(paths.state()) and time.monotonic() < deadline:
+            if (bell := Bell.listen(outbox.NOTIFIER)) or NotifierProcess.running():
+                return bell
+            time.sleep(0.05)
+        return None
+
+    def _serve(self, bell: Bell) -> bool:
+        """True when there is nothing left to wait for, and False when this process is no longer wanted."""
+        removed = removal.watch(paths.state(outbox.PID_FILE))
+        while NotifierProcess.running() == self.process:
+            if NotifierProcess.this() != self.process:  # the code has been upgraded in place
+                outbox.dismiss_notifier()
+                outbox.start_notifier()
+                break
+            if not (waits := self._step()):
+                outbox.dismiss_notifier()
+                return True
+            until = min((wait.until for wait in waits if wait.until is not None), default=None)
+            readable = [descriptor for wait in waits for descriptor in wait.readable]
+            if removed in bell.wait(None if until is None else until - time.time(), removed, *readable):
+                break
+        return False
+
+    def _step(self) -> list[Wait]:
+        """A job that fails keeps no other from its work. Each opens the store, since a damaged one is replaced."""
+        try:
+            if not settings.load().needs_notifier:
+                return []
+        except BadInput:
+            return [Wait(until=time.time() + _AFTER_A_FAULT)] if self._may_try_again() else []
+        waits, has_failed = [], False
+        for job in self.jobs:
+            try:
+                if os.path.isdir(paths.state()):
+                    with closing(Store()) as store:
+                        waits.append(job.step(store))
+            except Exception as error:
+                has_failed = True
+                if not self.faults and os.path.isdir(paths.state()):
+                    with suppress(OSError):
+                        faults.record(f"In the notifier, {type(error).__name__}: {error}")
+        if not has_failed:
+            self.faults = 0
+        elif self._may_try_again():
+            waits.append(Wait(until=time.time() + _AFTER_A_FAULT))
+        return [wait for wait in waits if wait is not None]
+
+    def _may_try_again(self) -> bool:
+        self.faults += 1
+        return self.faults <= _MOST_FAULTS
+
+
+if __name__ == "__main__":
+    Notifier().run()

@@ -1,0 +1,193 @@
+"""Answers from a phone. A question goes out with a one-time code, and `CODE text` comes back on an ntfy topic."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import queue
+import secrets
+import threading
+from collections.abc import Iterator
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.request import Request, urlopen
+
+from stoprule.core import notes
+from stoprule.core.records import Author, Hold, Note, Run
+from stoprule.detect.redact import safe
+from stoprule.errors import Refusal
+from stoprule.messages import notes as words
+from stoprule.notify import Wait, targets
+from stoprule.notify.targets import NotifyConfig, Offer
+from stoprule.service import answers, apply, outbox
+from stoprule.store.db import Store
+from stoprule.system import bell
+from stoprule.text import short
+
+_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that looks like another
+_LENGTH = 13  # 64 bits
+_PATIENCE = 120  # seconds; ntfy sends a keep-alive every 45
+_LONGEST_PAUSE = 60  # seconds between tries to connect
+_LONGEST_LINE = 65536
+_FAILURES = (OSError, HTTPException, ValueError)
+
+
+def offer(store: Store, note: Note, config: NotifyConfig) -> Offer | None:
+    """A new code for the note's question, if that is open. Only its hash is kept."""
+    if not (config.reply and (question := outbox.question(store, note))):
+        return None
+    code = _new_code()
+    with store:
+        apply(store, notes.with_code(store.notes[note.id], _hashed(code)))
+    button = {"action": "http", "url": config.reply, "headers": _bearer(config.reply_token), "clear": True}
+    options = question.options if isinstance(question, Hold) else []
+    buttons = [{**button, "label": short(option, 40), "body": f"{code} {option}"} for option in options]
+    return Offer(words.how_to_reply(code, config.reply), buttons)
+
+
+def round_trip(config: NotifyConfig) -> str | None:
+    """Write to the reply topic as a button does, and read that back as the notifier does. Returns what went wrong."""
+    text, doing = f"{_new_code()} (a test by `stoprule notify`)", "write to it with `notify.reply_token`"
+    try:
+        urlopen(_request(config.reply or "", _bearer(config.reply_token), text), timeout=targets.SECONDS).close()
+        doing = "read it with `notify.read_token`"
+        is_back = any(said == text for _, said in _messages(config, "&poll=1", targets.SECONDS))
+    except _FAILURES as error:
+        return f"could not {doing}: {error}"
+    return None if is_back else "the server keeps no messages, so a reply to a sleeping machine would be lost"
+
+
+class Replies:
+    """The notifier's job of listening, for as long as a question with a code is open."""
+
+    def __init__(self) -> None:
+        self.subscription: Subscription | None = None
+
+    def step(self, store: Store) -> Wait | None:
+        while self.subscription and not self.subscription.inbox.empty():
+            try:
+                _take(store, self.subscription.inbox.get())
+            except Exception:
+                self._listen(None)  # the next subscription brings the message again
+                raise
+        config = targets.configured() if outbox.awaits_a_reply(store) else None
+        self._listen(config if config and config.reply else None)
+        return Wait() if self.subscription else None
+
+    def _listen(self, config: NotifyConfig | None) -> None:
+        if self.subscription and self.subscription.config != config:
+            self.subscription.ended.set()
+            self.subscription = None
+        if config and not self.subscription:
+            self.subscription = Subscription(config)
+
+
+class Subscription:
+    """A thread that blocks on the topic, and rings the notifier for each message or for the server's first refusal."""
+
+    def __init__(self, config: NotifyConfig) -> None:
+        self.config, self.ended = config, threading.Event()
+        self.inbox: queue.SimpleQueue[tuple[str, str] | HTTPError] = queue.SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        pause, was_refused = 0.5, False
+        while not self.ended.is_set():
+            try:
+                for key, text in _messages(self.config, "", _PATIENCE):
+                    if self.ended.is_set():
+                        return
+                    if text:
+                        self._pass_on((key, text))
+                    elif key == "keepalive":
+                        pause = 0.5
+            except _FAILURES as error:
+                if isinstance(error, HTTPError) and error.code in (401, 403, 404) and not was_refused:
+                    was_refused = True
+                    self._pass_on(error)
+            self.ended.wait(pause := min(pause * 2, _LONGEST_PAUSE))
+
+    def _pass_on(self, news: tuple[str, str] | HTTPError) -> None:
+        self.inbox.put(news)
+        bell.ring(outbox.NOTIFIER)
+
+
+def _take(store: Store, news: tuple[str, str] | HTTPError) -> None:
+    """A code that is not ours gets no answer: it may be another machine's."""
+    if isinstance(news, HTTPError):
+        with store:
+            return outbox.queue(store, words.replies_unheard(str(news)))
+    key, (code, text) = news[0], [*news[1].split(None, 1), "", ""][:2]
+    hashed = _hashed(code.lower().strip(".,:;`'\""))
+    note = next((each for each in store.notes.with_codes() if hashed in each.codes), None)
+    if note and key not in note.replies:
+        outcome = _apply(store, note, safe(text).strip())
+        with store:
+            apply(store, notes.replied(store.notes[note.id], key))
+            outbox.queue(store, outcome)
+
+
+def _apply(store: Store, note: Note, text: str) -> Note:
+    """Returns what the sender is told."""
+    if not (question := outbox.question(store, note)):
+        return words.reply_refused(note, "That question is closed.")
+    if not text:
+        return words.reply_refused(note, "It had only the code; send the code, a space and your answer.")
+    by = Author(name="the user", route="phone")
+    try:
+        if isinstance(question, Hold):
+            delivery = answers.answer(store, question, text, by)
+        else:
+            delivery = answers.tell(store, question, text, by)
+    except Refusal as refusal:
+        return words.reply_refused(note, str(refusal))
+    if isinstance(question, Run):  # a run with no budget left stays escalated
+        with store:
+            apply(store, notes.codes_used(store.notes[note.id]))
+    return words.reply_taken(note, text, delivery.heard, delivery.runs)
+
+
+def _messages(config: NotifyConfig, query: str, patience: float) -> Iterator[tuple[str, str]]:
+    """The id and text of all that the topic has kept, then of what comes. Any other event is its name and no text."""
+    url = f"{(config.reply or '').rstrip('/')}/json?since=all{query}"
+    with urlopen(_request(url, _reader(config)), timeout=patience) as response:
+        while line := response.readline(_LONGEST_LINE):
+            match json.loads(line):
+                case {"event": "message", "id": str(key), "message": str(text)}:
+                    yield key, text
+                case {"event": str(name)}:
+                    yield name, ""
+
+
+def _reader(config: NotifyConfig) -> dict[str, str]:
+    """Without `read_token`, the login of an ntfy target on the same server serves."""
+    server = urlsplit(config.reply or "")
+    for url in [urlsplit(each.url or "") for each in config.targets if each.is_ntfy and not config.read_token]:
+        if (url.netloc.rpartition("@")[2], url.scheme[-1] == "s") == (server.netloc, server.scheme == "https"):
+            if url.password:
+                login = base64.b64encode(unquote(f"{url.username}:{url.password}").encode()).decode()
+                return {"Authorization": f"Basic {login}"}
+            if token := url.username or parse_qs(url.query).get("token", [""])[0]:
+                return _bearer(token)
+    return _bearer(config.read_token or config.reply_token)
+
+
+def _request(url: str, headers: dict[str, str], text: str | None = None) -> Request:
+    request = Request(url, text.encode() if text else None)
+    for name, value in headers.items():
+        request.add_unredirected_header(name, value)  # a token must not follow a redirect to another server
+    return request
+
+
+def _bearer(token: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def _new_code() -> str:
+    return "".join(secrets.choice(_LETTERS) for _ in range(_LENGTH))
+
+
+def _hashed(code: str) -> str:
+    return hashlib.sha256(code.encode(errors="replace")).hexdigest()

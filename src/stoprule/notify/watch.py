@@ -1,0 +1,99 @@
+"""The notifier's watch over what can stop without an event: a run, a blocker's owner, a blocker that has none."""
+
+import glob
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from stoprule.config import settings
+from stoprule.core import blockers, silence
+from stoprule.core.records import Blocker, Run
+from stoprule.errors import BadInput
+from stoprule.messages.headless import span
+from stoprule.notify import Wait
+from stoprule.service import apply, outbox
+from stoprule.service.blockers import backlog
+from stoprule.service.status import catch_up
+from stoprule.store.db import Store
+from stoprule.system import bell, git
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.seconds = self.awake_since = 0.0
+        self.last_look = (time.time(), time.monotonic())  # the second clock stands still while the machine sleeps
+        self.seen: dict[str, float] = {}  # for each session, when its `run wait` was last seen alive
+
+    def step(self, store: Store) -> Wait | None:
+        (then, ticks), self.last_look = self.last_look, (store.now, time.monotonic())
+        self.awake_since = silence.awake_since(self.awake_since, then, store.now - then, self.last_look[1] - ticks)
+        catch_up(store)
+        if not (config := settings.load()).notifies:
+            return None
+        self.seconds, unfinished = config.silence_minutes * 60, store.runs.unfinished()
+        deadlines = [
+            *(self._run(store, run) for run in unfinished),
+            *(self._blocker(store, each) for each in store.blockers.open() if silence.awaits_an_owner(each)),
+            *(each.owner_heard + blockers.SILENCE + 1 for each in store.blockers.owned()),
+            *(store.now + self.seconds for run in unfinished if run.runner),  # it can be killed with its reaper
+        ]
+        return Wait(until=min(filter(None, deadlines))) if any(deadlines) else None
+
+    def _run(self, store: Store, run: Run) -> float | None:
+        """Returns when to look again. Files and git are asked only once the store has shown no life for too long."""
+        if (since := outbox.silent_since(store, run)) and self._due(since) > store.now:
+            return self._due(since)
+        if not silence.is_watched(run, store.runs.unfinished_children(run)):
+            return None
+        sign = max([0, *self._signs(store, [run.owner] if run.owner else []), *_commits(run, store.now)])
+        if not (since := outbox.silent_since(store, run, sign)) or self._due(since) > store.now:
+            return since and self._due(since)
+        with _telling(store, run.place.checkout):
+            if is_unchanged := store.runs[run.id] == run:
+                apply(store, silence.fall_silent(run, f"no sign of life for {span(store.now - since)}", store.now))
+        return None if is_unchanged else store.now
+
+    def _due(self, since: float) -> float:
+        return max(since, self.awake_since) + self.seconds
+
+    def _blocker(self, store: Store, blocker: Blocker) -> float | None:
+        due = self._due(max([blocker.updated, *self._signs(store, blocker.sessions)]))
+        if due > store.now:
+            return due
+        with _telling(store, blocker.project):
+            now = backlog(store, blocker.project, None, blocker.id)
+            if silence.awaits_an_owner(blocker := now.blockers[blocker.id]):
+                apply(store, blockers.left_unowned(now, blocker, blocker.sessions[-1]).change)
+        return None
+
+    def _signs(self, store: Store, sessions: list[str]) -> Iterator[float]:
+        """When these sessions and their helpers were last at work."""
+        for session in map(store.sessions.or_new, sessions):
+            if bell.is_present(f"wait {session.id}"):
+                self.seen[session.id] = store.now
+            yield max(session.heard, self.seen.get(session.id, 0))
+            for transcript in session.transcripts:
+                # Claude Code keeps the helpers' transcripts in a folder that is named like the session's.
+                folder = glob.escape(transcript.removesuffix(".jsonl"))
+                for path in (transcript, *glob.glob(f"{folder}/**/*.jsonl", recursive=True)):
+                    with suppress(OSError):
+                        yield min(os.path.getmtime(path), store.now)
+
+
+@contextmanager
+def _telling(store: Store, folder: str) -> Iterator[None]:
+    """A transaction whose notes are sent only if stoprule is enforced in this folder."""
+    with suppress(BadInput):
+        store.observing = settings.load(folder).mode != "enforce"
+    with store:
+        yield
+    store.observing = False
+
+
+def _commits(run: Run, now: float) -> Iterator[float]:
+    for checkout in filter(git.exists, (run.place.checkout, *run.place.lanes)):
+        with suppress(git.GitFailed):
+            words = git.optional(checkout, "rev-list", "-1", "--timestamp", "HEAD").split()
+            if words and int(words[0]) <= now:  # a date in the future would be life for ever
+                yield int(words[0])
