@@ -87,14 +87,14 @@ class StagedSession:
         tasks = [{"id": running, "type": "subagent", "status": "running"}] if running else []
         return self.fire("Stop", **{"last_assistant_message": message, "background_tasks": tasks, **fields})
 
-    def start_waiter(self) -> subprocess.Popen[str]:
-        """Start the Stop entry that an interactive session runs in the background."""
+    def start_waiter(self, event: str = "Stop", **fields: Any) -> subprocess.Popen[str]:
+        """Start the entry that an interactive session runs in the background."""
         env = self.stage.env | {"CLAUDE_CODE_SESSION_ID": self.key, "CLAUDE_CODE_SESSION_ATTENDED": "1"}
-        argv, pipe = ["sh", "-c", *self.stage.commands("Stop", background=True)], subprocess.PIPE
+        argv, pipe = ["sh", "-c", *self.stage.commands(event, background=True)], subprocess.PIPE
         waiter = subprocess.Popen(argv, env=env, stdin=pipe, stderr=pipe, encoding="utf-8")
         assert waiter.stdin
         with waiter.stdin:
-            json.dump({"hook_event_name": "Stop", "session_id": self.key, "cwd": str(self.cwd)}, waiter.stdin)
+            json.dump({"hook_event_name": event, "session_id": self.key, "cwd": str(self.cwd), **fields}, waiter.stdin)
         return waiter
 
     def delegate(self, helper: str, brief: str) -> Said:
