@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from stoprule.testing.stage import Stage, StagedSession
@@ -128,16 +128,37 @@ def waking(stage, rounds):
     for number in range(1, rounds + 1):
         session.stoprule("blocked", "raise", "money", f"Question {number}?")
         with session.start_waiter() as waiter:
-            time.sleep(1)
             if number == 1:
-                before, _ = ticks_and_megabytes(waiter.pid)
-                time.sleep(5)
-                after, megabytes = ticks_and_megabytes(waiter.pid)
+                ticks, megabytes = idle_cost(waiter.pid)
+            time.sleep(1)
             started = time.perf_counter()
             stage.stoprule("blocked", "answer", f"H{number}", "Yes")
             assert waiter.wait() == 2
             times.append(time.perf_counter() - started)
-    return statistics.median(times), after - before, megabytes
+    return statistics.median(times), ticks, megabytes
+
+
+@contextmanager
+def with_a_notifier(stage):
+    """A held stop with [notify] set, and the id of the notifier that watches its run."""
+    (config := stage.home / ".config/stoprule/config.toml").parent.mkdir(parents=True)
+    config.write_text('[notify]\ncommand = "true"\n')
+    pid_file = stage.home / ".local/state/stoprule/notifier.json"
+    try:
+        process = held_stop(stage)
+        while not pid_file.exists():
+            time.sleep(0.1)
+        yield process, json.loads(pid_file.read_text())["pid"]
+    finally:
+        pid_file.unlink(missing_ok=True)  # which ends it
+
+
+def idle_cost(pid):
+    time.sleep(1)
+    before, _ = ticks_and_megabytes(pid)
+    time.sleep(5)
+    after, megabytes = ticks_and_megabytes(pid)
+    return after - before, megabytes
 
 
 def ticks_and_megabytes(pid):
@@ -228,11 +249,15 @@ def main(root, rounds, at_scale):
     for build in (with_long_history, with_long_transcript, with_many_files) if at_scale else ():
         title = f"Held stop {build.__name__.replace('_', ' ')} / without"
         compare(title, build(new_stage(root, build.__name__)), held, 1.1, rounds)
+    with with_a_notifier(new_stage(root, "notifying")) as (process, pid):
+        compare("Held stop with [notify] / without", process, held, 1.1, rounds)
+        notifier = sys.platform == "linux" and idle_cost(pid)
     print(f"\nPeak memory of a held stop: {peak_megabytes(held):.0f} MB")
     if sys.platform == "linux":
         seconds, ticks, megabytes = waking(new_stage(root, "waking"), 5)
         print(f"From `blocked answer` to the waiter's exit: {seconds:.2f} s")
         print(f"An idle waiter: {ticks} ticks of processor time in 5 s, and {megabytes:.1f} MB")
+        print("An idle notifier: {} ticks of processor time in 5 s, and {:.1f} MB".format(*notifier))
     print("System calls of a quiet stop that touch the state folder:", *state_folder_calls(quiet), sep="\n  ")
 
 

@@ -13,6 +13,7 @@ from stoprule.record import replace
 from stoprule.service import outbox
 from stoprule.service.outbox import NotifierProcess
 from stoprule.store.db import Store
+from stoprule.system import bell
 from tests.notify.conftest import notifier_pid, until
 
 
@@ -37,11 +38,13 @@ def test_it_lives_while_a_run_does_and_has_nothing_of_the_agents(world, a, inbox
     assert [note["event"] for note in inbox()] == ["done"]
 
 
-def test_it_goes_with_its_state_folder(world, a, inbox):
+@pytest.mark.parametrize(
+    "remove", [lambda state: state.rename(state.with_name("moved")), lambda state: shutil.rmtree(state, True)]
+)
+def test_it_goes_with_its_state_folder(world, a, inbox, remove):
     a.stoprule("run", "start", "login")
     pid = notifier_pid()
-    until(lambda: world.run(["ps", "-o", "stat=", "-p", str(pid)]).stdout.startswith(("S", "I")))
-    shutil.rmtree(world.state.rename(world.home / "gone"))
+    remove(world.state)
     until(lambda: not world.is_alive(str(pid)))
 
 
@@ -87,6 +90,15 @@ def test_it_gives_way_to_newer_code_and_to_the_hooks_network(
         until(lambda: not world.is_alive(str(pid)))
     else:
         assert NotifierProcess.running().pid == pid
+
+
+def test_it_starts_afresh_when_its_own_code_is_replaced(world, a, inbox, tmp_path):
+    code = shutil.copytree(Path(outbox.__file__).parents[1], tmp_path / "site/stoprule")
+    world.stoprule("run", "start", "login", PYTHONPATH=str(code.parent))
+    pid = notifier_pid()
+    (code / "service/outbox.py").touch()
+    bell.ring(outbox.NOTIFIER)
+    assert world.is_alive(str(notifier_pid(other_than=pid)))
 
 
 def test_a_sandboxed_command_only_queues_and_the_hook_then_sends(world, a, inbox, started, monkeypatch):

@@ -3,7 +3,6 @@ import os
 import queue
 import socket
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from stoprule.core.records import Note
 from stoprule.notify import sender, targets
 from stoprule.store.db import Store
+from tests.notify.conftest import until
 
 
 @pytest.fixture
@@ -38,13 +38,9 @@ def server(world):
 
 
 def settled(tries):
-    """The notes, once the detached senders have made this many tries."""
-    for _ in range(1500):
-        notes = Store().notes.all()
-        if sum(note.tries for note in notes) >= tries:
-            return notes
-        time.sleep(0.02)
-    pytest.fail("the sender did not finish")
+    """The notes, once the notifier has made this many tries."""
+    until(lambda: sum(note.tries for note in Store().notes.all()) >= tries)
+    return Store().notes.all()
 
 
 def test_a_true_hold_reaches_the_person_once_and_nobody_waits_for_delivery(world, a, server):
@@ -62,17 +58,17 @@ def test_a_true_hold_reaches_the_person_once_and_nobody_waits_for_delivery(world
     assert [note.state for note in settled(1)] == ["sent"]
 
 
-def test_a_failed_delivery_is_shown_by_doctor_and_retried_at_a_later_event(world, a, server):
+def test_a_failed_delivery_is_shown_by_doctor_and_retried_on_request(world, a, server):
     server.status = 500
     a.stoprule("run", "start", "login")
     a.stoprule("blocked", "raise", "money", "May we buy the SMS plan?")
-    settled(1)
+    settled(2)
     report = world.stoprule("doctor").stdout
     assert "1 not delivered" in report
     assert "secret-path" not in report
     server.status = 200
-    a.stop()
-    assert [note.state for note in settled(2)] == ["sent"]
+    assert world.stoprule("notify", "--retry").returncode == 0
+    assert [note.state for note in settled(3)] == ["sent"]
     assert world.status("holds")["state"] == "open"
 
 

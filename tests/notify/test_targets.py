@@ -1,10 +1,15 @@
 """What reaches a service fits it, keeps the way to answer, and calls nobody."""
 
+import io
+import json
+
+import apprise
 import pytest
 
 from stoprule.config.read import read_file
 from stoprule.core.records import Note
 from stoprule.errors import BadInput
+from stoprule.notify import targets
 from stoprule.notify.targets import fitted
 
 COMMAND = 'stoprule blocked answer H1 "YOUR ANSWER"'
@@ -20,6 +25,24 @@ def test_a_long_question_is_shortened_and_keeps_its_command(limit, word):
     title, body = fitted(asking(word * 3000), "", lambda text: len(text.encode()) <= limit)
     assert limit - 10 <= len(f"{title}\r\n{body}".encode()) <= limit
     assert body.endswith("\n" + COMMAND) and body.startswith(word[0]) and "…" in body
+
+
+@pytest.mark.parametrize(
+    ("url", "limit"), [(f"discord://{'1' * 18}/{'a' * 64}", 2000), (f"pover://{'u' * 30}@{'t' * 30}", 1024)]
+)
+def test_the_limit_is_the_services_own(monkeypatch, url, limit):
+    def send(_, body, title="", **more):
+        bodies.append(title + body)
+        return True
+
+    bodies = []
+    monkeypatch.setattr(type(apprise.Apprise.instantiate(url)), "send", send)
+    monkeypatch.setattr(targets.logging, "basicConfig", lambda **_: None)
+    message = {"url": url, "note": vars(asking("word " * 600)), "offer": None}
+    monkeypatch.setattr("sys.stdin", io.StringIO(json.dumps(message)))
+    targets._send_by_apprise()
+    (body,) = bodies
+    assert limit - 10 <= len(body) <= limit and body.endswith(COMMAND)
 
 
 def test_a_short_question_is_whole():

@@ -53,7 +53,8 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "parked", news, f"{quoted(safe(unit.title), 100)}: {unit.reason}", tell)
         case events.HoldRaised(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
-            note = _of_event(event, "hold", hold.label, title, hold.question, answer_command(hold.id))
+            body = "\n".join([hold.question, *(f"- {option}" for option in hold.options)])
+            note = _of_event(event, "hold", hold.label, title, body, answer_command(hold.id))
             return _unless_seen(note, hold.watched_in, now)
         case events.BlockerUnowned(blocker=blocker):
             title, body = f"{blocker.label} ({blocker.kind}) has no owner", left_unowned(blocker)

@@ -82,19 +82,23 @@ def configured() -> NotifyConfig:
 
 
 def fitted(note: Note, reply: str, fits: Callable[[str], bool]) -> tuple[str, str]:
-    """A title and a body that fit together. The way to answer is kept, at the cost of the text and then of the rest."""
+    """A title and a body that fit together. They are cut from the end, and the way to answer is always kept."""
+    lines = [note.body, note.project and f"Project: {note.project}", note.run and f"Run: {note.run}"]
+    title = _inert(f"{os.path.basename(note.project) or 'stoprule'}: {note.title}")
+    text = _inert("\n".join(filter(None, lines)))
 
-    def whole(kept: int) -> tuple[str, str]:
-        title, place, text = parts[0][:kept], parts[1][: max(0, kept - len(parts[0]))], parts[2]
-        if (room := kept - len(parts[0]) - len(parts[1])) < len(text):
-            text = text[:room].rstrip() + "…" if room > 0 else ""
-        return title, "\n".join(filter(None, [text, place, note.command, reply]))
+    def cut_to(length: int) -> tuple[str, str]:
+        room = max(0, length - len(title))
+        kept = text if room >= len(text) else text[:room].rstrip() + "…"
+        return title[:length], "\n".join(filter(None, [kept, note.command, reply]))
 
-    title = f"{os.path.basename(note.project) or 'stoprule'}: {note.title}"
-    place = "\n".join(filter(None, [note.project and f"Project: {note.project}", note.run and f"Run: {note.run}"]))
-    parts = [_MENTION.sub("\\g<0>\u200b", part) for part in (title, place, note.body)]  # so that it calls nobody
-    lengths = range(1, sum(map(len, parts)) + 1)
-    return whole(bisect.bisect(lengths, False, key=lambda kept: not fits("\r\n".join(whole(kept)))))
+    lengths = range(1, len(title) + len(text) + 1)
+    return cut_to(bisect.bisect(lengths, False, key=lambda length: not fits("\r\n".join(cut_to(length)))))
+
+
+def _inert(text: str) -> str:
+    """A space of no width keeps a mention readable, and from calling anyone."""
+    return _MENTION.sub("\\g<0>\u200b", text)
 
 
 def _scheme(url: str) -> str:
