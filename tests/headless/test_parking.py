@@ -34,6 +34,15 @@ def test_a_question_parks_its_unit_and_the_answer_brings_it_back_with_its_files(
     assert "Only the small" in night.briefs[3] and world.git("show", "HEAD:half") == "half\n"
 
 
+def test_an_answer_waits_for_its_own_unit_while_another_is_at_work(night, world):
+    answer = "env -u STOPRULE_SESSION_ID stoprule blocked answer H1 'The small one' >&2"
+    night.by_unit(Billing=[ASK, "land"], Form=[f"{answer}; commit; fire Stop", "land"])
+    assert night.run(*night.plan(PLAN), "--keep-going")["state"] == "done"
+    assert world.git("log", "--format=%s", "--grep=Land").split()[1::2] == ["Logout", "Billing", "Form"]
+    assert ["The small one" in brief for brief in night.briefs[:4]] == [False, False, False, True]
+    assert "The small one" not in (world.home / "hook-answers").read_text()
+
+
 def test_another_units_question_is_not_why_a_unit_stalls(night):
     night.by_unit(Billing=[ASK], Form=["true"])
     run = night.run(*night.plan(PLAN), "--keep-going")
@@ -169,6 +178,7 @@ def test_any_parked_units_answer_ends_the_wait(night):
 def test_run_tell_gives_a_stalled_unit_another_try_and_reaches_its_brief(night):
     night.by_unit(Billing=["true", "true", "land"])
     runner = waiting(night, *night.plan(PLAN), "--keep-going")
+    assert night.world.status()["next"].startswith("stoprule run tell login")
     night.world.stoprule("run", "tell", "login", "Use the sandbox key")
     assert ending(runner) == (0, "done") and "Use the sandbox key" in night.briefs[-1]
 

@@ -1,7 +1,9 @@
 """`stoprule headless` with the real hosts, each time with and without our hooks."""
 
 import json
+import random
 import shlex
+import shutil
 
 import pytest
 
@@ -157,3 +159,62 @@ def test_the_printed_permissions_let_the_agent_test_and_commit_in_a_linked_workt
     result = box.execute([*start, "--", *flags, *trust], cwd=box.home / "lane", main=[*steps, say("Done.")])
     assert result.returncode == 0
     assert "Ran" in box.sh("git log -1 lane").stdout
+
+
+# Starts the runner again whenever it is killed. Answers when it first waits, and ends its second wait.
+PERSON = """
+import pathlib, subprocess, sys
+answered, code, kills = False, -9, -1
+while code == -9:
+    with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True) as runner:
+        pathlib.Path("../runner").write_text(str(runner.pid))
+        for line in runner.stdout:
+            print(line, end="")
+            if "Waiting up to" in line and answered:
+                runner.terminate()
+            elif "Waiting up to" in line:
+                subprocess.run("cp PLAN.md ../at-night; git status -s >../edits", shell=True)
+                answered = not subprocess.run(["stoprule", "blocked", "answer", "H1", "The small one"]).returncode
+    code, kills = runner.returncode, kills + 1
+print("kills:", kills)
+sys.exit(code)
+"""
+# Kills its caller before some of the git calls that move a unit's work, counted over the whole night.
+MORTAL_GIT = """#!/bin/sh
+case "$*" in *core.splitIndex*)
+    echo >>"$HOME/git-calls"
+    case " {calls} " in *" $(wc -l <"$HOME/git-calls") "*) kill -KILL $PPID; exit 1 ;; esac
+esac
+exec {git} "$@"
+"""
+
+
+@pytest.mark.parametrize(("box", "seed"), [("hooks", None), ("no hooks", 1)], indirect=["box"])
+def test_a_night_with_a_question_a_stall_a_hang_and_a_limit(box, seed):
+    box.write("PLAN.md", "".join(f"- [ ] U{number:02}\n" for number in range(1, 11)))
+    box.sh("git commit -qam Ten")
+    scripts = {number: unit(f"U{number:02}") for number in range(1, 11)}
+    ask = r"printf '\0half' >half.bin; echo more >>README.md; stoprule blocked raise money 'Buy the large plan?'"
+    scripts[11], scripts[2] = scripts[2], [shell(ask), say("I have asked.")]
+    scripts[4] = [shell("echo draft >draft"), say("I looked."), say("I looked again.")]
+    scripts[6][:0] = [shell("kill -STOP $CLAUDE_PID")]
+    scripts[8][:0] = [http_error(429)]
+    if seed:
+        chance = random.Random(seed)
+        for number in chance.sample([1, 2, 3, 5, 7, 9, 10, 11], 3):
+            scripts[number][:0] = [shell("kill -KILL $(cat ../runner); tail -f /dev/null")]
+        calls = " ".join(str(chance.randrange(low, low + 20)) for low in range(1, 100, 20))
+        box.write(box.bin / "git", MORTAL_GIT.format(calls=calls, git=shutil.which("git"))).chmod(0o755)
+    flags = "--plan", "PLAN.md", "--keep-going", "--wait-for-answers", "1h", "--idle-timeout", "20s"
+    argv = ["python", "-c", PERSON, *(word for word in command(box, *flags) if word != "--json")]
+    result = box.execute(argv, main=[step for _, script in sorted(scripts.items()) for step in script], timeout=600)
+
+    assert (result.returncode, result.leftovers) == (1, []) and f"kills: {8 if seed else 0}" in result.stdout
+    assert (box.home / "at-night").read_text().count("[x]") == 8 and not (box.home / "edits").read_text()
+    assert "printed nothing for 20s" in result.stdout
+    assert [event["rule"] for event in events(box, "paused")].count("usage_limit") == 1
+    assert "The small one" in result.requests()[-1].told
+    assert box.sh("git show HEAD:half.bin; git show HEAD:README.md | tail -1").stdout == "\0halfmore\n"
+    summary = result.stdout.partition("\nNeeds you\n")[2]
+    assert "9 of 10 units done, 1 parked" in summary and "4 U04: parked, stalled" in summary
+    box.sh(summary.partition("its files: ")[2].splitlines()[0] + " && grep draft draft")

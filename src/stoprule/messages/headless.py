@@ -6,7 +6,7 @@ from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import Budget, CheckResult, Hold, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.plans import unclear
-from stoprule.messages.run import answer_command
+from stoprule.messages.run import answer_command, tell_command
 from stoprule.text import listed, quoted, short
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
@@ -85,7 +85,7 @@ def many_sessions(count: int) -> str:
 
 
 def waits_for_answers(run: Run, seconds: float, holds: list[Hold]) -> str:
-    commands = [answer_command(hold.id) for hold in holds[:3]] + [f'stoprule run tell {run.name} "WHAT TO DO"']
+    commands = [answer_command(hold.id) for hold in holds[:3]] + [tell_command(run)]
     return f"Waiting up to {span(seconds)} for an answer, at no cost. To give one: `{'` or `'.join(commands)}`"
 
 

@@ -6,7 +6,7 @@ from stoprule.core.records import Budget, Note, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.blockers import left_unowned, resolve_command
 from stoprule.messages.headless import span
-from stoprule.messages.run import answer_command, next_command, resume_command
+from stoprule.messages.run import answer_command, next_command, resume_command, tell_command
 from stoprule.record import replace
 from stoprule.text import listed, quoted
 
@@ -49,8 +49,8 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             body = f"It will go on by itself when it can: {run.reason}.{reset}"
             return _of_run(run, "usage_limit", "is waiting out a usage limit", body, "stoprule status")
         case events.UnitMoved(kind="parked", run=run, unit=unit) if not (unit.holds or unit.after):
-            news, tell = f"has parked unit {unit.number}", f'stoprule run tell {run.name} "WHAT TO DO"'
-            return _of_run(run, "parked", news, f"{quoted(safe(unit.title), 100)}: {unit.reason}", tell)
+            body = f"{quoted(safe(unit.title), 100)}: {unit.reason}"
+            return _of_run(run, "parked", f"has parked unit {unit.number}", body, tell_command(run))
         case events.HoldRaised(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             body = "\n".join([hold.question, *(f"- {option}" for option in hold.options)])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+
 from stoprule.core.records import Run, Unit
 from stoprule.core.units import MOST_STALLED
 from stoprule.messages.headless import safe_line
@@ -13,7 +15,7 @@ def label(unit: Unit) -> str:
 
 
 def by_hand(ref: str) -> str:
-    return f"git cherry-pick -n -m1 {ref}"
+    return f"git cherry-pick -n -m1 {shlex.quote(ref)}"
 
 
 def whereabouts(unit: Unit) -> str:
@@ -39,7 +41,7 @@ def in_conflict(conflicts: list[str], kept: str) -> str:
         return ""
     return (
         f"These files changed while it was parked, and have conflict marks or lack its edits: {listed(conflicts)}. "
-        f"`git show {kept}:FILE` prints its version."
+        f"`git show {shlex.quote(kept)}:FILE` prints its version."
     )
 
 

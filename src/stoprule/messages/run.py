@@ -154,6 +154,10 @@ def answer_command(hold: int) -> str:
     return f'stoprule blocked answer H{hold} "YOUR ANSWER"'
 
 
+def tell_command(run: Run) -> str:
+    return f'stoprule run tell {run.name} "WHAT TO DO"'
+
+
 def next_command(run: Run, shared: Budget, now: float) -> str:
     """What a person types so that a run which has stopped can go on."""
     if run.escalation and run.escalation.hold:

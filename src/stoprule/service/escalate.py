@@ -54,8 +54,10 @@ def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: flo
     """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
     message = safe(last_message[-100_000:])
     uncommitted = [inert(name) for name in git.uncommitted(run.place.checkout)]
+    started = time.monotonic()
     if obstacle := _what_keeps_git_from_committing(run, message, seconds):
         return replace(obstacle, reason=words.stall_reason(obstacle.reason, "", uncommitted))
+    seconds = max(0.0, seconds - (time.monotonic() - started))
     found, details = gates.diagnose(message, []), []
     if found.rule == "nothing_red":
         stale = gates.due(run.gates) if afresh else checks.stale(run)

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from stoprule.core import budget, gates, runs
-from stoprule.core.records import UNFINISHED, Blocker, Hold, Run, Unit
+from stoprule.core.records import UNFINISHED, Blocker, Budget, Hold, Run, Unit
 from stoprule.messages import run as words
 from stoprule.record import Record
 from stoprule.store.db import FILE, Store
@@ -71,7 +71,7 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
         "parked": [_parked_json(unit) for unit in run.units.parked],
         "unpriced_sessions": shared.unpriced,
         "budget": {name: {"used": used.get(name), "limit": limit} for name, limit in shared.limits.items()},
-        "next": words.next_command(run, shared, store.now) if needs_a_person else None,
+        "next": _next_command(run, shared, store.now) if needs_a_person else None,
     }
 
 
@@ -123,6 +123,12 @@ def line(store: Store, project: str | None) -> str:
     else:
         parts += [f"{states.count(state)} {state}" for state in UNFINISHED if state in states]
     return " | ".join(parts)
+
+
+def _next_command(run: Run, shared: Budget, now: float) -> str:
+    """A runner that is waiting cannot be started again."""
+    is_waiting = run.runner and runs.awaits_an_answer(run) and run.escalation and not run.escalation.hold
+    return words.tell_command(run) if is_waiting else words.next_command(run, shared, now)
 
 
 def _parked_json(unit: Unit) -> dict[str, Any]:
