@@ -78,7 +78,9 @@ def standing(store: Store, run: Run) -> list[str]:
     shared = store.budgets[run.family]
     used = budget.used(shared, store.now)
     current, parked = run.units.current, len(run.units.parked)
-    where = run.plan and (f"unit {current.number}" if current else f"done {run.plan.ticked}") + f" of {run.plan.size}"
+    where = (
+        run.plan and f"unit {current.number if current else min(run.plan.ticked + 1, run.plan.size)} of {run.plan.size}"
+    )
     parts = [where, parked and f"{parked} parked", f"phase {run.gates.phase}", span(used["minutes"] * 60), cost(shared)]
     return [part for part in parts if part]
 
