@@ -120,6 +120,13 @@ def test_without_a_target_it_never_starts_and_the_user_is_warned(world, a, start
     assert started == ["stoprule.notify.notifier"]
 
 
+def test_headless_warns_once_that_nobody_will_be_notified(bare):
+    (host := bare.home / "claude").write_text("#!/bin/sh\nexit 1\n")
+    host.chmod(0o755)
+    done = bare.stoprule("headless", "login", "--goal", "Log in", PATH=f"{bare.home}:{bare.env['PATH']}")
+    assert (done.stdout + done.stderr).count("Nobody will be notified") == 1
+
+
 def test_a_killed_host_is_told_of_and_then_nothing_is_left_running(world, a, inbox, started):
     with (world.home / ".config/stoprule/config.toml").open("a") as config:
         config.write("silence_minutes = 0.01")
