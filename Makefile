@@ -28,6 +28,7 @@ bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/scan.py
 	$(BIN)/python benchmarks/retro.py
+	$(BIN)/python -m benchmarks.team
 
 docs: .venv/.installed
 	$(BIN)/python tools/reference.py

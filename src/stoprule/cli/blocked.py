@@ -6,7 +6,17 @@ import click
 
 from stoprule import hosts
 from stoprule.cli import status
-from stoprule.cli.common import Words, all_flag, author, here, json_flag, open_store, say_delivery
+from stoprule.cli.common import (
+    Words,
+    all_flag,
+    author,
+    here,
+    json_flag,
+    open_store,
+    own_id,
+    say_delivery,
+    sent_elsewhere,
+)
 from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind
@@ -50,6 +60,8 @@ def list_(everywhere: bool, as_json: bool) -> None:
 def assign(label: str, owner: str, as_json: bool) -> None:
     """Record who is fixing a blocker: a helper's id or name, or anyone."""
     store = open_store()
+    if sent_elsewhere(store, label, "assign", owner, as_json):
+        return
     blocker = blockers.assign(store, _blocker(store, label), owner, hosts.calling_session())
     _report(blocker, as_json, f"{blocker.label} is owned by {owner}.")
 
@@ -62,6 +74,8 @@ def assign(label: str, owner: str, as_json: bool) -> None:
 def resolve(label: str, note: str, save: bool, as_json: bool) -> None:
     """Record what fixed a blocker. The note comes back if the problem does."""
     store = open_store()
+    if not save and sent_elsewhere(store, label, "resolved", note, as_json):
+        return
     blocker, saved = _blocker(store, label), []
     if save:
         saved.append(f"The fix is in {blockers.save_fix(blocker, note, here())}; commit that.")
@@ -76,6 +90,8 @@ def resolve(label: str, note: str, save: bool, as_json: bool) -> None:
 def dismiss(label: str, note: str, as_json: bool) -> None:
     """Record that a blocker is none, or does not matter."""
     store = open_store()
+    if sent_elsewhere(store, label, "dismissed", note, as_json):
+        return
     blocker = blockers.close(store, _blocker(store, label), "dismissed", note, hosts.calling_session())
     _report(blocker, as_json, f"{blocker.label} is dismissed.")
 
@@ -86,6 +102,8 @@ def dismiss(label: str, note: str, as_json: bool) -> None:
 def split(label: str, as_json: bool) -> None:
     """Make the latest report of a blocker a blocker of its own, when two problems were taken for one."""
     store = open_store()
+    if sent_elsewhere(store, label, "split", "split", as_json):
+        return
     new = blockers.split(store, _blocker(store, label), hosts.calling_session())
     _report(new, as_json, f"That report is now {new.label}, and needs an owner.")
 
@@ -97,6 +115,9 @@ def split(label: str, as_json: bool) -> None:
 def merge(label: str, other: str, as_json: bool) -> None:
     """Make two blockers one, when one problem was taken for two. The first id stays."""
     store = open_store()
+    gone_id, _, machine = other.strip().upper().partition("@")
+    if label.strip().upper().endswith(f"@{machine}") and sent_elsewhere(store, label, "merge", gone_id, as_json):
+        return
     kept = blockers.merge(store, _blocker(store, label), gone := _blocker(store, other), hosts.calling_session())
     _report(kept, as_json, merged(gone, kept))
 
@@ -127,6 +148,8 @@ def raise_(category: HoldKind, text: str, label: str | None, options: tuple[str,
 def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
     """Answer a hold. An idle Claude Code session is woken; any other gets the answer at its next event."""
     store = open_store()
+    if sent_elsewhere(store, label, "correct" if correct else "answer", text, as_json):
+        return
     delivery = answers.answer(store, hold := _hold(store, label), text, author(), correct)
     if as_json:
         return say_json(hold_json(store.holds[hold.id]) | {"heard": delivery.heard})
@@ -134,6 +157,8 @@ def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
 
 
 def _blocker(store: Store, label: str) -> Blocker:
+    if "@" in (label := own_id(store, label)):
+        raise BadInput(f"{label} is another machine's, and this needs a blocker of this one; run it there.")
     if re.fullmatch(r"H\d{1,12}", label.strip().upper()):
         key = _number(label, "H")
         raise BadInput(f"H{key} is a question for a person, not a blocker; answer it with `{answer_command(key)}`.")
@@ -143,6 +168,7 @@ def _blocker(store: Store, label: str) -> Blocker:
 
 
 def _hold(store: Store, label: str) -> Hold:
+    label = own_id(store, label)
     key = require(_blocker(store, label), "raised").hold if label.upper().startswith("B") else _number(label, "H")
     if not (hold := store.holds.get(key)):
         raise Refusal(f"There is no hold {label}; `stoprule blocked list` shows them.")

@@ -13,7 +13,7 @@ import click
 
 from stoprule import hosts
 from stoprule.core.progress import Checkout
-from stoprule.core.records import RESOURCES, Author
+from stoprule.core.records import RESOURCES, Author, TeamVerb
 from stoprule.detect.redact import inert, safe, safe_known
 from stoprule.errors import BadInput, Refusal
 from stoprule.install import guard
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from stoprule.service.runs import RunRequest
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+team_flag = click.option("--team", "of_team", is_flag=True, help="Cover every machine of the team's ledger.")
 all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every project.")
 
 
@@ -57,6 +58,22 @@ def here() -> Checkout:
         raise Refusal("The current folder no longer exists; change to one that does.") from None
 
 
+def sent_elsewhere(store: Store, label: str, verb: TeamVerb, text: str, as_json: bool) -> bool:
+    """If the id is that of another machine's record, pass the command on to it."""
+    if "@" not in (label := own_id(store, label)):
+        return False
+    from stoprule.cli import team
+
+    team.send(store, label, verb, text, as_json)
+    return True
+
+
+def own_id(store: Store, label: str) -> str:
+    """The id without this machine's name, as a teammate would quote it."""
+    target, _, machine = label.strip().partition("@")
+    return target if machine and machine.lower() == store.memberships.own().machine else label
+
+
 def author() -> Author:
     """Who is running this command."""
     host, session = hosts.calling_host(), hosts.calling_session()
@@ -71,6 +88,10 @@ def say_delivery(store: Store, first: str, text: str, delivery: Delivery) -> Non
     commands = [next_command(run, store.budgets[run.family], store.now) for run in delivery.runs]
     is_own = (session := hosts.calling_session()) and all(run.owner == session for run in delivery.runs)
     say("\n".join([first, *([] if is_own else delivered(delivery.heard, delivery.runs, commands))]))
+    say_if_redacted(text)
+
+
+def say_if_redacted(text: str) -> None:
     if safe_known(text) != inert(text):
         say("Part of it looks like a secret and was replaced by [redacted]. Pass secrets by another way.", fg="yellow")
 

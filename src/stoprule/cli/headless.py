@@ -31,6 +31,7 @@ from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
 from stoprule.system import git, paths
 from stoprule.system.screen import say, say_json
+from stoprule.team import link
 from stoprule.text import listed
 
 _SETTINGS = ("keep_going", "wait_for_answers", "idle_timeout", "max_unit_sessions")  # each is a flag too
@@ -112,7 +113,11 @@ def headless(
     if not plan and (answers or given.get("keep_going") or given.get("max_unit_sessions")):
         raise BadInput("`--keep-going`, `--max-unit-sessions` and `--answer` are about a plan; give `--plan FILE`.")
     _interrupt_once()
-    with watching(as_json) as view, supervise(store, view, name, request, config) as supervisor:
+    with (
+        watching(as_json) as view,
+        link.of_runner(store, lambda text: view.tell(text, warning=True)) as sync_with_team,
+        supervise(store, view, name, request, config) as supervisor,
+    ):
         run = supervisor.change(lambda run: on_terms(with_plan(run, plan), config.keep_going, config.max_unit_sessions))
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
         if not config.notifies:
@@ -122,6 +127,7 @@ def headless(
         for warning in warnings(plan) if plan else []:
             view.tell(warning, warning=True)
         take_over(supervisor, answers, author())
+        sync_with_team()
         Runner(supervisor, config, host, args).drive()
     code = _summarize(store, supervisor.look(), as_json)
     sender.flush(store)

@@ -28,6 +28,7 @@ VERBS = {
     "status": "status",
     "log": "status",
     "notify": "notify",
+    "team": "team",
     "fires": "detector",
     "classify": "detector",
     "scan": "reports",

@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from stoprule import limits
-from stoprule.cli.common import Duration, Page, all_flag, here, json_flag, open_store
+from stoprule.cli.common import Duration, Page, all_flag, here, json_flag, open_store, team_flag
 from stoprule.config import settings
 from stoprule.errors import BadInput
 from stoprule.reports import files
@@ -133,12 +133,19 @@ def _show_lint(findings: list[dict[str, Any]], checked: int) -> None:
 @click.command("retro")
 @click.argument("exports", metavar="[EXPORT]...", type=click.File("rb", lazy=True), nargs=-1)
 @click.option("--since", type=Duration(), default="7d", show_default=True, help="The length of the period.")
+@team_flag
 @all_flag
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
 @json_flag
 @click.option("--html", "page", type=Page(), help="Write one page, with charts and timelines.")
 def retro(
-    exports: tuple[BinaryIO, ...], since: float, everywhere: bool, as_markdown: bool, as_json: bool, page: str | None
+    exports: tuple[BinaryIO, ...],
+    since: float,
+    of_team: bool,
+    everywhere: bool,
+    as_markdown: bool,
+    as_json: bool,
+    page: str | None,
 ) -> None:
     """Show what to fix, from the last week's runs, blockers and holds.
 
@@ -149,15 +156,24 @@ def retro(
 
     if as_markdown and as_json:
         raise click.UsageError("Give either --markdown or --json.")
-    if exports:
+    if exports and of_team:
+        raise click.UsageError("Give either exports or --team.")
+    if of_team:
+        from stoprule.cli import team
+
+        found = msgspec.convert(team.events(everywhere, 2 * since, stories.check), list[stories.LogEntry])
+    elif exports:
         found = stories.of_exports(("stdin" if file.name == "-" else file.name, file) for file in exports)
     else:
         found = stories.of_store(open_store(), None if everywhere else here().project)
-    week = build(found, time.time(), since)
+    week = build(found, time.time(), since, of_team)
     if page is not None:
         html.write(week, page)
     if as_json:
-        say_json(msgspec.to_builtins(week))
+        data = msgspec.to_builtins(week)
+        for story in (each for kind in ("runs", "escalations", "blockers", "holds") if of_team for each in data[kind]):
+            story |= {"machine": story["source"], "id": f"{story['name']}@{story['source']}"}
+        say_json(data)
     elif as_markdown:
         say(text.markdown(week))
     elif page is not None:

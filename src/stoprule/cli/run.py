@@ -15,8 +15,10 @@ from stoprule.cli.common import (
     here,
     json_flag,
     open_store,
+    own_id,
     request_from,
     say_delivery,
+    sent_elsewhere,
     start_flags,
 )
 from stoprule.config import settings
@@ -211,7 +213,9 @@ def park(reason: str, name: str | None, as_json: bool) -> None:
 def tell(name: str, text: str, as_json: bool) -> None:
     """Send a run a message. An escalated run goes on with it, and a working one hears at its next event."""
     store = open_store()
-    delivery = answers.tell(store, run := runs.named(store, here(), name), text, author())
+    if ":" not in name and sent_elsewhere(store, name, "tell", text, as_json):
+        return
+    delivery = answers.tell(store, run := runs.named(store, here(), own_id(store, name)), text, author())
     if as_json:
         return say_json(run_json(store, store.runs[run.id]) | {"heard": delivery.heard})
     say_delivery(store, f"The message is with run {run.name}.", text, delivery)

@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
-from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store
+from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store, team_flag
 from stoprule.config import settings
 from stoprule.core.records import UNFINISHED
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.parking import by_hand
 from stoprule.service import outbox
-from stoprule.service.status import Standing, catch_up, print_line, standing
+from stoprule.service.status import OVER, Standing, catch_up, print_line, standing
 from stoprule.store import faults, history
 from stoprule.system.screen import live_screen, say, say_json, styled, table, width
 from stoprule.text import age, amount, listed, quoted, short
@@ -31,7 +31,10 @@ _SHORT_UNITS = {"minutes": "time", "dollars": "cost"}
 def say_run(run: dict[str, Any], with_project: bool = False) -> None:
     owner = "headless" if run["headless"] else f"owner {run['owner']}" if run["owner"] else "no owner"
     facts = f", {owner}, stalls {run['stalls']}" if run["state"] in UNFINISHED else ""
-    say(f"  {run['name']}: {_state(run)}, phase {run['phase']}{facts}{_on(run)}", fg=COLOURS.get(run["state"]))
+    say(
+        f"  {run.get('id', run['name'])}: {_state(run)}, phase {run['phase']}{facts}{_on(run)}",
+        fg=COLOURS.get(run["state"]),
+    )
     plan, commit = run["plan"], run["commit"]
     say_details(
         project=with_project and run["project"],
@@ -71,7 +74,11 @@ def _state(run: dict[str, Any]) -> str:
 
 
 def _on(item: dict[str, Any]) -> str:
-    return f", on {item['machine']}" if "machine" in item else ""
+    return (
+        f", on {item['machine']}"
+        if "machine" in item and not item.get("id", "").endswith("@" + item["machine"])
+        else ""
+    )
 
 
 def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
@@ -118,7 +125,6 @@ def _result(check: dict[str, Any]) -> str:
 
 
 _SHOWN_ENDED = 5  # of each kind; --json has them all
-_OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
 _REDRAW = 2.0  # seconds; ages and commits change without an event
 
 
@@ -126,20 +132,28 @@ _REDRAW = 2.0  # seconds; ages and commits change without an event
 @click.argument("name", required=False)
 @click.option("--watch", is_flag=True, help="Stay on the screen, and keep it current.")
 @click.option("--line", "as_line", is_flag=True, help="Print one short line, for a status bar or a prompt.")
+@team_flag
 @all_flag
 @json_flag
-def status(name: str | None, watch: bool, as_line: bool, everywhere: bool, as_json: bool) -> None:
+def status(name: str | None, watch: bool, as_line: bool, of_team: bool, everywhere: bool, as_json: bool) -> None:
     """Show what needs you, then one row for each run. With NAME, show all about that run."""
-    if watch + as_line + as_json > 1 or (as_line and name):
-        raise BadInput("Give only one of --watch, --line and --json, and no NAME with --line.")
+    if watch + as_line + as_json > 1 or (as_line and (name or of_team)):
+        raise BadInput("Give only one of --watch, --line and --json, and no NAME or --team with --line.")
     if as_line:
         return print_line(everywhere)
-    store = open_store()
+    store, project, view = open_store(), None if everywhere else here().project, None
+    if of_team:
+        from stoprule.cli import team
+
+        view = click.get_current_context().with_resource(team.viewing(store))
+        origin = None if everywhere else team.origin_here()
 
     def look() -> None:
         for trouble in _troubles():
             click.echo(styled(trouble, fg="red"), err=not watch)
-        found = standing(store, None if everywhere else here().project)
+        found = view.standing(project, origin) if view else standing(store, project)
+        for remark in view.remarks() if view else ():
+            click.echo(styled(remark, fg="yellow"), err=not watch)
         found = _only(found, name) if name else found
         if as_json:
             say_json(found)
@@ -179,9 +193,11 @@ def _troubles() -> Iterator[str]:
 
 
 def _only(found: Standing, name: str) -> Standing:
-    if not (runs := [run for run in found["runs"] if run["name"] == name]):
+    if not (runs := [run for run in found["runs"] if name in (run["name"], run.get("id"))]):
         raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status --all` lists the runs.")
-    return {"runs": runs, "blockers": [], "holds": [hold for hold in found["holds"] if name in hold["runs"]]}
+    named = {(run["name"], run.get("machine")) for run in runs}
+    holds = [hold for hold in found["holds"] if any((each, hold.get("machine")) in named for each in hold["runs"])]
+    return {"runs": runs, "blockers": [], "holds": holds}
 
 
 def show(found: Standing, with_project: bool) -> None:
@@ -205,15 +221,15 @@ def show(found: Standing, with_project: bool) -> None:
 
 
 def _going(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [item for item in items if item["state"] not in _OVER]
+    return [item for item in items if item["state"] not in OVER]
 
 
 def _ended(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [item for item in items if item["state"] in _OVER][:_SHOWN_ENDED]
+    return [item for item in items if item["state"] in OVER][:_SHOWN_ENDED]
 
 
 def _say_need(run: dict[str, Any], with_project: bool) -> None:
-    say(f"  {run['name']}: {_state(run)}{_on(run)}", fg="red")
+    say(f"  {run.get('id', run['name'])}: {_state(run)}{_on(run)}", fg="red")
     why = run["reason"] or (not run["owner"] and "it has no owner")
     say_details(project=with_project and run["project"], why=why, next=run["next"])
 
@@ -225,7 +241,9 @@ def _say_rows(runs: list[dict[str, Any]], with_project: bool) -> None:
             "PROJECT": os.path.basename(run["project"]) if with_project else "",
             "RUN": run["name"],
             "BRANCH": run["branch"] or "-",
-            "WORKTREE": os.path.basename(run["checkout"]) + " (gone)" * run["checkout_missing"],
+            "WORKTREE": ""
+            if "machine" in run
+            else os.path.basename(run["checkout"]) + " (gone)" * run["checkout_missing"],
             "COMMIT": f"{run['commit']['id'][:7]} {age(time.time() - run['commit']['at'])}" if run["commit"] else "-",
             "BUDGET": _most_used(run),
             "STATE": _doing(run),
@@ -236,7 +254,7 @@ def _say_rows(runs: list[dict[str, Any]], with_project: bool) -> None:
     heading, *lines = table(rows, least, keep_end=("BRANCH", "WORKTREE"))
     say(heading, bold=True)
     for run, text in zip(runs, lines, strict=True):
-        say(text, fg="red" if run["next"] else None if run["state"] in _OVER else COLOURS.get(run["state"]))
+        say(text, fg="red" if run["next"] else None if run["state"] in OVER else COLOURS.get(run["state"]))
 
 
 def _most_used(run: dict[str, Any]) -> str:
@@ -249,12 +267,12 @@ def _most_used(run: dict[str, Any]) -> str:
 def _doing(run: dict[str, Any]) -> str:
     """Its state, and what it waits for."""
     state, plan, reason = run["state"], run["plan"], (run["reason"] or "").removeprefix("its runner is ")
-    if state in _OVER:
+    if state in OVER:
         return str(state) + ", unverified" * (state == "done" and not run["verified"])
     if reason.startswith(state):  # such as "waiting for CI"
         state, reason = reason, ""
     if run["holds"]:
-        return f"{state}, asks {listed(run['holds'])}"
+        return f"{state}, asks {listed([hold.partition('@')[0] for hold in run['holds']])}"
     if run["next"]:
         return f"{state}, needs you"
     unit = plan and f"{plan['ticked']} of {plan['items']} done"

@@ -49,6 +49,10 @@ def read_settings(path: str, is_users: bool) -> dict[str, Any]:
         notify = document.pop("notify")
         document["notifies"] = bool(notify.get("urls") or notify.get("command"))
         document |= {key: notify[key] for key in ("silence_minutes",) if key in notify}
+    if "team" in document:
+        if not is_users:
+            raise BadInput(f"{path}: `team` is each user's own setting; move it to {paths.user_config()}.")
+        document["has_team_url"] = "url" in document.pop("team")
     detector = document.pop("detector", {})
     return {**document, "rules_off": detector.get("off", []), "rules": detector.get("rules", [])}
 

@@ -123,6 +123,19 @@ KEYS = {
     ),
     "fixes[].when": Key(TEXT, is_text, "Words that must all occur in the blocker's evidence or kind."),
     "fixes[].fix": Key(TEXT, is_text, "The known fix, which the reminder then carries."),
+    "team.url": Key(
+        "a URL in quotes",
+        is_text,
+        "The team's PostgreSQL database. `STOPRULE_TEAM_URL` replaces it. User's config only.",
+    ),
+    "team.machine": Key(
+        TEXT, is_text, "What this machine's name begins with when it first syncs, in place of its host name."
+    ),
+    "team.projects": Key(
+        "a list of patterns in quotes",
+        lambda value: is_texts(value) and bool(value),
+        "Share only the projects that match, such as `github.com/acme/*`. By default, all that have an `origin`.",
+    ),
     "notify.urls": Key("a list of URLs in quotes", is_texts, "Apprise URLs to notify. User's config only."),
     "notify.command": Key(
         "a command in quotes", is_text, "A command that gets each notification as JSON on stdin. User's config only."

@@ -35,10 +35,15 @@ class Settings(Record):
     fixes: list[dict[str, str]] = []
     silence_minutes: float = 60
     notifies: bool = False  # where to is read at delivery, so that no secret URL is copied into the cache
+    has_team_url: bool = False
+
+    @property
+    def shares(self) -> bool:
+        return self.has_team_url or bool(os.environ.get(paths.TEAM_URL, "").strip())
 
     @property
     def needs_notifier(self) -> bool:
-        return self.notifies
+        return self.notifies or self.shares
 
     @property
     def off(self) -> bool:

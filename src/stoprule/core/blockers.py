@@ -105,7 +105,7 @@ def take_fixed_lines(backlog: Backlog, session: str, report: Report) -> Backlog:
 
 def reserve(backlog: Backlog, blocker: Blocker, session: str, call: str | None) -> Backlog:
     """A foreground helper's call returns only when it has ended, and until then nobody else should start on the fix."""
-    owned = _with_owner(blocker, "a fix helper that is starting", session, None, backlog.now)
+    owned = with_owner(blocker, "a fix helper that is starting", session, None, backlog.now)
     return backlog.put(replace(owned, owner_call=call))
 
 
@@ -116,7 +116,7 @@ def assign(
         raise Refusal(
             f"{blocker.label} reads as a true hold; use `stoprule blocked raise`, or `dismiss` if it is none."
         )
-    blocker = _with_owner(blocker, owner, session, agent, backlog.now)
+    blocker = with_owner(blocker, owner, session, agent, backlog.now)
     event = events.BlockerOwned(project=blocker.project, session=session, rule=how, blocker=blocker, text=owner)
     return answer_all(backlog.put(blocker, event), blocker, how, session)
 
@@ -135,7 +135,7 @@ def close(
 def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> Backlog:
     """Its owner loses it. Whoever was told to leave it alone has to see to it now, or after three owners a person."""
     project, session, text = blocker.project, blocker.owner_session, f"{blocker.owner} {why}"
-    blocker = replace(_with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts)
+    blocker = replace(with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts)
     backlog = backlog.put(blocker, events.BlockerLapsed(project=project, session=session, blocker=blocker, text=text))
     if blocker.failed_owners >= MAX_OWNERS:
         question = f"{blocker.failed_owners} owners failed to fix {blocker.label}. {helpers_words(blocker)}"
@@ -200,10 +200,11 @@ def merge(backlog: Backlog, kept: Blocker, gone: Blocker, session: str | None) -
         raise Refusal(f"Only one of {kept.label} and {gone.label} is a true hold, so they stay apart.")
     further = max(kept, gone, key=lambda blocker: UNSETTLED.index(blocker.state))
     kept = replace(
-        _with_owner(kept, further.owner, further.owner_session, further.owner_agent, further.owner_heard),
+        with_owner(kept, further.owner, further.owner_session, further.owner_agent, further.owner_heard),
         state=further.state,
         hold=further.hold,
         owner_call=further.owner_call,
+        remote_owner=further.remote_owner,
         aliases=[*kept.aliases, gone.label, *gone.aliases],
         reports=kept.reports + gone.reports,
         declared=kept.declared or gone.declared,
@@ -282,6 +283,6 @@ def _reported_by(backlog: Backlog, blocker: Blocker, fire: Fire) -> Blocker:
     return replace(blocker, reports=blocker.reports + 1, sessions=sessions, runs=runs, declared=declared)
 
 
-def _with_owner(blocker: Blocker, owner: str | None, session: str | None, agent: str | None, now: float) -> Blocker:
+def with_owner(blocker: Blocker, owner: str | None, session: str | None, agent: str | None, now: float) -> Blocker:
     blocker = replace(blocker, owner=owner, owner_session=session, owner_agent=agent, owner_call=None, owner_heard=now)
-    return replace(blocker, state="owned" if owner else "open")
+    return replace(blocker, state="owned" if owner else "open", remote_owner=None)

@@ -17,6 +17,7 @@ LogName = (
     | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
     | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
     | Literal["merged", "unowned_blocker", "told", "parked", "unparked"]
+    | Literal["team_message"]
     | RunState
     | Idleness
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, Unit
+from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, TeamMessage, Unit
 from stoprule.record import Literal
 
 
@@ -159,6 +159,12 @@ class BlockerOwned(BlockerEvent):
     kind: Literal["owned"] = "owned"
 
 
+class BlockerOwnedElsewhere(BlockerOwned):
+    """Another machine was first at the same problem."""
+
+    before: Blocker
+
+
 class BlockerLapsed(BlockerEvent):
     kind: Literal["lapsed"] = "lapsed"
 
@@ -227,3 +233,14 @@ class HoldClosed(Event):
 
 class NoteTried(Remark):
     kind: Literal["notified", "notify_failed"]
+
+
+class MessageClosed(Event):
+    """Another machine has applied or refused what a person sent it from here."""
+
+    kind: Literal["team_message"] = "team_message"
+    message: TeamMessage
+
+    def details(self) -> dict[str, object]:
+        message = self.message
+        return {"applied": message.applied, "text": f"to {message.target}@{message.machine}: {message.outcome}"}

@@ -23,6 +23,7 @@ BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 # due: it gets its one held stop. held: it has had that. put_off: its blocker has no owner, but its session is still at
 # work. noticed: a person who is sitting at the session has been shown a notice.
 FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
+TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
 FireAnswer = Literal[
     "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
 ]
@@ -196,6 +197,7 @@ class Run(Stored):
 
     runner: str | None = None  # while `headless` drives the run, the session that it started last
     restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
+    taken_over: bool = False  # it has taken up units that another clone parked
     retry_at: float | None = None  # it is paused for a usage limit, and goes on by itself
 
     back_off: BackOff = BackOff()
@@ -281,6 +283,7 @@ class Blocker(Stored):
     owner_call: str | None = None  # the tool call that is starting the owner, until it returns
     owner_heard: float = 0.0
     failed_owners: int = 0
+    remote_owner: str | None = None  # the blocker on another machine whose owner is at the same problem
 
     @property
     def label(self) -> str:
@@ -333,6 +336,7 @@ class Hold(Stored):
     corrected: bool = False
     runs: list[int] = []
     sessions: list[str] = []
+    first_asked: float | None = None  # when another machine asked it, if it came here with a parked unit
     watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it
     started: float = 0.0
     answered: float | None = None
@@ -372,3 +376,62 @@ class Case(Stored):
     label: Judgement
     text: str
     fire: int | None = None
+
+
+class RemoteBlocker(Record):
+    """A blocker as the team's ledger last had it. Its times are on this machine's clock."""
+
+    label: str  # such as B3@build-4f2a9c
+    kind: Kind
+    verdict: Judgement
+    subject: list[str] = []
+    evidence: str = ""
+    state: BlockerState = "open"
+    note: str | None = None
+    owner: str | None = None
+    changed: float = 0.0
+    heard: float = 0.0  # from its machine
+    claim: float | None = None  # its place in the order in which claims reached the ledger
+    stop: float | None = None  # the same for stops that left it without an owner
+    told: bool = False
+    notifies: bool = False  # its machine has somebody to tell
+    own: int | None = None  # its id here, if it is this machine's
+
+
+class SharedProject(Stored):
+    """What this machine knows of a project from the team's ledger. Its id is the project's folder."""
+
+    id: str = ""
+    origin: str = ""  # kept, because the folder may be gone before its last events are pushed
+    visited: float = 0.0  # when a session or a helper last started in it
+    blockers: list[RemoteBlocker] = []
+
+
+class TeamMessage(Stored):
+    """A person's word about another machine's record, or one that has come from another machine."""
+
+    id: str = ""
+    machine: str
+    target: str  # the record's id on that machine, or a run's name
+    verb: TeamVerb
+    text: str
+    folder: str = ""  # the project in which it was typed
+    project: str = ""  # that project's name in the ledger
+    is_watched: bool = False  # the command that sent it is waiting to print the outcome
+    state: Literal["queued", "sent", "closed", "received"] = "queued"
+    applied: bool = False
+    outcome: str | None = None
+
+
+class Membership(Stored):
+    """Where this store stands with the team's ledger. There is one."""
+
+    id: int = 1
+    machine: str = ""
+    tokens: list[str] = []  # the ledger has one of these, unless a copy of this store has synced under its name
+    pushed: int = 0  # the last event that the ledger has
+    synced: float | None = None
+    refreshed: float = 0.0  # when the unfinished runs were last sent, changed or not
+    pruned: float = 0.0
+    skipped: int = 0  # malformed rows in the last pull
+    error: str | None = None

@@ -174,7 +174,7 @@ def adopt(run: Run, unit: Unit, items: list[Item]) -> Run:
     """A unit that was parked in another clone. If it waits for nothing, it gets another try."""
     unit = replace(_placed(unit, items), stage="parked", is_due=not (unit.holds or unit.after))
     parked = sorted([*unfinished(run).units.parked, unit], key=lambda each: each.number)
-    return replace(run, units=replace(run.units, parked=parked))
+    return replace(run, taken_over=True, units=replace(run.units, parked=parked))
 
 
 def named(run: Run, name: str) -> Unit:

@@ -112,7 +112,9 @@ def _inherited() -> dict[str, str]:
     """Our environment without the session of any agent that started us, and with `stoprule` in reach."""
     ids = {hosts.setup(name).session_variable for name in hosts.NAMES}
     found = {
-        name: value for name, value in os.environ.items() if name not in ids and hosts.SESSION_VARIABLE not in name
+        name: value
+        for name, value in process.environment().items()
+        if name not in ids and hosts.SESSION_VARIABLE not in name
     }
     if found.get("STOPRULE_HOME"):
         found["STOPRULE_HOME"] = os.path.abspath(found["STOPRULE_HOME"])

@@ -68,6 +68,10 @@ def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = 
         is_whole = not (event.unsigned_at or event.mode or not event.final)
         known = event if is_whole else sessions.completed(event, store.helpers.of_session(event.session), caller.run())
         reply = (known and _use_case(caller, known)) or reply
+    if caller.settings.shares and first.kind in ("start", "helper_start"):
+        from stoprule.service.team import visit
+
+        visit(store, caller.checkout.project)
     if first.audible and not reply.refuse and caller.has_news():
         from stoprule.service.blockers import deliver_news
 

@@ -24,11 +24,12 @@ from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
 from stoprule.service import github, outbox
-from stoprule.store import faults
+from stoprule.store import faults, sharing
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
 from stoprule.system.github import GitHub
-from stoprule.text import short
+from stoprule.team import link
+from stoprule.text import age, short
 
 FIX = "run `stoprule doctor --fix`"
 LIVE = "see what works with `stoprule doctor --live`"
@@ -53,7 +54,7 @@ def examine(checkout: Checkout) -> list[Observation]:
         installed += sites[:1]
     if not findings:
         findings.append(Observation("registration", "problem", "no host has the hooks", "run `stoprule install`"))
-    return [*findings, *_interpreter(installed), *_config(checkout.config_folder), *_store(), _faults()]
+    return [*findings, *_interpreter(installed), *_config(checkout.config_folder), *_store(), *_team(), _faults()]
 
 
 def examine_live(only: str | None) -> Iterator[Observation]:
@@ -222,6 +223,29 @@ def _store() -> Iterator[Observation]:
 def _rebuild_markers() -> None:
     with closing(Store()) as store, store:
         pass  # every commit brings them into step
+
+
+def _team() -> Iterator[Observation]:
+    try:
+        if not settings.load().shares:
+            return
+        store = Store()
+    except (Refusal, OSError, sqlite3.Error):
+        return  # the checks of the config and the store say why
+    with closing(store):
+        try:
+            done = link.sync_once(store)
+        except Refusal as error:
+            text, fix = _split(error)
+            synced, behind = store.memberships.own().synced, sharing.backlog(store)["events"]
+            last = f"last synced {age(store.now - synced)} ago" if synced else "never synced"
+            yield Observation("team", "problem", f"{text}; {last}, with {behind} events to push", fix)
+            return
+        yield Observation("team", "ok", f"in step with the ledger as {store.memberships.own().machine}")
+    if done.is_exposed:
+        yield Observation("team", "warning", "the connection has no TLS", "add ?sslmode=verify-full to the URL")
+    if skipped := done.reader.skipped:
+        yield Observation("team", "warning", f"malformed rows were skipped: {skipped}", "see who else writes there")
 
 
 def _faults() -> Observation:

@@ -36,6 +36,8 @@ unowned() {
 case $1 in claude) id=$CLAUDE_CODE_SESSION_ID ;; gemini) id=$GEMINI_SESSION_ID ;; *) id= ;; esac
 case $2 in prompt) folder=$d/watch ;; command) folder=$d/mail ;; *) folder=$d/$2 ;; esac
 
+case $4 in [Ss]essionStart) [ -e "$d/watch/.team" ] && set -- "$1" always "$3" "$4" ;; esac
+
 if [ "$2" = always ] || { [ -e "$folder" ] && { [ -e "$folder/${id:-.all}" ] || [ -e "$folder/.all" ]; }; }; then
     launch "$@"
     exit 0

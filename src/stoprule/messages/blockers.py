@@ -28,8 +28,9 @@ def _about(fire: Fire, blocker: Blocker, fixes: list[dict[str, str]]) -> list[st
     if blocker.state == "raised":
         advice = f"{blocker.label} is already with a person, as H{blocker.hold}. Go on with other work."
     elif blocker.state == "owned":
+        owner = f"{quoted(blocker.owner or '')}, on another machine" if blocker.remote_owner else blocker.owner
         advice = (
-            f"{blocker.label} already has an owner, {blocker.owner}. Do not fix it too; you will be told how it ends. "
+            f"{blocker.label} already has an owner, {owner}. Do not fix it too; you will be told how it ends. "
             f"If yours is a different problem, run `stoprule blocked split {blocker.label}`."
         )
     elif blocker.state != "open":
@@ -127,6 +128,13 @@ def still_unowned(blocker: Blocker) -> str:
 def in_the_way(blocker: Blocker) -> str:
     owner = f"owned by {blocker.owner}" if blocker.owner else "open"
     return f"{blocker.label} ({blocker.kind}) is {owner}: {quoted(blocker.evidence, 120)}"
+
+
+def stand_down(before: Blocker, blocker: Blocker) -> str:
+    return (
+        f"{blocker.label} ({blocker.kind}) was claimed first on another machine, by {quoted(blocker.owner or '')}. "
+        f"Have {before.owner} stand down, and go on with other work; you will be told how it ends."
+    )
 
 
 def lapsed(blocker: Blocker, why: str | None) -> str:

@@ -60,6 +60,10 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             title, body = f"{blocker.label} ({blocker.kind}) has no owner", left_unowned(blocker)
             note = _of_event(event, "unowned_blocker", blocker.label, title, body, resolve_command(blocker))
             return _unless_seen(note, event.session if event.is_watched else None, now)
+        case events.MessageClosed(message=message) if not (message.applied or message.is_watched):
+            label = f"{message.target}@{message.machine}"
+            title = f"your message to {label} was not applied"
+            return _of_event(event, "team_message", label, title, message.outcome or "", "stoprule status --team")
     return None
 
 

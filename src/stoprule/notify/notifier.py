@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from stoprule.config import settings
 from stoprule.errors import BadInput
 from stoprule.notify import Job, Wait
+from stoprule.notify.ledger_job import LedgerJob
 from stoprule.notify.replies import Replies
 from stoprule.notify.sender import Sender
 from stoprule.notify.watch import Watch
@@ -26,7 +27,12 @@ _HANDOVER = 300  # seconds that the notifier which is giving way may take over i
 class Notifier:
     def __init__(self) -> None:
         self.process = NotifierProcess.this()
-        self.jobs: list[Job] = [Watch(), Replies(), Sender()]  # the sender is last, since the others queue notes
+        self.jobs: list[Job] = [
+            Watch(),
+            Replies(),
+            LedgerJob(),
+            Sender(),
+        ]  # the sender is last, since the others queue notes
         self.faults = 0
 
     def run(self) -> None:

@@ -44,6 +44,12 @@ def follow(store: Store, event: Event) -> None:
             sync_clock(store, run)
         case events.CiRerun(run=run):
             apply(store, budget.charge(store.budgets[run.family], "reruns"))
+        case events.Fired(fire=fire) if store.shared_projects.get(fire.project):
+            from stoprule.service.team import reconcile
+
+            reconcile(store, store.blockers[fire.blocker])
+        case events.BlockerOwnedElsewhere(blocker=blocker, before=before):
+            _post(store, {before.owner_session}, words.stand_down(before, blocker))
         case events.BlockerLapsed(blocker=blocker):
             now = store.blockers[blocker.id]
             line = words.with_a_person(now) if now.state == "raised" else words.lapsed(blocker, event.text)

@@ -136,6 +136,8 @@ def tell_of_a_fault(session: str, folder: str, fault: str, is_a_stop: bool) -> N
 
 
 def _has_work(store: Store) -> bool:
+    if _awaits_the_team(store):
+        return True
     if not has_targets():
         return False
     from stoprule.core import silence
@@ -147,6 +149,15 @@ def _has_work(store: Store) -> bool:
         or any(map(silence.awaits_an_owner, store.blockers.open()))
         or awaits_a_reply(store)
     )
+
+
+def _awaits_the_team(store: Store) -> bool:
+    from stoprule.store import sharing
+
+    try:
+        return settings.load().shares and sharing.awaits_news(store)
+    except BadInput:
+        return False
 
 
 def _start(module: str, *arguments: str) -> None:

@@ -28,6 +28,7 @@ class ParkedQuestion(msgspec.Struct):
     category: HoldKind | Literal["fix_failed"]
     question: _Text
     options: list[_Text] = []
+    asked: float | None = None  # by this, a team's ledger finds the answer that was sent to the first machine
 
 
 class ParkedMessage(msgspec.Struct):
@@ -64,7 +65,11 @@ def message(store: Store, run: Run, unit: Unit) -> str:
     body = ParkedMessage(
         **{name: getattr(unit, name) for name in ParkedMessage.__struct_fields__ if name in unit.fields()},
         run=run.name,
-        questions=[ParkedQuestion(hold.category, hold.question, hold.options) for hold in asked if not hold.answer],
+        questions=[
+            ParkedQuestion(hold.category, hold.question, hold.options, hold.first_asked or hold.started)
+            for hold in asked
+            if not hold.answer
+        ],
         spent=budget.used(store.budgets[run.family], store.now),
     )
     body.advice, body.has_commits = [*unit.advice, *given], has_commits(run, unit)
@@ -144,6 +149,6 @@ def _ask_again(store: Store, run: Run, asked: ParkedQuestion) -> Hold:
     """The first machine has told a person already."""
     now = backlog(store, run.project, None)
     now, hold = holds.raise_hold(now, run.project, None, asked.category, safe(asked.question), [], run)
-    apply(store, now.change, replace(hold, options=[*map(safe, asked.options[:3])]))
+    apply(store, now.change, replace(hold, options=[*map(safe, asked.options[:3])], first_asked=asked.asked))
     outbox.cancel(store, lambda note: note.about == hold.label and not hold.version)
     return hold

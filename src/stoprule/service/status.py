@@ -12,6 +12,7 @@ from stoprule.system import git, paths
 from stoprule.text import listed, short
 
 RECENT = 7 * 86400
+OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
 
 Standing = dict[str, list[dict[str, Any]]]
 
@@ -35,10 +36,7 @@ def standing(store: Store, project: str | None) -> Standing:
     return {
         "runs": [run_json(store, run) for run in reversed(store.runs.recent(project, since))],
         "blockers": [blocker_json(blocker) for blocker in reversed(store.blockers.recent(project, since))],
-        "holds": [
-            hold_json(hold) | {"runs": [run.name for key in hold.runs if (run := store.runs.get(key))]}
-            for hold in reversed(store.holds.recent(project, since))
-        ],
+        "holds": [hold_with_runs(store, hold) for hold in reversed(store.holds.recent(project, since))],
     }
 
 
@@ -94,6 +92,10 @@ def hold_json(hold: Hold) -> dict[str, Any]:
     by = {"answered_by": hold.author and hold.author.name, "route": hold.author and hold.author.route}
     fields = _pick(hold, "category state question options answer corrected project started updated")
     return {"id": hold.label, **fields, **by, "next": command}
+
+
+def hold_with_runs(store: Store, hold: Hold) -> dict[str, Any]:
+    return hold_json(hold) | {"runs": [run.name for key in hold.runs if (run := store.runs.get(key))]}
 
 
 def print_line(everywhere: bool = False) -> None:

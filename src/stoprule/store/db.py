@@ -27,6 +27,7 @@ FILE = "stoprule.db"
 FORMAT = 2  # the number of steps in migrations.py
 PRUNE_EVERY = 1000  # rows of any one table
 _LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
+TEAM_BELL = "team"
 _LONG_JOURNAL = 256 * 1024
 
 
@@ -37,6 +38,8 @@ class Store:
         self.observing = False  # in observe mode the hook tells nobody anything
         self.heard: set[str] = set()  # the bells of the last transaction to which someone was listening
         self._bells: set[str] = set()
+        self.has_team_news = False  # this transaction has something for a team's ledger
+        self._with_next: Stored | None = None
         self.db = db = _connect(self.path, patience)
         self.runs = tables.RunTable(db)
         self.budgets = tables.BudgetTable(db)
@@ -48,6 +51,9 @@ class Store:
         self.holds = tables.HoldTable(db)
         self.notes = tables.NoteTable(db)
         self.cases = tables.CaseTable(db)
+        self.memberships = tables.MembershipTable(db)
+        self.shared_projects = tables.SharedProjectTable(db)
+        self.team_messages = tables.TeamMessageTable(db)
         self._tables: dict[type, tables.Table[Any]] = {
             table.kind: table for table in vars(self).values() if isinstance(table, tables.Table)
         }
@@ -55,7 +61,7 @@ class Store:
     def __enter__(self) -> Store:
         self._lock()
         self.refresh()
-        self._bells = set()
+        self._bells, self.has_team_news = set(), False
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -63,7 +69,14 @@ class Store:
             if failure:
                 self.db.rollback()
                 return
+            if self._with_next:
+                self.save(self._with_next)
             has_leftovers = markers.add_missing(self.db)
+        self._with_next = None
+        if self.has_team_news and os.path.exists(paths.state(markers.TEAM)):
+            from stoprule.system.bell import ring
+
+            ring(TEAM_BELL)
         self.heard = set()
         if self._bells:
             from stoprule.system.bell import ring
@@ -110,8 +123,13 @@ class Store:
         assert self.db.in_transaction
         self._prune_at(self._tables[type(record)].save(record, self.now))
 
+    def save_with_next(self, record: Stored | None) -> None:
+        """Save this in the next transaction that commits, so that it is a receipt for what a use case did there."""
+        self._with_next = record
+
     def log(self, event: Event, **more: object) -> None:
         """Append to the history."""
+        self.has_team_news = True
         run, data = event.run, event.details() | more
         if run:
             data = {"name": run.name, "phase": run.gates.phase, **data}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from stoprule.store import sharing
 from stoprule.store.db import Store
 from stoprule.system import git
 
@@ -40,7 +41,7 @@ def newest_first(
     filters = {"id > ?": after, "at >= ?": since, "project = ?": project, "json_extract(data, '$.name') = ?": name}
     given = {condition: value for condition, value in filters.items() if value is not None}
     query = f"SELECT {', '.join(_COLUMNS)}, data FROM events WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?"
-    (identity,), repo = store.db.execute("SELECT id FROM identity").fetchone(), functools.cache(repo_name)
+    identity, repo = sharing.identity(store), functools.cache(repo_name)
     for *row, data in store.db.execute(query, [*given.values(), most]):
         columns = dict(zip(_COLUMNS, row, strict=True))
         yield {**json.loads(data), **columns, "store": identity, "repo": repo(columns["project"])}

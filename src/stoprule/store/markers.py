@@ -4,6 +4,7 @@
     watch/SESSION    its prompts, failures and end matter
     mail/SESSION     something is waiting to be said to it, its run is thought to be idle, or its transcript is sought
     open/.unowned    a line for each run without an owner: ",TOLD,SESSIONS, CHECKOUT" (also in watch/)
+    watch/.team      this store has lately synced with a team's ledger, so the start of any session matters
     FOLDER/.all      a session's id cannot be a file name, so every session matters
 
 A folder exists only while it has a marker. A marker is made before the commit that needs it and removed after the
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 FOLDERS = ("open", "watch", "mail")
 SPOOL = "spool"
+TEAM = "watch/.team"
+_IN_A_TEAM = "SELECT 1 FROM memberships WHERE updated > strftime('%s', 'now', '-30 days') + 0"
 _UNOWNED = ".unowned"
 _SESSIONS = f"""
     SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge') IS NOT NULL
@@ -57,6 +60,8 @@ def wanted(db: sqlite3.Connection) -> dict[str, str]:
             found[f"watch/{file_name(former_owner)}"] = ""
     if lines:
         found[f"open/{_UNOWNED}"] = found[f"watch/{_UNOWNED}"] = lines
+    if db.execute(_IN_A_TEAM).fetchall():
+        found[TEAM] = ""
     return found
 
 

@@ -63,6 +63,10 @@ def _split_runs(db: sqlite3.Connection) -> None:
         CREATE INDEX holds_by_state ON holds (state);
         CREATE TABLE budgets (id INTEGER PRIMARY KEY, version, updated, doc);
         CREATE TABLE fire_texts (id INTEGER PRIMARY KEY, version, updated, doc);
+        CREATE TABLE memberships (id INTEGER PRIMARY KEY, version, updated, doc);
+        CREATE TABLE shared_projects (id TEXT PRIMARY KEY, version, updated, doc, origin, visited);
+        CREATE TABLE team_messages (id TEXT PRIMARY KEY, version, updated, doc, state);
+        CREATE TABLE pushed (kind, id INTEGER, version, PRIMARY KEY (kind, id));
         INSERT INTO fire_texts SELECT id, 1, updated, json_object('text', json_extract(doc, '$.text')) FROM fires;
         UPDATE fires SET doc = json_remove(doc, '$.text');
         UPDATE sessions SET doc = json_remove(doc, '$.has_mail');

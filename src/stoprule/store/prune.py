@@ -23,6 +23,8 @@ _OLD = {
     "runs": (HISTORY_DAYS, f"NOT {IS_UNFINISHED} AND id NOT IN (SELECT parent FROM runs WHERE parent IS NOT NULL)"),
     "budgets": (HISTORY_DAYS, "id NOT IN (SELECT family FROM runs)"),
     "holds": (HISTORY_DAYS, "state != 'open'"),
+    "shared_projects": (HISTORY_DAYS, "1"),
+    "team_messages": (HISTORY_DAYS, "1"),
     "fires": (HISTORY_DAYS, "1"),
     "fire_texts": (HISTORY_DAYS, "id NOT IN (SELECT id FROM fires)"),
     "blockers": (HISTORY_DAYS, "state != 'raised' AND id NOT IN (SELECT blocker FROM fires WHERE blocker IS NOT NULL)"),
@@ -38,6 +40,8 @@ def prune(db: sqlite3.Connection, now: float) -> None:
     bell.remove_unused(made_before=now - SESSION_DAYS * DAY)
     for table, (days, condition) in _OLD.items():
         db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [now - days * DAY])
+    for table in ("runs", "blockers", "holds"):
+        db.execute(f"DELETE FROM pushed WHERE kind = '{table}' AND id NOT IN (SELECT id FROM {table})")
     db.execute(
         f"""DELETE FROM events WHERE id IN (
                 SELECT id FROM events WHERE run IS NULL OR run NOT IN (SELECT id FROM runs WHERE {IS_UNFINISHED})

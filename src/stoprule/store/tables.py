@@ -11,10 +11,13 @@ from stoprule.core.records import (
     FireText,
     Helper,
     Hold,
+    Membership,
     Note,
     Run,
     Session,
+    SharedProject,
     Stored,
+    TeamMessage,
 )
 from stoprule.light import json
 
@@ -61,6 +64,11 @@ class Table(_Of[R]):
 
     def all(self) -> list[R]:
         return self._where("1")
+
+    def unpushed(self, most: int) -> list[R]:
+        """Those of which the team's ledger lacks the latest version."""
+        pushed = f"SELECT version FROM pushed WHERE kind = '{self.name}' AND pushed.id = {self.name}.id"
+        return self._where(f"version IS NOT ({pushed})", newest=most)
 
     def last_id(self) -> int:
         """The highest id that has ever been given out."""
@@ -233,6 +241,30 @@ class CaseTable(Table[Case]):
 
     def of_project(self, project: str | None) -> list[Case]:
         return self._where(_IN_PROJECT, project)
+
+
+class SharedProjectTable(Table[SharedProject]):
+    name, kind, columns = "shared_projects", SharedProject, ("origin", "visited")
+
+    def or_new(self, project: str) -> SharedProject:
+        return self.get(project) or SharedProject(id=project)
+
+
+class TeamMessageTable(Table[TeamMessage]):
+    name, kind, columns = "team_messages", TeamMessage, ("state",)
+
+    def at(self, state: str) -> list[TeamMessage]:
+        return sorted(self._where("state = ?", state), key=lambda message: message.updated)
+
+    def latest_sent(self) -> list[TeamMessage]:
+        return sorted(self._where("state != 'received'"), key=lambda message: message.updated)[-5:]
+
+
+class MembershipTable(Table[Membership]):
+    name, kind = "memberships", Membership
+
+    def own(self) -> Membership:
+        return self.get(1) or Membership()
 
 
 def has_news(db: sqlite3.Connection, project: str, session: str) -> bool:

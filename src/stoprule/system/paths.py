@@ -3,6 +3,7 @@
 import os
 
 PROJECT_CONFIG = "stoprule.toml"
+TEAM_URL = "STOPRULE_TEAM_URL"  # the variable that says where a team's ledger is
 
 
 def state(*names: str) -> str:

@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from stoprule.detect.redact import safe
+from stoprule.system import paths
 
 TAIL = 4000  # characters of output kept
 _GLANCE = 0.02  # seconds between looks at a command that prints nothing
@@ -29,6 +30,11 @@ class Ended(NamedTuple):
     output: str  # the end of it, safe to store and show
 
 
+def environment() -> dict[str, str]:
+    """Ours, without the URL of a team's ledger, which holds a password."""
+    return {name: value for name, value in os.environ.items() if name != paths.TEAM_URL}
+
+
 def run(
     argv: list[str], cwd: str, seconds: float, stdin: str = "", echo: Callable[[bytes], object] | None = None
 ) -> Ended:
@@ -36,7 +42,13 @@ def run(
         feed.write(stdin.encode())
         feed.seek(0)
         child = subprocess.Popen(
-            argv, cwd=cwd, stdin=feed, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+            argv,
+            cwd=cwd,
+            env=environment(),
+            stdin=feed,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
     assert child.stdout
     pipe, tail = child.stdout.fileno(), bytearray()

@@ -79,7 +79,7 @@ class Retro(Struct):
         return f"{story.name} ({place})" if place else story.name
 
 
-def build(events: list[LogEntry], now: float, seconds: float) -> Retro:
+def build(events: list[LogEntry], now: float, seconds: float, of_team: bool = False) -> Retro:
     """Lists are newest first. They hold what happened in the period, and what is still waiting from before it."""
     stories, period = tell(events), Period(max(0.0, now - seconds))
     first = min((event.at for event in events), default=None)
@@ -103,16 +103,16 @@ def build(events: list[LogEntry], now: float, seconds: float) -> Retro:
         holds=sorted(holds, key=lambda hold: -(hold.began or 0)),
         runs=sorted(runs, key=lambda run: -run.steps[-1].at),
     )
-    retro.to_fix = _advise(retro)
+    retro.to_fix = _advise(retro, of_team)
     return retro
 
 
-def _advise(retro: Retro) -> list[Advice]:
+def _advise(retro: Retro, of_team: bool) -> list[Advice]:
     """The problems that stopped work most often, then whatever is still waiting."""
     patterns = [(repeat.reports, _repeat(retro, repeat)) for repeat in retro.repeats]
-    patterns += [(cause.escalations, _cause(retro, cause)) for cause in retro.figures.causes]
+    patterns += [(cause.escalations, _cause(retro, cause, of_team)) for cause in retro.figures.causes]
     worst = sorted(patterns, key=lambda pattern: -pattern[0])[:MOST_PATTERNS]
-    return [*(advice for _, advice in worst), *_waiting(retro)]
+    return [*(advice for _, advice in worst), *_waiting(retro, of_team)]
 
 
 def _repeat(retro: Retro, repeat: Repeat) -> Advice:
@@ -126,24 +126,26 @@ def _repeat(retro: Retro, repeat: Repeat) -> Advice:
     return Advice("repeat", title, repeat.evidence, remedy)
 
 
-def _cause(retro: Retro, cause: CauseCount) -> Advice:
+def _cause(retro: Retro, cause: CauseCount, of_team: bool) -> Advice:
     did, remedy = _RULES.get(cause.rule, (f"escalated as “{plain(cause.rule)}”", "Read the run's log."))
     latest = next(each for each in retro.escalations if (each.cause, each.rule) == (cause.cause, cause.rule))
     often = "A run" if cause.escalations == 1 else "Runs"
     did += f" {times(cause.escalations)}" if cause.escalations > 1 else ""
     wasted = f", wasting {count(cause.wasted_turns, 'turn')}" if cause.wasted_turns else ""
-    return Advice("escalation", f"{often} {did}{wasted}", latest.evidence, *_step(remedy, "log --all --run", latest))
+    return Advice(
+        "escalation", f"{often} {did}{wasted}", latest.evidence, *_step(of_team, remedy, "log --all --run", latest)
+    )
 
 
-def _waiting(retro: Retro) -> Iterator[Advice]:
+def _waiting(retro: Retro, of_team: bool) -> Iterator[Advice]:
     if holds := [hold for hold in retro.holds if hold.state == "open"]:
-        step = _step("Answer it.", "blocked answer", holds[-1], "TEXT")
+        step = _step(of_team, "Answer it.", "blocked answer", holds[-1], "TEXT")
         yield Advice("hold", _queue(retro, holds, "Question", "an answer"), holds[-1].question, *step)
     if runs := [each for each in retro.escalations if each.ended is None and each.rule != "true_hold"]:
-        step = _step("Resume or cancel it.", "run resume", runs[-1])
+        step = _step(of_team, "Resume or cancel it.", "run resume", runs[-1])
         yield Advice("run", _queue(retro, runs, "Run", "a person"), runs[-1].evidence, *step)
     if blockers := [blocker for blocker in retro.blockers if blocker.state == "open" and not blocker.true_hold]:
-        step = _step("Give it one, or dismiss it.", "blocked assign", blockers[-1], "OWNER")
+        step = _step(of_team, "Give it one, or dismiss it.", "blocked assign", blockers[-1], "OWNER")
         yield Advice("blocker", _queue(retro, blockers, "Blocker", "an owner"), blockers[-1].evidence, *step)
 
 
@@ -154,7 +156,9 @@ def _queue(retro: Retro, stories: Sequence[Story], noun: str, wanted: str) -> st
     return f"{noun} {retro.title(oldest)} {waited} for {wanted}{others}"
 
 
-def _step(remedy: str, verb: str, story: Story, *rest: str) -> tuple[str, str]:
+def _step(of_team: bool, remedy: str, verb: str, story: Story, *rest: str) -> tuple[str, str]:
     """The remedy and its command. On another machine the same id would name something else."""
-    where = f" On the machine that exported {story.source}:" if story.source else ""
+    if of_team and verb.startswith("blocked"):
+        return remedy, " ".join(["stoprule", verb, shlex.quote(f"{story.name}@{story.source}"), *rest])
+    where = f" On {'' if of_team else 'the machine that exported '}{story.source}:" if story.source else ""
     return remedy + where, " ".join(["stoprule", verb, shlex.quote(story.name), *rest])

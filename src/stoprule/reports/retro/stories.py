@@ -156,6 +156,11 @@ def of_store(store: Store, project: str | None) -> list[LogEntry]:
     return [msgspec.convert(row, LogEntry) for row in rows if row["kind"] in _KNOWN][::-1]
 
 
+def check(row: dict[str, Any]) -> bool:
+    """Whether a retro reads events of this kind. Raises if this one is malformed."""
+    return row["kind"] in _KNOWN and bool(msgspec.convert(row, LogEntry))
+
+
 def of_exports(exports: Iterable[tuple[str, BinaryIO]]) -> list[LogEntry]:
     """Each event once, in its store's order, however the exports overlap."""
     found: dict[tuple[str, int], LogEntry] = {}

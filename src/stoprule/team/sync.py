@@ -1,0 +1,240 @@
+"""One exchange with the ledger: push what has changed here, then pull and apply what concerns this machine.
+
+Each step can be cut short and taken again. The ledger drops an event that it has, and a message is applied in the same
+transaction as its receipt is saved.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import fnmatch
+import re
+import secrets
+import socket
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from stoprule.config import settings
+from stoprule.core import team
+from stoprule.core.records import Author, Hold, TeamMessage
+from stoprule.detect.redact import safe, safe_known
+from stoprule.errors import Refusal
+from stoprule.record import replace
+from stoprule.service import answers, apply, blockers
+from stoprule.service.status import catch_up
+from stoprule.service.team import reconcile_project
+from stoprule.store import history, sharing
+from stoprule.store.db import Store
+from stoprule.system import git, paths
+from stoprule.team import LedgerFault, rows
+from stoprule.team.ledger import RECORD_TABLES, Ledger
+from stoprule.text import short
+
+HEARTBEAT = 60  # seconds between syncs of a machine that has work open and no news
+BATCH = 2000  # events in one transaction; a tenth as many records
+_PRUNE_EVERY = 3600
+
+
+class Sync:
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self.store, self.ledger, self.reader = store, ledger, rows.Reader()
+        self.pushed = self.received = 0
+        self.is_exposed = False
+        self.subjects: set[str] = set()  # the announcements that concern this machine
+        self._origins: dict[str, str] = {}
+        self._ahead = 0.0  # of the server's clock
+
+    def run(self, listen: bool = False) -> Sync:
+        """With `listen`, the ledger has the news of whatever this sync is too early to see."""
+        began = self.store.clock()
+        try:
+            if listen:
+                self.ledger.listen()
+            with self.ledger.transaction():  # an absent server is found out before others are made to wait
+                self.is_exposed = self.ledger.is_exposed()
+            with open(paths.state("team.lock"), "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                catch_up(self.store)
+                self._push()
+                last = history.last_id(self.store)
+                self._pull()
+                if history.last_id(self.store) != last:
+                    self._push()
+                self._prune()
+        except LedgerFault as fault:
+            self._remember(error=str(fault))
+            raise
+        self._remember(error=None, synced=began, skipped=self.reader.skipped)
+        return self
+
+    def _remember(self, **changes: Any) -> None:
+        with self.store as store:
+            apply(store, replace(store.memberships.own(), **changes))
+
+    def _origin(self, project: str) -> str:
+        """Empty unless the project is shared."""
+        if project not in self._origins:
+            known = self.store.shared_projects.or_new(project).origin
+            origin = rows.origin_of(project) or ("" if git.exists(project) else known) if project else ""
+            if origin != known:
+                with self.store as store:
+                    apply(store, replace(store.shared_projects.or_new(project), origin=origin))
+            wanted = any(fnmatch.fnmatchcase(origin.lower(), each.lower()) for each in self.ledger.config.projects)
+            self._origins[project] = origin if wanted else ""
+        return self._origins[project]
+
+    @contextlib.contextmanager
+    def _signed_in(self) -> Iterator[str]:
+        """A transaction under this machine's name. A copy of the store soon has a stale token, and is renamed."""
+        member, token = self.store.memberships.own(), secrets.token_hex(8)
+        machine = member.machine or self._new_name()
+        while True:
+            self._remember(machine=machine, tokens=[*member.tokens, token])  # the commit may land unheard
+            with self.ledger.transaction():
+                self._ahead = self.ledger.now - self.store.clock()
+                if (standing := self.ledger.sign_in(machine, member.tokens, token)) == "taken":
+                    machine = self._new_name()
+                    continue
+                if standing == "new":
+                    with self.store as store:
+                        sharing.forget_pushes(store)
+                        apply(store, replace(store.memberships.own(), pushed=0))
+                yield machine
+                return
+
+    def _new_name(self) -> str:
+        name = self.ledger.config.machine or socket.gethostname().partition(".")[0]
+        return f"{re.sub('[^a-z0-9]+', '-', name.lower())[:20].strip('-') or 'machine'}-{secrets.token_hex(3)}"
+
+    def _push(self) -> None:
+        store, ledger, notifies, has_more = self.store, self.ledger, settings.load().notifies, True
+        while has_more:
+            with self._signed_in() as machine:
+                store.refresh()
+                member = store.memberships.own()
+                if is_due := not 0 <= store.now - member.refreshed < HEARTBEAT:  # budgets and commits move unlogged
+                    with store:
+                        sharing.forget_unfinished_runs(store)
+                events = sharing.events_after(store, member.pushed, BATCH)
+                shared = [rows.event_up(each, name) for each in events if (name := self._origin(each["project"]))]
+                if shared:
+                    ledger.add_events(machine, sharing.identity(store), self._ahead, shared)
+                changed = {table: getattr(store, table).unpushed(BATCH // 10) for table in RECORD_TABLES}
+                for table, records in changed.items():
+                    known = [(record, name) for record in records if (name := self._origin(record.project))]
+                    if up := [rows.record_up(store, record, name, self._ahead, notifies) for record, name in known]:
+                        ledger.put_records(machine, table, up)
+                refusals = {each.id: ledger.send(each) for each in store.team_messages.at("queued")}
+            with store:
+                member = store.memberships.own()
+                member = replace(member, tokens=member.tokens[-1:], refreshed=store.now if is_due else member.refreshed)
+                apply(store, replace(member, pushed=events[-1]["id"]) if events else member)
+                sharing.note_pushes(store, changed)
+                for key, refusal in refusals.items():
+                    message = store.team_messages[key]
+                    apply(store, team.closed(message, False, refusal) if refusal else team.sent(message))
+            self.pushed += len(shared)
+            has_more = len(events) == BATCH or any(len(records) == BATCH // 10 for records in changed.values())
+
+    def _pull(self) -> None:
+        store, ledger, machine = self.store, self.ledger, self.store.memberships.own().machine
+        projects = {project: name for project in sharing.projects_at_work(store) if (name := self._origin(project))}
+        awaited = [message.id for message in store.team_messages.at("sent")]
+        self.subjects = {machine, *projects.values(), *awaited}
+        with ledger.transaction():
+            found = {name: ledger.blockers(name) for name in {*projects.values()}}
+            outcomes, inbox = ledger.outcomes(awaited), ledger.inbox(machine)
+            inherited = {}
+            for run in store.runs.unfinished():
+                if run.taken_over and (name := self._origin(run.project)):
+                    keys = [rows.question_key(hold) for hold in store.holds.of_run(run) if hold.first_asked]
+                    inherited[run.id] = ledger.take_over(machine, name, run.name, keys)
+        for project, name in projects.items():
+            remote = self.reader.each(found[name], lambda row: rows.blocker_down(row, machine, -self._ahead))
+            with store:
+                apply(store, replace(store.shared_projects.or_new(project), blockers=remote))
+            reconcile_project(store, project)
+        for row in outcomes:
+            with store:
+                outcome = rows.clean(row["outcome"])
+                apply(store, team.closed(store.team_messages[row["id"]], bool(row["applied"]), outcome))
+        for key, said in [(None, inbox), *inherited.items()]:
+            for row in said:
+                receipt = self._receive(row, key)
+                if row["outcome"] is None:
+                    with ledger.transaction():
+                        ledger.settle(row["id"], receipt.applied, rows.clean(receipt.outcome or "It was applied."))
+
+    def _receive(self, row: rows.Row, heir: int | None) -> TeamMessage:
+        """Apply a message, once. `heir` is the run that has taken over from the machine to which it was sent."""
+        store = self.store
+        receipt = TeamMessage(id=f"{heir} {row['id']}", machine="", target="", verb="tell", text="", state="received")
+        if earlier := store.team_messages.get(receipt.id):
+            return earlier
+        try:
+            if not (found := self.reader.each([row], lambda row: msgspec.convert(row, rows.IncomingMessage))):
+                raise Refusal("That machine could not read the message.")
+            store.save_with_next(replace(receipt, applied=True))
+            applied, outcome = True, self._act(found[0], heir)
+            self.received += 1
+        except Refusal as refusal:
+            applied, outcome = False, str(refusal)
+        finally:
+            store.save_with_next(None)
+        with store:
+            apply(store, replace(store.team_messages.get(receipt.id) or receipt, applied=applied, outcome=outcome))
+        return store.team_messages[receipt.id]
+
+    def _act(self, message: rows.IncomingMessage, heir: int | None) -> str:
+        store, verb, text = self.store, message.verb, safe_known(message.text)
+        by = Author(name=short(safe(message.author), 63), route="team")
+        if verb == "tell":
+            runs = [run for run in store.runs.unfinished() if run.name == message.target and heir in (None, run.id)]
+            return self._heard(answers.tell(store, self._only(runs, message), text, by))
+        if verb in ("answer", "correct"):
+            hold = self._hold(message, heir)
+            return self._heard(answers.answer(store, hold, text, by, verb == "correct" and hold.state != "open"))
+        blocker = self._only([store.blockers.get(_number(message.target, "B"))], message)
+        if verb == "assign":
+            blockers.assign(store, blocker, short(safe(text), 200), None)
+        elif verb == "split":
+            return f"That report is now {blockers.split(store, blocker, None).label} there."
+        elif verb == "merge":
+            blockers.merge(store, blocker, self._only([store.blockers.get(_number(text, "B"))], message), None)
+        else:
+            blockers.close(store, blocker, verb, safe(text), None)
+        return f"It is now {store.blockers[blocker.id].state}."
+
+    def _hold(self, message: rows.IncomingMessage, heir: int | None) -> Hold:
+        store = self.store
+        if heir:
+            asked = store.holds.of_run(store.runs[heir])
+            return self._only([hold for hold in asked if rows.question_key(hold) == message.key][-1:], message)
+        raised = store.blockers.get(_number(message.target, "B"))
+        return self._only([store.holds.get(raised.hold if raised else _number(message.target, "H"))], message)
+
+    def _only(self, records: Sequence[rows.T | None], message: rows.IncomingMessage) -> rows.T:
+        """The one that the message is about. A project that is not shared cannot be reached."""
+        for record in records:
+            if record and self._origin(vars(record)["project"]) == message.project != "":
+                return record
+        raise Refusal(f"That machine has no such unfinished record as {message.target}.")
+
+    def _heard(self, delivery: answers.Delivery) -> str:
+        machine = self.store.memberships.own().machine
+        if delivery.heard:
+            return f"It was applied on {machine}, where a live session heard it."
+        return f"It was applied on {machine}. No live session heard it, so the work waits for its next event there."
+
+    def _prune(self) -> None:
+        if not 0 <= self.store.now - self.store.memberships.own().pruned < _PRUNE_EVERY:
+            self._remember(pruned=self.store.now)
+            with self.ledger.transaction():
+                self.ledger.prune()
+
+
+def _number(label: str, letter: str) -> int:
+    return int(found[1]) if (found := re.fullmatch(rf"{letter}([0-9]{{1,12}})", label)) else 0
