@@ -48,6 +48,7 @@ BODY = "a1B2c3D4" * 4
         ("echo '{}' | docker login --password-stdin", "swordfish"),
         ("redis-cli -h db -a {} ping", "swordfish"),
         ("sshpass -p {} ssh host", "swordfish"),
+        ("docker login -u me -p {}", "123456"),
         ("sqlcmd -S db -U sa -P '{}'", "swordfish"),
         ("mongosh -u app -p {}", "swordfish"),
         ("openssl rsa -passin pass:{}", "swordfish"),
@@ -73,6 +74,26 @@ BODY = "a1B2c3D4" * 4
         ('{{\\"api_key\\":\\"{}\\"}}', "swordfish"),
         ("vault login {}", "hvs" + "." + BODY),
         ("{}", "dckr" + "_pat_" + BODY),
+        ("{}", "acme" + "_live_" + "0123456789abcdef"),
+        ("{}", "$2b" + "$10$" + BODY),
+        ("Authorization: Acme {}", BODY),
+        ("https://hooks.example.test/catch/{}", "1234567890/abcdef"),
+        ("mnemonic: {}", " ".join(["apple"] * 12)),
+        ("PASSWORD={} make", "sword&fish"),
+        ("password\t\t= {}", "swordfish"),
+        ("let password: string = '{}'", "swordfish"),
+        ("define('DB_PASSWORD', '{}');", "swordfish"),
+        ("user.setPassword('{}')", "swordfish"),
+        ('<add key="Password" value="{}"/>', "swordfish"),
+        ("DB_PW={}", "swordfish"),
+        ("keytool -storepass {}", "swordfish"),
+        ("cqlsh -u me -p {}", "swordfish"),
+        ("ipmitool -U me -P {} power", "swordfish"),
+        ("7z a -p{} out.7z", "swordfish"),
+        ("smbclient -U me%{}", "swordfish"),
+        ("http -a me:{} localhost", "swordfish"),
+        ("sqlplus me/{}@db", "swordfish"),
+        ("echo {} | sudo -S true", "swordfish"),
     ],
 )
 def test_only_the_secret_goes(template, secret):
@@ -80,6 +101,30 @@ def test_only_the_secret_goes(template, secret):
     assert redacted == template.format("[redacted]")
     assert redact(redacted) == redacted
     assert safe_known(template.format(secret)) == redacted
+
+
+UUID = "-".join(["1a2b3c4d", *["1a2b"] * 3, "1a2b3c" * 2])
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("the API key for staging (rotated today) {} fails", UUID),
+        ("ACME={}", UUID),
+        ('{{"acme": "{}"}}', "1a2b" * 10),
+        ("it printed {}", "1a2b" * 16),
+        ("the new token for CI, {}, works", BODY[:12]),
+        ("it printed {}", BODY[:16]),
+        ("it printed {}", "-".join(["A1B2"] * 5)),
+        ("openssl enc -k {} -in a", "hunter22"),
+        ("net user me {} /add", "Sw0rd!fish"),
+        ('Credential("me", "{}")', "Sw0rd!fish"),
+        ("the bot {} stopped", f"1234567890:{BODY}"),
+        ("it printed {}.", f"{BODY}%3D1A2B"),
+    ],
+)
+def test_a_short_or_id_shaped_secret_goes_whole_from_an_agents_text(template, secret):
+    assert redact(template.format(secret)) == template.format("[redacted]")
 
 
 ALPHABETS = [string.ascii_letters + string.digits + more for more in ("", "+/", "-_")]
@@ -132,6 +177,11 @@ def test_a_persons_answer_keeps_a_random_id():
         "token_count=12, PASSWORD_FILE=secrets.txt, author=someone, passed=12",
         "src/password.py:42 and http://localhost:8443?to=me@example.test",
         "token = fetch_token(user)",
+        "No token was present: `git diff 22e9fd32..HEAD` and 9fceb02d0a show none",
+        "the auth fix is in commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "BASE_SHA=9fceb02d0ae598e95dc970b74767f19372d61af8, run_id=7c9e6679-7425-40de-944b-e07fc1f90ae7",
+        "docker run -u app -p 8080:80 app && cargo test -p oauth2-client && git push -u origin main",
+        "mysql -u root -P 3306 shop",
         "ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL",
     ],
 )
