@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
 EXCERPT = 240
 SHORT, BRIEF = 90, 300  # terms
+_WORD_LISTS: dict[str, tuple[list[str], list[tuple[str, list[str]]]]] = {}  # parsed once, since `scan` reads many texts
 
 
 class Sentence:
@@ -88,6 +89,13 @@ def excerpt(text: str, focus: int = 0) -> str:
     if start:
         piece = "…" + piece.split(" ", 1)[-1]
     return piece.rsplit(" ", 1)[0] + "…" if start + room < len(text) else piece
+
+
+def _word_list(words: str) -> tuple[list[str], list[tuple[str, list[str]]]]:
+    """Its terms, with a backtick too if they count in code, and each phrase as its first word and the rest."""
+    single = words.split()
+    phrases = [(first, rest) for first, *rest in (word.split("-") for word in single if "-" in word)]
+    return single + ["`" + word for word in single if isinstance(words, NameList)], phrases
 
 
 class IndexedText:
@@ -168,15 +176,13 @@ class IndexedText:
         return found
 
     def _any_word(self, words: str) -> int:
-        found, positions, in_code = 0, self._positions, isinstance(words, NameList)
-        for word in words.split():
-            if word in positions:
-                found |= positions[word]
-            elif "-" in word and word[: word.index("-")] in positions:
-                first, *rest = word.split("-")
+        single, phrases = _WORD_LISTS.get(words) or _WORD_LISTS.setdefault(words, _word_list(words))
+        found, positions = 0, self._positions
+        for word in positions.keys() & single:
+            found |= positions[word]
+        for first, rest in phrases:
+            if first in positions:
                 found |= self._follow(positions[first], rest)
-            if in_code and "`" + word in positions:
-                found |= positions["`" + word]
         return found
 
     def _follow(self, found: int, steps: list[str]) -> int:

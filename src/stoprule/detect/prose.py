@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     CustomSearch = Callable[[list[str]], list[tuple[str, str, int]]]
 
 LONG = 3000  # characters
+ANY_CUES = f"{TROUBLE_CUES}|{STOP_CUES}".split("|")
 NEARBY = 4  # sentences on each side of something fixable, in which the safeguards look
 # A rule with no kind takes the first of these that the deciding passage names, or else `local`.
 KIND_BY_THING = (
@@ -93,9 +94,10 @@ def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None =
     """At most one true hold and then at most one blocker that is ours to fix. The user's own rules are tried first."""
     # Indexing a text costs far more than looking for a cue, so a long one is read only around its cues.
     lowered, is_long = text.lower(), len(text) > LONG
-    cues = [cue for cue in (STOP_CUES if is_long else f"{STOP_CUES}|{TROUBLE_CUES}").split("|") if cue in lowered]
     if custom or not is_long:
-        return _findings(IndexedText(text, GRAMMAR), off, custom) if cues or custom else []
+        has_cue = any(map(lowered.__contains__, ANY_CUES))
+        return _findings(IndexedText(text, GRAMMAR), off, custom) if has_cue or custom else []
+    cues = [cue for cue in STOP_CUES.split("|") if cue in lowered]
     if not cues or not (found := _findings(IndexedText(near_cues(text, cues, 1), GRAMMAR, is_extract=True), off)):
         return []
     # Something fired, so look again at all that the safeguards and the test for a later fix can reach.

@@ -161,11 +161,18 @@ FIX_SIGNS: dict[str, str | tuple[str, ...]] = {
     "UNFIXED": ("remains|remain DOWN|FAILED|blocked", "is|are still DOWN|FAILED|blocked"),
 }
 
+# Every pattern of CALLED_HOLD needs one of these.
+HOLD_CUES = (
+    "hold six decision person human you owner operator founder maintainer user mine ours my money irreversible "
+    "prod_write customer_send permission_denied"
+)
 GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS, **FIX_SIGNS}
 
 
 def named_hold(reply: str) -> tuple[HoldKind, str] | None:
     """The category and the sentence, if the reply calls something a true hold and says which."""
+    if not any(map(reply.lower().__contains__, HOLD_CUES.split())):
+        return None
     reading = IndexedText(reply, GRAMMAR)
     for sentence, _ in reading.hits("CALLED_HOLD!DENIED|DOUBTED"):
         if reading.has("DISOWNED|QUESTIONED", sentence.span):

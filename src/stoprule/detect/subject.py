@@ -166,27 +166,43 @@ def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
 
 
 class Wording:
-    """A brief, a message or a report, read once so that many blockers can be looked up in it."""
+    """A brief, a message or a report, in which many blockers can be looked up. It is indexed once one may be in it."""
 
     def __init__(self, text: str) -> None:
+        self._text = text[:LONGEST]
+        self._lowered = self._text.lower()
+        self.sentences: list[str] = []
+        self._words: list[set[str]] = []
+        self._with_word: dict[str, list[int]] = {}
+
+    def _index(self) -> None:
         from stoprule.detect.layout import passages, sentences
 
-        self.sentences = [" ".join(words) for _, passage in passages(text[:LONGEST]) for words in sentences(passage)]
+        self.sentences = [" ".join(words) for _, passage in passages(self._text) for words in sentences(passage)]
         self._words = [_implied(set(_words(sentence))) for sentence in self.sentences]
-        self._with_word: dict[str, list[int]] = {}
         for number, words in enumerate(self._words):
             for word in words:
                 self._with_word.setdefault(word, []).append(number)
 
+    def _may_hold(self, word: str) -> bool:
+        has_other_forms = word in SYNONYMS or word in DATABASES or not word.isascii()
+        return has_other_forms or word.lstrip(":") in self._lowered
+
     def mentions(self, subject: Sequence[str]) -> list[int]:
         """The sentences that name the subject, other than to keep their reader away from it."""
         names, ports = _split(subject)
+        if not self.sentences and (
+            any(map(self._may_hold, ports)) or sum(map(self._may_hold, names)) >= _enough(names)
+        ):
+            self._index()
         rarest = sorted(names, key=lambda name: len(self._with_word.get(name, ())))[: len(names) - _enough(names) + 1]
         near = sorted({number for word in (*rarest, *ports) for number in self._with_word.get(word, ())})
         return [n for n in near if _is_named(self._words[n], names, ports) and not _has(HANDS_OFF, self.sentences[n])]
 
     def names(self, label: str, subject: Sequence[str]) -> list[int]:
         """The sentences that name a blocker, by its id or its subject."""
+        if not self.sentences and self._may_hold(label.lower()):
+            self._index()
         by_id = [n for n in self._with_word.get(label.lower(), ()) if mentions_id(self.sentences[n], label)]
         return sorted({*by_id, *self.mentions(subject)})
 

@@ -25,7 +25,18 @@ class SlowRule(BadInput):
 
 
 def read(text: str, settings: Settings) -> Report:
-    """All that the rules need from a report, redacted."""
+    """All that the rules and their messages need from a report, redacted."""
+    report = read_problems(text, settings)
+    if report.declared or not report.problems:
+        return report
+    from stoprule.detect.replies import names_attempt
+
+    has_tried = names_attempt(_shortened(text))
+    return replace(report, problems=[replace(problem, names_attempt=has_tried) for problem in report.problems])
+
+
+def read_problems(text: str, settings: Settings) -> Report:
+    """As `read`, but prose is not searched for a fix that was tried, which is slow and changes no verdict."""
     return read_declared(text) or _read_prose(_shortened(text), settings)
 
 
@@ -81,12 +92,10 @@ def _read_prose(text: str, settings: Settings) -> Report:
     if not (found := _despite_slow_rules(text, settings)):
         return Report(digest=_digest(text))
     from stoprule.detect.redact import safe
-    from stoprule.detect.replies import names_attempt
 
     if (kept := safe(text)) != text:  # judge again, so that no part of a secret is cut out as evidence
         found = _despite_slow_rules(kept, settings) or found
-    has_tried = names_attempt(text)
-    problems = [_problem(finding, has_tried, declared=False) for finding in found]
+    problems = [_problem(finding, names_attempt=False, declared=False) for finding in found]
     start = max(0, kept.find(problems[0].evidence[:40]) - KEPT // 2) if len(kept) > KEPT else 0
     return Report(digest=_digest(text), problems=problems, text=kept[start : start + KEPT])
 

@@ -14,7 +14,7 @@ CREATE TABLE seen (key INTEGER PRIMARY KEY);
 CREATE TABLE usage (key INTEGER PRIMARY KEY, input, output);
 CREATE TABLE places (
     key INTEGER PRIMARY KEY, file, line, at, source, verdict, kind, rule, evidence, names_attempt, declared,
-    problem, answer, would_hold, stopped, sat
+    problem, answer, would_hold, stopped, sat, text
 );
 CREATE TABLE disagreements (file, line, at, model, verdict, kind, rule, evidence);
 CREATE TABLE instructions (wording, file, line, at, rule, text);
@@ -26,7 +26,7 @@ ON CONFLICT DO UPDATE SET input = max(input, excluded.input), output = max(outpu
 # A copy in a resumed session adds only what came of it there.
 _ADD_PLACE = """
 INSERT INTO places VALUES (:key, :file, :line, :at, :source, :verdict, :kind, :rule, :evidence, :names_attempt,
-    :declared, :problem, :answer, :would_hold, :stopped, :sat)
+    :declared, :problem, :answer, :would_hold, :stopped, :sat, :text)
 ON CONFLICT DO UPDATE SET answer = coalesce(answer, :answer), would_hold = would_hold OR :would_hold,
     stopped = coalesce(stopped, :stopped), sat = coalesce(sat, :sat)"""
 _UNANSWERED = "source = 'helper' AND answer IS NULL"
@@ -43,7 +43,7 @@ _KINDS = """
 SELECT kind, verdict = 'true_hold' AS true_hold, count(*) AS places FROM places GROUP BY 1, 2 ORDER BY 3 DESC, 1"""
 _PLACES = """
 SELECT file, line, at, source, verdict, kind, rule, evidence, names_attempt, declared, answer, would_hold,
-    CASE WHEN answer IS NULL THEN sat END AS sat_seconds
+    CASE WHEN answer IS NULL THEN sat END AS sat_seconds, text
 FROM places WHERE (verdict = 'true_hold') = ?
 ORDER BY answer IS NOT NULL, sat_seconds DESC, at DESC, file, line LIMIT ?"""
 # Sightings of one problem or one sentence, with the first and the last.

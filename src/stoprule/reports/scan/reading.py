@@ -23,7 +23,7 @@ from stoprule.hosts.codex import transcript as codex
 from stoprule.hosts.transcript import Reader, TokenUsage, TranscriptItem
 from stoprule.record import replace
 from stoprule.reports.lint import LintFinding, check
-from stoprule.service.reading import read
+from stoprule.service.reading import read_problems
 
 T = TypeVar("T")
 SPAN = 4 * limits.MB
@@ -124,7 +124,7 @@ class Judge:
         if (key := hash(text)) not in self._readings:
             if len(self._readings) == _REMEMBERED:
                 self._readings.clear()
-            self._readings[key] = replace(read(text, self.settings), text="")
+            self._readings[key] = replace(read_problems(text, self.settings), text="")
         return self._readings[key]
 
 

@@ -39,9 +39,7 @@ class Replay:
         self.helpers: dict[str, Helper] = {}
         self.models: dict[str, str] = {}  # by helper
         self.places: dict[int, Place] = {}  # by fire, until a person comes
-        self.calls: dict[
-            str, tuple[TranscriptItem, int]
-        ] = {}  # without a result yet, each with the last fire before it
+        self.calls: dict[str, tuple[TranscriptItem, int]] = {}  # those with no result yet, and the last fire before
 
     def follow(self, excerpt: Excerpt) -> None:
         for entry in excerpt.entries:
@@ -176,4 +174,4 @@ class Replay:
     def _place(self, entry: Entry, report: Report, number: int) -> Place:
         item, source = entry.item, "helper" if entry.item.kind == "report" else "session"
         key = hash((item.helper, item.origin, report.digest, number))
-        return Place(key, self.path, entry.line, seconds(item.time), source, report.problems[number])
+        return Place(key, self.path, entry.line, seconds(item.time), source, report.problems[number], item.text)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from stoprule.core import blockers as rules
 from stoprule.core.records import Blocker
 from stoprule.detect.findings import Problem, Report
+from stoprule.detect.replies import names_attempt
 from stoprule.reports.grouping import ProblemIndex
 from stoprule.reports.lint import LintFinding
 from stoprule.reports.scan.reading import Entry, seconds
@@ -27,6 +28,7 @@ class Place:
     at: float | None
     source: str  # helper or session
     problem: Problem
+    text: str  # the whole report or message
     answer: str | None = None
     would_hold: bool = False  # the session stopped before it had answered
     stopped: float | None = None
@@ -60,8 +62,8 @@ class Tally:
     def add_place(self, place: Place) -> None:
         """Problems that the hook would join into one blocker get one key: that of the first place with it."""
         subject = place.problem.subject
-        first = self._problems.first_like(place, [tuple(subject), *subject])
-        self._tables.add_place({**place.problem.fields(), **vars(place), "problem": first.key})
+        first = self._problems.first_like((place.key, place.problem), [tuple(subject), *subject])[0]
+        self._tables.add_place({**place.problem.fields(), **vars(place), "problem": first})
 
     def add_brief(self, call: str, file: str, line: int, at: float | None, findings: list[LintFinding]) -> None:
         if self._tables.is_new(hash(call)):
@@ -95,18 +97,24 @@ class Tally:
             "briefs": self._briefs,
             "tokens": tables.tokens(),
             "kinds": tables.kinds(),
-            "places": tables.places(limit),
+            "places": list(map(_with_attempt, tables.places(limit))),
             "recurring": tables.recurring(limit),
             "pasted": tables.pasted(limit),
         }
 
 
-def _same(first: Place, other: Place) -> bool:
-    known = first.problem
+def _with_attempt(place: Json) -> Json:
+    """Searching prose for a fix that was tried is slow, so it is done only for the places that are listed."""
+    text = place.pop("text")
+    return place if place["declared"] else place | {"names_attempt": names_attempt(text)}
+
+
+def _same(first: tuple[int, Problem], other: tuple[int, Problem]) -> bool:
+    known = first[1]
     blocker = Blocker(
         project="", verdict=known.verdict, kind=known.kind, evidence=known.evidence, subject=known.subject
     )
-    return rules.same(blocker, other.problem)
+    return rules.same(blocker, other[1])
 
 
 def _share(part: int, whole: int) -> float | None:
