@@ -86,6 +86,7 @@ BODY = "a1B2c3D4" * 4
         ("user.setPassword('{}')", "swordfish"),
         ('<add key="Password" value="{}"/>', "swordfish"),
         ("DB_PW={}", "swordfish"),
+        ('"secret_key" => "{}"', "sk" + f"_{BODY}&@*rest"),
         ("keytool -storepass {}", "swordfish"),
         ("cqlsh -u me -p {}", "swordfish"),
         ("ipmitool -U me -P {} power", "swordfish"),

@@ -3,7 +3,7 @@ from itertools import combinations
 import pytest
 
 from stoprule.config.settings import Settings
-from stoprule.detect.subject import mentions, mentions_id, same_problem
+from stoprule.detect.subject import Wording, mentions_id, same_problem
 from stoprule.service.reading import read
 
 # Each group is one problem, and no two groups are the same.
@@ -87,7 +87,7 @@ def test_a_true_hold_is_never_the_same_as_something_self_fixable():
     ],
 )
 def test_mentions(text, names, expected):
-    assert mentions(text, names) is expected
+    assert bool(Wording(text).mentions(names)) is expected
 
 
 @pytest.mark.parametrize(

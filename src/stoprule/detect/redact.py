@@ -38,7 +38,8 @@ FORMS = (
     ("cookie:", r"(?i)(cookie: ?)[\w.-]{1,80}+=[^\n\"'`]++"),
     (
         " -u|-user| -a |-auth",
-        r"( (?:-[uU] ?|-a (?![\w.-]{1,100}+,)|--(?:proxy-)?user[ =]|--auth[ =])[\"']?[\w.@\\-]{1,100}+[:%,])(?!\d+\b|[$/])[^\s\"'`]++",
+        r"( (?:-[uU] ?|-a (?![\w.-]{1,100}+,)|--(?:proxy-)?user[ =]|--auth[ =])"
+        r"[\"']?[\w.@\\-]{1,100}+[:%,])(?!\d+\b|[$/])[^\s\"'`]++",
     ),
     (
         " -p| -a | -w ",
@@ -84,7 +85,7 @@ NO_VALUE = (
     "expired invalid missing unset not no none null true false required rejected wrong incorrect empty is was the a "
     "reset changed unknown see it same still ok needs set string str unchanged rotated revoked flag option and or"
 )
-REFERENCES = ("$", "<", "{", "/", "./", "~/", "--", "=", "process.env", "os.", "REDACTED", REDACTED[:-1])
+REFERENCES = ("$", "<", "{", "/", "./", "~/", "--", "=", "process.env", "os.", "REDACTED")
 
 SHORTEST_RANDOM = 20
 LONG_RUN = r"(?a)(?<![\w+/.~@=-])(?=[\w+/.~@=-]{20})((?:[A-Z_]++=|[a-z_-]++=)?)([\w+/.~@=-]++)"  # after any `name=`

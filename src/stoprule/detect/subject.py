@@ -212,10 +212,6 @@ class Wording:
         return any(not (_has(HANDS_OFF, it) or _has(HAS_OWNER, it) or _has(LEAVE_IT, after)) for it, after, *_ in pairs)
 
 
-def mentions(text: str, subject: Sequence[str]) -> bool:
-    return bool(Wording(text).mentions(subject))
-
-
 def _implied(words: set[str]) -> set[str]:
     databases = DATABASES if "database" in words and not words & DATABASES else set()
     return words | databases | ({"login"} if "stage" in words and words & LOGIN_SIGNS else set())
