@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from stoprule.config.settings import Settings
 from stoprule.detect.redact import inert, redact
 from stoprule.detect.replies import claimed_fix, named_hold, names_attempt, stall_reason
-from stoprule.detect.subject import mentions, mentions_id, same_problem, subject
+from stoprule.detect.subject import Wording, mentions_id, same_problem, subject
 from stoprule.service.reading import judge
 from stoprule.system.timed_search import first_matches, pattern_fault
 from tests.detect.examples import EXAMPLES
@@ -27,7 +27,10 @@ def test_any_text_gets_a_well_formed_answer(text):
     names = subject(finding)
     assert names == sorted(set(names))
     assert same_problem(finding.kind, names, finding.kind, names) <= bool(names)
-    assert {mentions(text, names), mentions_id(text, "B1"), names_attempt(text)} <= {True, False}
+    assert {mentions_id(text, "B1"), names_attempt(text)} <= {True, False}
+    indexed = Wording(f"{text}\n\nB1")
+    indexed.names("B1", [])
+    assert Wording(f"{text}\n\nB1").mentions(names) == indexed.mentions(names)  # the cheap test hides no mention
     assert "" not in (claimed_fix(text), *(named_hold(text) or ()), *(stall_reason(text) or ()))
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from stoprule.config.settings import Settings
 from stoprule.reports import files
 from stoprule.reports.scan import outline, reading, summarise
+from stoprule.service.reading import read
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 HOLD = "If the listener is down, say so and stop."
@@ -124,6 +125,20 @@ def test_what_answers_a_report(reaction, answer):
     found = scan(report(), *reaction, said("That is all."))
     assert [place["answer"] for place in found["places"] if place["source"] == "helper"] == [answer]
     assert pick(found, "unanswered", "would_hold") == ((0, 0) if answer else (1, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "has_tried"),
+    [
+        (BLOCKED, False),
+        (f"{BLOCKED} I tried a new password, with no luck.", True),
+        ("I tried one thing.\nstoprule: blocked stage | the login is down | tried: nothing", False),
+    ],
+)
+def test_a_listed_place_says_whether_a_fix_was_tried_as_the_hook_does(text, has_tried):
+    (place,) = scan(report(text))["places"]
+    assert place["names_attempt"] is read(text, Settings()).problems[0].names_attempt is has_tried
+    assert "text" not in place
 
 
 def test_a_helper_started_before_the_report_answers_nothing():
