@@ -112,7 +112,7 @@ def test_the_demo_shows_each_verdict_and_leaves_the_home_alone(bare):
 
 def test_version_and_completion(bare):
     assert bare.stoprule("--version").stdout == f"stoprule {__version__}\n"
-    script = 'eval "$(stoprule completion bash)"; COMP_WORDS=(stoprule run pa); COMP_CWORD=2; '
+    script = 'eval "$(stoprule completion bash)"; COMP_WORDS=(stoprule run pau); COMP_CWORD=2; '
     assert bare.run(["bash", "-c", script + '_stoprule_completion stoprule; echo "$COMPREPLY"']).stdout == "pause\n"
 
 
