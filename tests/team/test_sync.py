@@ -42,6 +42,15 @@ def test_another_machines_records_have_the_same_fields_and_its_name(ann, bob):
     assert [hold["id"] for hold in ann.ask("status", "--team")["holds"]] == ["H1"]
 
 
+def test_a_runs_row_follows_its_question_at_once(ann, bob):
+    ann.do("run", "start", "login")
+    ann.sync()
+    label = ask(ann)
+    assert bob.ask("status", "--team")["runs"][0]["holds"] == [label]
+    ann.do("blocked", "answer", "H1", "Yes"), ann.sync()
+    assert bob.ask("status", "--team")["runs"][0]["holds"] == []
+
+
 def test_an_answer_is_applied_once_by_the_machine_that_has_the_hold(team, ann, bob):
     label = ask(ann)
     assert "waits in the ledger" in leave(team, bob, label, "Yes")

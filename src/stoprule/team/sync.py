@@ -115,7 +115,8 @@ class Sync:
             with self._signed_in() as machine:
                 store.refresh()
                 member = store.memberships.own()
-                if is_due := not 0 <= store.now - member.refreshed < HEARTBEAT:  # budgets and commits move unlogged
+                is_due = not 0 <= store.now - member.refreshed < HEARTBEAT
+                if is_due or store.holds.unpushed(1):  # a run's row also has its budget, last commit and open holds
                     with store:
                         sharing.forget_unfinished_runs(store)
                 events = sharing.events_after(store, member.pushed, BATCH)
@@ -227,7 +228,7 @@ class Sync:
         machine = self.store.memberships.own().machine
         if delivery.heard:
             return f"It was applied on {machine}, where a live session heard it."
-        return f"It was applied on {machine}. No live session heard it, so the work waits for its next event there."
+        return f"It was applied on {machine}. No live session heard it; `stoprule status` there says what to type."
 
     def _prune(self) -> None:
         if not 0 <= self.store.now - self.store.memberships.own().pruned < _PRUNE_EVERY:

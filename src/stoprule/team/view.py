@@ -121,7 +121,9 @@ def _shown(table: RecordTable, row: Row, behind: float, now: float) -> Row:
         return public | {"hold": doc["hold"] and f"{doc['hold']}@{machine}"}
     holds, command = [f"{hold}@{machine}" for hold in doc["holds"]], None
     if doc.pop("needs_a_person"):
-        command = f'blocked answer {holds[0]} "YOUR ANSWER"' if holds else f'run tell {doc["id"]} "WHAT TO DO"'
+        command = f"status {name}  # on {machine}"  # no message resumes a run that is paused or has no owner
+        if doc["state"] == "escalated":
+            command = f'blocked answer {holds[0]} "YOUR ANSWER"' if holds else f'run tell {doc["id"]} "WHAT TO DO"'
     if doc["state"] in ("active", "waiting") and now - row["seen"] > SILENCE:
         doc["reason"] = f"its machine has been silent for {age(now - row['seen'])}"
     return doc | {"name": name, "holds": holds, "next": command and f"stoprule {command}"}
