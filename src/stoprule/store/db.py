@@ -74,14 +74,12 @@ class Store:
             has_leftovers = markers.add_missing(self.db)
         self._with_next = None
         if self.has_team_news and os.path.exists(paths.state(markers.TEAM)):
-            from stoprule.system.bell import ring
-
-            ring(TEAM_BELL)
+            self.ring(TEAM_BELL)
         self.heard = set()
         if self._bells:
             from stoprule.system.bell import ring
 
-            self.heard = set(filter(ring, self._bells))
+            self.heard = set(filter(ring, self._bells)) - {TEAM_BELL}
         if has_leftovers:
             try:
                 self._lock()
