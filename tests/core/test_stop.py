@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoprule.core.records import Hold, Progress, Run, Unit, Units, Workplace
+from stoprule.core.records import Blocker, Hold, Progress, Run, Unit, Units, Workplace
 from stoprule.core.stop import Diagnosis, Facts, decide
 
 ROWS = [
@@ -15,7 +15,7 @@ ROWS = [
     ({"would_lose_helper": True}, "would_lose_helper", True, False),
     ({"waiting": "a helper is running"}, "waiting", False, False),
     ({"progress": True}, "progress", True, False),
-    ({"awaited_fix": "B1 is being fixed"}, "waiting", False, False),
+    ({"awaited_fix": Blocker(project="p", kind="stage", verdict="self_fixable")}, "waiting", False, False),
     ({"denied": Diagnosis(cause="environment", rule="permission_denied")}, "permission_denied", False, True),
     ({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold", False, True),
     ({}, "first_stall", True, False),

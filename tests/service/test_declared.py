@@ -156,3 +156,20 @@ def test_a_fix_that_cannot_be_saved_changes_nothing(world, a):
 
 def test_resolving_a_hold_points_to_answer(world):
     assert "stoprule blocked answer H1" in world.stoprule("blocked", "resolve", "H1", "Yes").stderr
+
+
+def test_each_question_of_the_owner_goes_on_record_once_even_after_its_answer(world, a):
+    a.stoprule("run", "start", "login")
+    a.stop(PROD)
+    world.stoprule("blocked", "answer", "H1", "No, never.")
+    a.stop(f"{PROD}\nstoprule: blocked prod_write | rotating the TLS certificate | tried: nothing")
+    assert [hold["question"][:12] for hold in world.json("status")["holds"]] == ["rotating the", "the backfill"]
+
+
+@pytest.mark.parametrize("then", ["a run", "another session"])
+def test_a_question_that_was_only_a_notice_is_sent_once_more_depends_on_it(attended, a, b, then):
+    a.report("h1", PROD), a.stop(), a.stop()
+    a.fire("UserPromptSubmit", prompt="I am off to bed.")
+    a.stoprule("run", "start", "login") if then == "a run" else b.report("h2", PROD)
+    a.fire("SessionEnd", reason="other")
+    assert told().count("hold") == 1 and Store().holds.open()

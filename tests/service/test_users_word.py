@@ -177,3 +177,41 @@ def test_a_moved_repositorys_run_is_resumed_in_the_new_place_and_in_no_other(wor
 )
 def test_a_shell_ends_with_its_wait_unless_a_command_follows(command, ends):
     assert ends_with_a_wait(command) == ends
+
+
+PROD = "stoprule: blocked prod_write | the backfill needs a write to production | tried: nothing"
+
+
+def test_an_agent_cannot_replace_a_persons_no_or_use_what_was_typed_before_it_asked(world, a, b):
+    a.stoprule("blocked", "raise", "prod_write", "May we backfill?")
+    b.stoprule("run", "start", "other")
+    b.fire("UserPromptSubmit", prompt="Carry on.")
+    b.stoprule("blocked", "raise", "prod_write", "May we backfill?")
+    assert b.stoprule("blocked", "answer", "H1", "Yes").returncode == 1
+    world.stoprule("blocked", "answer", "H1", "No")
+    assert a.stoprule("blocked", "answer", "H1", "Yes", "--replace").returncode == 1
+
+
+def test_closing_a_true_hold_takes_a_person_and_never_reads_as_an_approval(world, a, b):
+    a.report("h1", PROD), b.report("h2", PROD)
+    a.stoprule("blocked", "raise", "prod_write", "May we?", "--blocker", "B1")
+    assert [a.stoprule("blocked", verb, "B1", "Approved").returncode for verb in ("resolve", "dismiss")] == [1, 1]
+    world.stoprule("blocked", "dismiss", "B1", "Approved")
+    told = b.fire("UserPromptSubmit", prompt="And?").context
+    assert "nobody has allowed it" in told and "Retry" not in told
+
+
+def test_an_agent_that_is_asked_to_stop_can_pause_an_escalated_run_which_keeps_its_reason(world, a, asked):
+    a.stoprule("run", "pause")
+    assert world.status()["state"] == "escalated"
+    a.fire("UserPromptSubmit", prompt="ok, stop for today")
+    a.stoprule("run", "pause")
+    world.stoprule("blocked", "answer", "H1", "Yes")
+    assert not a.stop().keep_going
+    assert world.status()["state"] == "paused" and "May we backfill?" in world.status()["reason"]
+
+
+def test_a_pause_after_a_message_lets_the_next_stop_go(world, a):
+    a.stoprule("run", "start", "login")
+    world.stoprule("run", "tell", "login", "Add OAuth."), world.stoprule("run", "pause")
+    assert not a.stop().keep_going

@@ -40,7 +40,8 @@ def waiter(world):
             process.stdin.write(json.dumps(payload))
         if idle:
             until(lambda: bell.ring(f"session {session.key}") or process.poll() is not None)
-            assert process.poll() is None
+            with Store():  # the waiter begins to listen inside its first transaction
+                assert process.poll() is None
         return process
 
     yield start
@@ -50,13 +51,12 @@ def waiter(world):
 
 
 def woken_with(process):
-    said = process.stderr.read()
-    assert process.wait() == 2, said
-    return said
+    assert process.wait(90) == 2
+    return process.stderr.read()
 
 
 def left(process):
-    return (process.stderr.read(), process.wait()) == ("", 0)
+    return (process.wait(90), process.stderr.read()) == (0, "")
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def test_a_usage_limit_is_waited_out_and_nobody_is_paged_until_it_has_lasted_too
         assert "limit is over" in woken_with(waiter(a, "StopFailure", idle=False, error="rate_limit"))
         assert world.status()["state"] == "active"
     waiter(a, "StopFailure", error="rate_limit")
-    assert (world.status()["state"], world.status()["cause"]) == ("escalated", "environment")
+    assert until(lambda: world.status()["cause"]) == "environment"
     assert [note.event for note in Store().notes.all() if note.state != "cancelled"] == ["escalated"]
 
 
@@ -214,3 +214,58 @@ def test_a_chained_wait_counts_only_while_it_lives_and_its_end_wakes_the_session
             (world.home / "go").touch()
     assert "has ended" in woken_with(process)
     assert a.stop(background_tasks=shells).keep_going
+
+
+def sleeps_on(session, process):
+    session.fire("SessionEnd", reason="other")
+    return left(process)
+
+
+def test_after_a_takeover_an_answer_wakes_only_the_new_owner(world, a, b, asked, waiter):
+    old = waiter(a)
+    b.stoprule("run", "resume", "login")
+    b.stop(), b.stop()
+    new = waiter(b)
+    world.stoprule("blocked", "answer", "H1", "Yes")
+    assert "Yes" in woken_with(new) and not a.stop().keep_going and sleeps_on(a, old)
+
+
+def test_after_a_takeover_the_new_owner_hears_of_the_fix_that_its_run_waits_for(world, a, b, waiter):
+    b.report("h1", STAGE), b.delegate("fixer", "Fix B1.")
+    a.stoprule("run", "start", "login"), a.report("h2", STAGE), a.fire("SessionEnd", reason="clear")
+    (c := world.session("session-c")).stoprule("run", "resume", "login")
+    process = waiter(c)
+    c.stop(), c.stop()
+    b.report("fixer", "stoprule: fixed B1 | reseeded")
+    assert "is resolved" in woken_with(process)
+    assert [marker.name for marker in (world.state / "open").iterdir()] == [c.key]
+
+
+def test_the_command_in_a_nudges_notification_wakes_the_session(world, a, waiter):
+    a.stoprule("run", "start", "login")
+    a.fire("StopFailure", error="authentication_failed")
+    process = waiter(a)
+    assert "has been woken" in world.stoprule(*world.status()["next"].split()[1:]).stdout
+    assert woken_with(process) and world.status()["next"] is None
+
+
+def test_an_answer_to_any_of_its_questions_lets_a_run_go_on(world, a, asked, waiter):
+    a.stoprule("blocked", "raise", "prod_write", "May we migrate?")
+    process = waiter(a)
+    world.stoprule("blocked", "answer", "H2", "Yes")
+    assert woken_with(process) and world.status()["state"] == "active"
+
+
+@pytest.mark.parametrize("ending", [("run", "cancel"), ("run", "escalate", "--cause", "code", "Stuck.")], ids=" ".join)
+def test_an_answer_wakes_no_session_whose_run_stays_stopped(world, a, asked, waiter, ending):
+    process = waiter(a)
+    world.stoprule(*ending)
+    assert "No live session heard" in world.stoprule("blocked", "answer", "H1", "Yes").stdout
+    assert sleeps_on(a, process)
+
+
+def test_cancelling_a_child_wakes_its_owner_for_the_parent(world, a, waiter):
+    a.stoprule("run", "start", "parent"), a.stoprule("run", "start", "child", "--parent", "parent")
+    process = waiter(a)
+    world.stoprule("run", "cancel", "child")
+    assert "Run parent is not finished" in woken_with(process)

@@ -79,7 +79,7 @@ def resolve(label: str, note: str, save: bool, as_json: bool) -> None:
     blocker, saved = _blocker(store, label), []
     if save:
         saved.append(f"The fix is in {blockers.save_fix(blocker, note, here())}; commit that.")
-    blocker = blockers.close(store, blocker, "resolved", note, hosts.calling_session())
+    blocker = answers.close_blocker(store, blocker, "resolved", note, author())
     _report(blocker, as_json, f"{blocker.label} is resolved.", *saved)
 
 
@@ -92,7 +92,7 @@ def dismiss(label: str, note: str, as_json: bool) -> None:
     store = open_store()
     if sent_elsewhere(store, label, "dismissed", note, as_json):
         return
-    blocker = blockers.close(store, _blocker(store, label), "dismissed", note, hosts.calling_session())
+    blocker = answers.close_blocker(store, _blocker(store, label), "dismissed", note, author())
     _report(blocker, as_json, f"{blocker.label} is dismissed.")
 
 

@@ -135,7 +135,9 @@ def close(
 def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> Backlog:
     """Its owner loses it. Whoever was told to leave it alone has to see to it now, or after three owners a person."""
     project, session, text = blocker.project, blocker.owner_session, f"{blocker.owner} {why}"
-    blocker = replace(with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts)
+    blocker = replace(
+        with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts, told=False
+    )
     backlog = backlog.put(blocker, events.BlockerLapsed(project=project, session=session, blocker=blocker, text=text))
     if blocker.failed_owners >= MAX_OWNERS:
         question = f"{blocker.failed_owners} owners failed to fix {blocker.label}. {helpers_words(blocker)}"
@@ -219,7 +221,7 @@ def merge(backlog: Backlog, kept: Blocker, gone: Blocker, session: str | None) -
     event = events.BlockerMerged(project=gone.project, session=session, blocker=gone, into=kept, text=text)
     backlog = backlog.put(kept, gone, *fires, event)
     if kept.state == "raised" and kept.hold:
-        backlog = backlog.put(holds.awaited_by(backlog, backlog.holds[kept.hold], kept))
+        backlog = holds.join(backlog, kept.hold, kept.sessions)
     if kept.state != "open":
         backlog = answer_all(backlog, kept, "has_owner" if kept.state == "owned" else "with_a_person", None)
     return holds.withdraw(backlog, gone.hold, f"{gone.label} was merged {text}") if gone.hold else backlog
@@ -250,7 +252,7 @@ def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequenc
     event = events.Fired(project=project, session=session, run=run, rule=fire.rule, fire=fire)
     backlog = backlog.put(fire, _reported_by(backlog, blocker, fire), event)
     if blocker.state == "raised" and blocker.hold:
-        return answer(backlog.put(holds.joined(backlog.holds[blocker.hold], session, run)), [fire], "with_a_person")
+        return answer(holds.join(backlog, blocker.hold, [session]), [fire], "with_a_person")
     return answer(backlog, [fire], "has_owner") if blocker.state == "owned" else backlog
 
 

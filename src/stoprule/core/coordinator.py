@@ -6,7 +6,7 @@ are passed to the functions that change the backlog.
 
 from stoprule.core import blockers, holds
 from stoprule.core.backlog import Backlog, answer, reminded
-from stoprule.core.records import Blocker, Fire, Helper, Hold, Run
+from stoprule.core.records import OPEN_STAGES, Blocker, Fire, Helper, Hold, Run
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind, Report
 from stoprule.record import replace
 
@@ -117,14 +117,25 @@ def stopping(
     return backlog
 
 
-def owner_declared(backlog: Backlog, run: Run, session: str, report: Report) -> Backlog:
-    """The status lines of a run's owner. A true hold goes on record, unless the run has asked one of its kind."""
-    backlog = blockers.take_fixed_lines(backlog, session, report)
-    asked = [hold.category for hold in backlog.holds.values() if hold.state == "open" and run.id in hold.runs]
+def owner_declared(backlog: Backlog, run: Run, session: str, report: Report, asked: list[Hold]) -> Backlog:
+    """The status lines of a run's owner. A true hold goes on record, unless it is among those that the run has `asked`.
+
+    An agent that has just run `blocked raise` often words the same question differently in its line.
+    """
+    from stoprule.detect.subject import same_problem
+
+    backlog, known = blockers.take_fixed_lines(backlog, session, report), {hold.id: hold for hold in asked}
     for problem in report.problems:
-        for category in (kind for kind in TRUE_HOLDS if kind == problem.kind and kind not in asked):
+        alike = [hold for hold in known.values() if hold.category == problem.kind]
+        is_asked = any(same_problem(problem.kind, h.subject or [], problem.kind, problem.subject) for h in alike)
+        category = next((kind for kind in TRUE_HOLDS if kind == problem.kind), None)
+        if not category or is_asked or any(hold.question == problem.evidence for hold in alike):
+            continue
+        if not (hold := next((each for each in alike if each.state == "open" and each.subject is None), None)):
             meant = [each for each in backlog.unowned(run.project, session) if blockers.same(each, problem)]
-            backlog, _ = holds.raise_hold(backlog, run.project, session, category, problem.evidence, meant, run)
+            backlog, hold = holds.raise_hold(backlog, run.project, session, category, problem.evidence, meant, run)
+        known[hold.id] = replace(hold, subject=problem.subject)
+        backlog = backlog.put(known[hold.id])
     return backlog
 
 
@@ -147,7 +158,7 @@ def session_ended(backlog: Backlog, session: str, attended: bool = False) -> Bac
         backlog = blockers.lapse(backlog, blocker, "went with its session")
     noticed = {fire.blocker for fire in backlog.fires_at(session, "noticed")}
     is_watched = attended and session not in backlog.runs
-    for key in {fire.blocker for fire in backlog.fires_at(session, "due", "held", "put_off", "noticed")}:
+    for key in {fire.blocker for fire in backlog.fires_at(session, *OPEN_STAGES)}:
         if (blocker := backlog.blockers[key]).state != "open":
             continue
         if not is_watched and key not in noticed:
@@ -157,7 +168,7 @@ def session_ended(backlog: Backlog, session: str, attended: bool = False) -> Bac
     for blocker in [each for each in backlog.blockers.values() if each.state == "raised" and each.hold]:
         if (hold := backlog.holds[blocker.hold or 0]).watched_in == session and hold.sessions == [session]:
             backlog = blockers.close(backlog, blocker, "dismissed", _SEEN, session)
-    fires = backlog.fires_at(session, "due", "held", "put_off", "noticed")
+    fires = backlog.fires_at(session, *OPEN_STAGES)
     return backlog.put(*(replace(fire, stage="closed") for fire in fires))
 
 

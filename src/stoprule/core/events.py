@@ -44,6 +44,7 @@ class RunTaken(Event):
     """It has a new owner."""
 
     run: Run
+    former: str | None
 
 
 class RunReleased(Remark):
@@ -220,6 +221,12 @@ class HoldRaised(Event):
 
     def details(self) -> dict[str, object]:
         return {"hold": self.hold.label, "text": self.hold.question}
+
+
+class HoldUnwatched(Event):
+    """A hold that a person saw as a notice now also stands in the way of a run, or of another session."""
+
+    hold: Hold
 
 
 class HoldClosed(Event):

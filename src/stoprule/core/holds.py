@@ -2,6 +2,7 @@
 
 from stoprule.core import events
 from stoprule.core.backlog import Backlog, answer_all
+from stoprule.core.change import Change, Event
 from stoprule.core.records import Author, Blocker, Hold, Run
 from stoprule.detect.findings import HoldKind
 from stoprule.errors import Refusal
@@ -27,33 +28,49 @@ def raise_hold(
             id=backlog.last_hold + 1, project=project, category=category, question=question, started=backlog.now
         )
         hold = replace(hold, watched_in=session if is_watched else None, options=options or [])
-        backlog = backlog.put(events.HoldRaised(project=project, session=session, run=run, rule=category, hold=hold))
-    hold = joined(hold, session, run)
+        raised = events.HoldRaised(project=project, session=session, run=run, rule=category, hold=hold)
+        backlog = backlog.put(hold, raised)
+    backlog = backlog.put(*joined(hold, session, run, backlog.now))
     for blocker in blockers:
         blocker = replace(backlog.blockers[blocker.id], state="raised", hold=hold.id)
         backlog = backlog.put(blocker, events.BlockerRaised(project=project, session=session, blocker=blocker))
-        backlog = answer_all(backlog, blocker, "raised", session)
-        hold = awaited_by(backlog, hold, blocker)
-    return backlog.put(hold), hold
+        backlog = join(answer_all(backlog, blocker, "raised", session), hold.id, blocker.sessions)
+    return backlog, backlog.holds[hold.id]
 
 
-def awaited_by(backlog: Backlog, hold: Hold, blocker: Blocker) -> Hold:
-    for reporter in blocker.sessions:
-        hold = joined(hold, reporter, backlog.runs.get(reporter))
-    return hold
+def join(backlog: Backlog, key: int, sessions: list[str]) -> Backlog:
+    for session in sessions:
+        backlog = backlog.put(*joined(backlog.holds[key], session, backlog.runs.get(session), backlog.now))
+    return backlog
 
 
-def joined(hold: Hold, session: str | None, run: Run | None) -> Hold:
-    """The hold, with one more session and run waiting for its answer."""
-    sessions = [session] if session and session not in hold.sessions else []
-    runs = [run.id] if run and run.id not in hold.runs else []
-    return replace(hold, sessions=hold.sessions + sessions, runs=hold.runs + runs)
+def joined(hold: Hold, session: str | None, run: Run | None, now: float) -> list[Hold | Event]:
+    """One more session and run wait for its answer. A person who saw it as a notice does not know that."""
+    if session and session not in hold.sessions:
+        hold = replace(hold, sessions=[*hold.sessions, session], joined=hold.joined | {session: now})
+    if run and run.id not in hold.runs:
+        hold = replace(hold, runs=[*hold.runs, run.id])
+    if not hold.watched_in or (session == hold.watched_in and not run):
+        return [hold]
+    hold = replace(hold, watched_in=None)
+    return [hold, events.HoldUnwatched(project=hold.project, run=run, hold=hold)]
 
 
-def brought_along(open_holds: list[Hold], run: Run) -> list[Hold]:
-    """What a session asked before it had a run becomes the question of the run that it takes."""
-    asked = [hold for hold in open_holds if run.owner in hold.sessions and hold.project == run.project]
-    return [joined(hold, run.owner, run) for hold in asked if not hold.runs]
+def changed_hands(open_holds: list[Hold], run: Run, former: str | None, now: float) -> Change:
+    """A run's questions pass to its new owner. What that asked before it had a run becomes the run's question."""
+    parts: list[Hold | Event] = []
+    for hold in open_holds:
+        if run.id in hold.runs and former != run.owner:
+            askers = [key for key in dict.fromkeys([*hold.sessions, run.owner]) if key and key != former]
+            parts.append(replace(hold, sessions=askers))
+        elif not hold.runs and run.owner in hold.sessions and hold.project == run.project:
+            parts += joined(hold, run.owner, run, now)
+    return Change(*parts)
+
+
+def arose(hold: Hold, session: str | None) -> float:
+    """When the question last arose for this session."""
+    return max(hold.answered or hold.started, hold.joined.get(session or "", 0))
 
 
 def answer(backlog: Backlog, hold: Hold, text: str, by: Author, correct: bool = False) -> Backlog:

@@ -24,6 +24,11 @@ BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 # work. noticed: a person who is sitting at the session has been shown a notice.
 FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
 TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
+NoteEvent = (
+    Literal["hold", "unowned_blocker", "escalated", "done", "paused", "cancelled", "parked", "owner_gone", "silent"]
+    | Literal["usage_limit", "hook_fault", "reply", "team_message", "test"]
+    | Idleness
+)
 FireAnswer = Literal[
     "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
 ]
@@ -32,6 +37,7 @@ FireAnswer = Literal[
 LIVE: tuple[RunState, ...] = ("active", "waiting")
 UNFINISHED: tuple[RunState, ...] = (*LIVE, "paused", "escalated")
 RESOURCES: tuple[Resource, ...] = ("minutes", "starts", "dollars", "reruns")
+OPEN_STAGES: tuple[FireStage, ...] = ("due", "held", "put_off", "noticed")
 CAUSES: tuple[Cause, ...] = ("code", "decision", "environment", "platform")
 
 
@@ -185,6 +191,7 @@ class Run(Stored):
 
     state: RunState = "active"
     reason: str | None = None
+    waits_for: str | None = None  # while it is waiting: a blocker's id, or "run wait" if a command follows that
     escalation: Escalation | None = None
     nudge: str | None = None  # why the owner sits idle until a person acts
     nudged: dict[Idleness, float] = {}  # when a person was last told of each kind of idleness
@@ -227,6 +234,7 @@ class Session(Stored):
     mail: list[str] = []  # said to the coordinator at its next event
     has_answer: bool = False  # a person's answer is in the mail
     wakes: bool = False  # the mail is worth waking the session for
+    ended: bool = False  # until it is resumed
     has_waiter: bool = False  # its host has run our waiter, so it can be woken
     typed: float = 0.0  # when a person last typed there, as far as the hook has seen
     handed_back: float = 0.0  # when its agent last stopped or escalated
@@ -337,6 +345,8 @@ class Hold(Stored):
     runs: list[int] = []
     sessions: list[str] = []
     first_asked: float | None = None  # when another machine asked it, if it came here with a parked unit
+    joined: dict[str, float] = {}  # when each of those sessions asked
+    subject: list[str] | None = None  # of the owner's status line that stands for this question
     watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it
     started: float = 0.0
     answered: float | None = None
@@ -350,7 +360,7 @@ class Note(Stored):
     """A notification, from the moment it is queued."""
 
     id: int = 0
-    event: str
+    event: NoteEvent
     project: str
     run: str | None = None
     title: str

@@ -17,7 +17,7 @@ from stoprule.core.records import (
     Run,
     RunState,
 )
-from stoprule.core.stop import CHAINED_WAIT, Diagnosis
+from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
 
@@ -92,7 +92,7 @@ def resume(
             f"The checkout of run {run.name}, {run.place.checkout}, no longer exists; resume it from the repository's "
             f"new place, or end it with `stoprule run cancel {run.name}`."
         )
-    if run.state in LIVE and session in (None, run.owner):
+    if is_already_resumed(run, session):
         place = run.place
         has_strayed = layout.checkout.root in place.foreign_checkouts or layout.head.branch in place.foreign_branches
         return Change(progress.bind(run, layout) if session and in_project and has_strayed else run, budget)
@@ -104,6 +104,10 @@ def resume(
     if run.owner and not session:
         return Change(change, _in_need_of_a_nudge(change.after(run), "a resume from outside its session"))
     return change
+
+
+def is_already_resumed(run: Run, session: str | None) -> bool:
+    return run.state in LIVE and session in (None, run.owner)
 
 
 def take(run: Run, budget: Budget, session: str | None, other: Run | None) -> Change:
@@ -119,8 +123,9 @@ def take(run: Run, budget: Budget, session: str | None, other: Run | None) -> Ch
         if session not in (run.former_owner, run.left_by):
             change = Change(change, budgets.charge(budget, "starts"))
         run = replace(_without_runner(run), restart=None)
+    former = run.owner or run.former_owner
     run = replace(unfinished(run), owner=session, former_owner=None, left_by=None, told=[], nudge=None)
-    return Change(change, run, events.RunTaken(run=run, session=session))
+    return Change(change, run, events.RunTaken(run=run, session=session, former=former))
 
 
 def take_back(run: Run, budget: Budget, session: str) -> Change:
@@ -197,7 +202,7 @@ def owner_heard(run: Run, from_a_person: bool) -> Change:
 
 
 def waits_in_a_chain(run: Run) -> bool:
-    return run.state == "waiting" and run.reason == CHAINED_WAIT
+    return run.state == "waiting" and run.waits_for == "run wait"
 
 
 def fall_idle(run: Run, idle: events.RunIdle, marks: list[str], now: float, has_runner: bool) -> Change:
@@ -219,16 +224,20 @@ def activate(run: Run, rule: str) -> Change:
     return _move(replace(fresh, back_off=BackOff()), "active", rule)
 
 
-def pause(run: Run, rule: str, reason: str | None) -> Change:
-    """A person's pause also stands over an escalation, so that no answer wakes the run. An agent's would hide it."""
-    applies = takes_news(unfinished(run)) or (run.state == "escalated" and rule == "person")
-    return _move(run, "paused", rule, reason, by_agent=rule == "agent") if applies else Change()
+def pause(run: Run, by: Literal["person", "agent", "runner"], reason: str | None, is_asked: bool = False) -> Change:
+    """A pause that a person gave or `is_asked` for also stands over an escalation, so that no answer wakes the run."""
+    if unfinished(run).escalation and (by == "person" or is_asked):
+        reason = "; ".join(filter(None, [reason, f"it had escalated: {run.reason}"]))
+    elif not takes_news(run):
+        return Change()
+    return _move(run, "paused", by, reason, by_agent=by == "agent")
 
 
 def is_stopped_by(run: Run, hold: Hold) -> bool:
     if run.escalation and run.escalation.rule == "parked" and is_of_a_parked_unit(run, hold):
         return True
-    return run.escalation is not None and run.escalation.hold == hold.id
+    stopped_on = run.escalation and run.escalation.hold  # an answer to any of its questions may give it work again
+    return stopped_on == hold.id or bool(stopped_on and hold.author and run.id in hold.runs)
 
 
 def is_of_a_parked_unit(run: Run, hold: Hold) -> bool:

@@ -1,7 +1,7 @@
 """What stoprule remembers of a session: its mail, the payloads that it has sent, and its helpers."""
 
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, Helper, HelperMode, Run, Session
+from stoprule.core.records import Blocker, Helper, HelperMode, Hold, Run, Session
 from stoprule.errors import Refusal
 from stoprule.record import Any, replace
 from stoprule.text import digest
@@ -27,7 +27,19 @@ def waiter_started(session: Session) -> Session:
 
 
 def ended(session: Session) -> Session:
-    return replace(session, has_waiter=False, scheduled=[])
+    return replace(session, ended=True, has_waiter=False, scheduled=[])
+
+
+def resumed(session: Session) -> Session:
+    return replace(session, ended=False)
+
+
+def run_moved(session: Session, run: Run, now: float) -> Session:
+    """Its run has changed state. While that is paused for good, no mail is worth keeping the session going for."""
+    if run.state == "escalated":
+        return handed_back(session, now)
+    is_at_rest = run.state == "paused" and not (run.awaits_owner or run.retry_at)
+    return replace(session, has_answer=False, wakes=False) if is_at_rest else session
 
 
 def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
@@ -47,12 +59,15 @@ def handed_back(session: Session, now: float, scheduled: list[str] | None = None
 
 def prompted(session: Session, prompt: str, now: float) -> Session | None:
     """None if no person typed it. A host does not mark a scheduled prompt, so it is known by its text."""
-    return None if _key(prompt) in session.scheduled else replace(session, typed=now)
+    return None if _key(prompt) in session.scheduled else replace(session, typed=now, ended=False)
 
 
-def require_a_person(session: Session, unattended: bool, has_stake: bool, since: float | None) -> None:
-    """An agent may pass on a person's word only if a person can have given it one."""
-    if unattended:
+def require_a_person(
+    session: Session, unattended: bool, runs: list[Run], holds: list[Hold], since: float | None
+) -> None:
+    """An agent may pass on a person's word only if a person can have given it one. `since` is when it was asked for."""
+    has_stake = any(run.owner == session.id for run in runs) or any(session.id in hold.sessions for hold in holds)
+    if unattended or any(run.runner == session.id for run in runs):
         raise Refusal("Only a person can decide this, and none is in this session; go on with other work, or stop.")
     if has_stake and session.typed <= (since or session.handed_back):
         raise Refusal(

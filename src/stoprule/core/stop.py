@@ -47,7 +47,7 @@ class Facts(Record):
     would_lose_helper: bool = False
     waiting: str | None = None
     progress: bool = False
-    awaited_fix: str | None = None  # another session owns its blocker, and a waiter will bring the outcome
+    awaited_fix: Blocker | None = None  # another session owns its blocker, and a waiter will bring the outcome
     true_hold: Hold | None = None
 
     session_over: bool = False  # the runner is asking, after its host has exited; only it knows the next two
@@ -138,7 +138,10 @@ def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Hel
     if verdict.keep_going and not facts.session_over and run.runner and (unit := run.units.current):
         run = replace(run, units=replace(run.units, current=replace(unit, sessions=unit.sessions + 1)))
     if verdict.rule == "waiting":
-        run = replace(run, state="waiting", reason=facts.waiting or facts.awaited_fix, nudge=None)
+        fix = None if facts.waiting else facts.awaited_fix
+        waits_for = fix.label if fix else "run wait" if facts.waiting == CHAINED_WAIT else None
+        reason = f"{fix.label} is being fixed by {fix.owner}" if fix else facts.waiting
+        run = replace(run, state="waiting", reason=reason, waits_for=waits_for, nudge=None)
     elif verdict.stalls is not None or verdict.rule == "left_to_runner":
         run = replace(run, state="active", reason=None, nudge=None)
     excuses_once = verdict.rule == "would_lose_helper" or (verdict.rule == "waiting" and facts.waiting == QUEUED)
@@ -175,9 +178,8 @@ def ends_with_a_wait(command: str) -> bool:
     return bool(before) and not re.search(r"[;&\n]|\|\|", unquoted.rstrip("; "))
 
 
-def awaited_fix(session: str, run: Run, owned: list[Blocker]) -> str | None:
-    theirs = [blocker for blocker in owned if run.id in blocker.runs and blocker.owner_session != session]
-    return f"{theirs[0].label} is being fixed by {theirs[0].owner}" if theirs else None
+def awaited_fix(session: str, run: Run, owned: list[Blocker]) -> Blocker | None:
+    return next((blocker for blocker in owned if run.id in blocker.runs and blocker.owner_session != session), None)
 
 
 def has_helper_at_work(stop: HostEvent, helpers: list[Helper]) -> bool:

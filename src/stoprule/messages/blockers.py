@@ -142,10 +142,10 @@ def lapsed(blocker: Blocker, why: str | None) -> str:
 
 
 def closed(blocker: Blocker) -> str:
-    return (
-        f"{blocker.label} ({blocker.kind}) is {blocker.state}, with the note {quoted(blocker.note or '')}. "
-        "Retry the work that waited for it. If that still fails, the problem is yours and needs an owner."
-    )
+    what = f"{blocker.label} ({blocker.kind}) is {blocker.state}, with the note {quoted(blocker.note or '')}."
+    if blocker.verdict == "true_hold":
+        return f"{what} That is no approval: nobody has allowed it. If your work still needs it, ask a person again."
+    return f"{what} Retry the work that waited for it. If that still fails, the problem is yours and needs an owner."
 
 
 def with_a_person(blocker: Blocker) -> str:

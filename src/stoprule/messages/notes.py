@@ -2,7 +2,7 @@
 
 from stoprule.core import events
 from stoprule.core.change import Event
-from stoprule.core.records import Budget, Note, Run
+from stoprule.core.records import Budget, Note, NoteEvent, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.blockers import left_unowned, resolve_command
 from stoprule.messages.headless import span
@@ -51,7 +51,7 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
         case events.UnitMoved(kind="parked", run=run, unit=unit) if not (unit.holds or unit.after):
             body = f"{quoted(safe(unit.title), 100)}: {unit.reason}"
             return _of_run(run, "parked", f"has parked unit {unit.number}", body, tell_command(run))
-        case events.HoldRaised(hold=hold):
+        case events.HoldRaised(hold=hold) | events.HoldUnwatched(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             body = "\n".join([hold.question, *(f"- {option}" for option in hold.options)])
             note = _of_event(event, "hold", hold.label, title, body, answer_command(hold.id))
@@ -108,14 +108,14 @@ def _where(run: Run) -> str:
     return f"Go to session {run.owner}, in {run.place.checkout}." if run.owner else f"It is in {run.place.checkout}."
 
 
-def _of_run(run: Run, event: str, news: str, body: str, command: str | None = None) -> Note:
+def _of_run(run: Run, event: NoteEvent, news: str, body: str, command: str | None = None) -> Note:
     title, command = f"run {run.name} {news}", command or resume_command(run)
     return Note(
         event=event, project=run.project, run=run.name, about=f"run {run.id}", title=title, body=body, command=command
     )
 
 
-def _of_event(event: Event, name: str, label: str, title: str, body: str, command: str) -> Note:
+def _of_event(event: Event, name: NoteEvent, label: str, title: str, body: str, command: str) -> Note:
     run = event.run.name if event.run else None
     return Note(event=name, project=event.project, run=run, about=label, title=title, body=body, command=command)
 

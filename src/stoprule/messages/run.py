@@ -97,6 +97,10 @@ def resumed_by(run: Run, author: Author) -> str:
     return f"{standing(run)} It was resumed by {by_whom(author)}."
 
 
+def back_on(parent: Run, child: Run) -> str:
+    return f"A person cancelled run {child.name}, so this session is back on its parent. {standing(parent)}"
+
+
 def record_the_answer(hold: Hold) -> str:
     return (
         f"{hold.label} is still open: {quoted(hold.question, 160)} If the user's message answers it, "

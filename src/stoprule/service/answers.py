@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, holds, runs, sessions
-from stoprule.core.records import Author, Hold, Run
+from stoprule.core import budget, holds, listeners, runs, sessions
+from stoprule.core.records import UNFINISHED, Author, Blocker, Hold, Run
 from stoprule.detect.redact import safe_known
-from stoprule.record import Record
+from stoprule.record import Literal, Record
 from stoprule.service import apply
-from stoprule.service.blockers import backlog
+from stoprule.service.blockers import backlog, close
 from stoprule.store.db import Store
 
 
@@ -20,7 +20,7 @@ def answer(store: Store, hold: Hold, text: str, by: Author, correct: bool = Fals
     """With `correct`, it replaces an earlier answer."""
     with store:
         hold = store.holds[hold.id]
-        require_a_person(store, by, since=hold.answered or hold.started)
+        require_a_person(store, by, hold)
         apply(store, holds.answer(backlog(store, hold.project, by.session), hold, safe_known(text), by, correct).change)
     return _delivery(store, hold.runs)
 
@@ -33,17 +33,25 @@ def tell(store: Store, run: Run, text: str, by: Author) -> Delivery:
     return _delivery(store, [run.id])
 
 
-def require_a_person(store: Store, by: Author, since: float | None = None) -> None:
-    """Refuse an agent that would be approving itself or another. `since` is when the question arose."""
-    if session := by.session:
-        unfinished = store.runs.unfinished()
-        has_stake = any(run.owner == session for run in unfinished)
-        has_stake |= any(session in hold.sessions for hold in store.holds.recent(None, since or store.now))
-        is_runners = any(run.runner == session for run in unfinished)
-        sessions.require_a_person(store.sessions.or_new(session), by.unattended or is_runners, has_stake, since)
+def close_blocker(
+    store: Store, blocker: Blocker, state: Literal["resolved", "dismissed"], note: str, by: Author
+) -> Blocker:
+    """To close a true hold that is with a person withdraws their question, which is not an agent's to do alone."""
+    if blocker.state == "raised" and blocker.verdict == "true_hold":
+        require_a_person(store, by, store.holds[blocker.hold])
+    return close(store, blocker, state, note, by.session)
+
+
+def require_a_person(store: Store, by: Author, hold: Hold | None = None) -> None:
+    """Refuse an agent that would be approving itself or another."""
+    if by.session:
+        session, since = store.sessions.or_new(by.session), holds.arose(hold, by.session) if hold else None
+        asked = store.holds.open() + ([hold] if hold else [])
+        sessions.require_a_person(session, by.unattended, store.runs.unfinished(), asked, since)
 
 
 def _delivery(store: Store, keys: list[int]) -> Delivery:
-    concerned = [run for run in store.runs.unfinished() if run.id in keys]
-    is_wanted = not concerned or any(runs.takes_news(run) for run in concerned)
-    return Delivery(heard=is_wanted and bool(store.heard - {"notifier"}), runs=concerned)
+    concerned = [run for key in keys if (run := store.runs.get(key))]
+    is_wanted = not concerned or any(map(listeners.is_moved, concerned))
+    heard = is_wanted and bool(store.heard - {"notifier"})
+    return Delivery(heard=heard, runs=[run for run in concerned if run.state in UNFINISHED])

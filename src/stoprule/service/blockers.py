@@ -63,7 +63,8 @@ def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -
         return []
     with store:
         if (run := store.runs[run.id]).state in LIVE:
-            apply(store, coordinator.owner_declared(backlog(store, run.project, session), run, session, report).change)
+            now, asked = backlog(store, run.project, session), store.holds.of_run(run)
+            apply(store, coordinator.owner_declared(now, run, session, report, asked).change)
     return words.own_blockers(report.problems)
 
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, events, holds, runs, sessions
+from stoprule.core import budget, events, holds, listeners, runs, sessions
 from stoprule.core.change import Event
-from stoprule.core.records import UNFINISHED, Blocker, Run
+from stoprule.core.listeners import Listener
+from stoprule.core.records import UNFINISHED, Run
 from stoprule.messages import blockers as words
 from stoprule.messages import notes
-from stoprule.messages.run import told
+from stoprule.messages.run import back_on, told
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 def follow(store: Store, event: Event) -> None:
@@ -23,21 +20,24 @@ def follow(store: Store, event: Event) -> None:
         store.log(event, **({"used": budget.used(shared, store.now)} if shared and is_move else {}))
     if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":  # a note that it has no owner is outdated
         outbox.cancel(store, lambda note: note.about == event.blocker.label)
+    if isinstance(event, events.HoldUnwatched):  # its note was put off, and is now sent at once
+        outbox.cancel(store, lambda note: note.about == event.hold.label and not note.tries)
     note = notes.about(event, shared, store.now)
-    if note and not (note.event == "unowned_blocker" and store.notes.about(note.about)):
+    if note and not (note.event in ("hold", "unowned_blocker") and store.notes.about(note.about)):
         outbox.queue(store, note)
-    if isinstance(event, events.BlockerEvent):
-        _ring(store, event.blocker.sessions)
     match event:
-        case events.RunMoved(run=run):
-            _run_moved(store, run)
+        case events.RunMoved():
+            _run_moved(store, event)
         case events.RunTold(run=run):
             store.ring(f"run {run.id}")
-            listeners = {run.owner or run.former_owner} - {event.session}
-            _post(store, listeners, told(run, event.text, event.author), is_answer=runs.takes_news(run))
+            if (owner := run.owner or run.former_owner) and owner != event.session:
+                to = [Listener(session=owner, wakes=listeners.is_moved(run))]
+                _post(store, to, told(run, event.text, event.author), from_a_person=True)
         case events.RunTaken(run=run):
             sync_clock(store, run)
-            apply(store, *holds.brought_along(store.holds.open(), run))
+            store.ring(f"session {event.former}")  # its waiter can leave
+            apply(store, holds.changed_hands(store.holds.open(), run, event.former, store.now))
+            apply(store, sessions.resumed(store.sessions.or_new(run.owner)) if run.owner else None)
             if run.owner and not run.runner and outbox.has_targets():
                 apply(store, sessions.took_a_run(store.sessions.or_new(run.owner)))
         case events.RunReleased(run=run) | events.RunnerLeft(run=run):
@@ -48,18 +48,8 @@ def follow(store: Store, event: Event) -> None:
             from stoprule.service.team import reconcile
 
             reconcile(store, store.blockers[fire.blocker])
-        case events.BlockerOwnedElsewhere(blocker=blocker, before=before):
-            _post(store, {before.owner_session}, words.stand_down(before, blocker))
-        case events.BlockerLapsed(blocker=blocker):
-            now = store.blockers[blocker.id]
-            line = words.with_a_person(now) if now.state == "raised" else words.lapsed(blocker, event.text)
-            _post_about(store, blocker, {*blocker.sessions, event.session}, line)
-        case events.BlockerClosed(blocker=blocker) if blocker.note:
-            _post_about(store, blocker, {*blocker.sessions} - {event.session}, words.closed(blocker))
-        case events.BlockerMerged(blocker=blocker, into=into):
-            _post_about(
-                store, blocker, {*into.sessions, blocker.owner_session} - {event.session}, words.merged(blocker, into)
-            )
+        case events.BlockerEvent():
+            _blocker_changed(store, event)
         case events.HoldClosed():
             _hold_closed(store, event)
 
@@ -68,52 +58,56 @@ def sync_clock(store: Store, run: Run) -> None:
     apply(store, budget.sync_clock(store.budgets[run.family], store.runs.family(run), store.now))
 
 
-def _run_moved(store: Store, run: Run) -> None:
+def _run_moved(store: Store, event: events.RunMoved) -> None:
+    run = store.runs[event.run.id]
     sync_clock(store, run)
     store.ring(f"run {run.id}")
-    _ring(store, [run.owner])
     outbox.cancel(store, lambda note: (note.about, note.event, note.tries) == (f"run {run.id}", "api_failure", 0))
-    if run.state == "escalated" and run.owner:
-        apply(store, sessions.handed_back(store.sessions.or_new(run.owner), store.now))
+    if run.owner:
+        apply(store, sessions.run_moved(store.sessions.or_new(run.owner), run, store.now))
+        store.ring(f"session {run.owner}")
     if run.state not in UNFINISHED and run.parent and runs.returns_to(parent := store.runs[run.parent], run):
         apply(store, runs.take_back(parent, store.budgets[run.family], run.owner or ""))
+        if run.state == "cancelled" and not event.by_agent:
+            _post(store, [Listener(session=run.owner or "", wakes=True)], back_on(parent, run))
 
 
 def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     hold = event.hold
     outbox.cancel(store, lambda note: note.about == hold.label)
-    stopped = [run.id for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
-    for key in stopped:
-        apply(store, runs.hold_closed(store.runs[key], hold, event.kind))
-    waiting = {run.owner or run.former_owner: run for key in hold.runs if (run := store.runs.get(key))}
-    for key in hold.runs:
-        store.ring(f"run {key}")
-    for listener in {*hold.sessions, *waiting} - {hold.author.session if hold.author else None}:
-        run = waiting.get(listener)
-        if run and run.runner and runs.is_of_a_parked_unit(run, hold):
-            continue  # its session is on another unit, and the runner briefs the parked one
-        if event.kind == "hold_answered" or (run and run.id in stopped):
-            is_paused = run is not None and run.state == "paused" and not runs.takes_news(run)
-            _post(store, {listener}, words.answered(hold), is_answer=not is_paused)
-    _ring(store, hold.sessions)
+    stopped = [run for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
+    for run in stopped:
+        apply(store, runs.hold_closed(store.runs[run.id], hold, event.kind))
+    if event.kind == "hold_answered" or stopped:
+        its_runs = list(filter(None, map(store.runs.get, hold.runs)))
+        _post(store, listeners.of_hold(hold, its_runs), words.answered(hold), from_a_person=True)
+    for bell in (*(f"run {key}" for key in hold.runs), *(f"session {key}" for key in hold.sessions)):
+        store.ring(bell)
 
 
-def _post_about(store: Store, blocker: Blocker, listeners: Iterable[str | None], line: str) -> None:
-    """It wakes a session whose run has been waiting for someone else to fix the blocker."""
-    for listener in listeners:
-        run = store.runs.owned_by(listener)
-        is_awaited = run is not None and run.state == "waiting" and (run.reason or "").startswith(f"{blocker.label} ")
-        _post(store, {listener}, line, wakes=is_awaited)
+def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
+    blocker = event.blocker
+    everyone = listeners.of_blocker(blocker, store.runs.unfinished())
+    others = [each for each in everyone if each.session != event.session]
+    for listener in everyone:
+        store.ring(f"session {listener.session}")  # its waiter looks again, and wakes it, goes on waiting or leaves
+    match event:
+        case events.BlockerLapsed():
+            now = store.blockers[blocker.id]
+            line = words.with_a_person(now) if now.state == "raised" else words.lapsed(blocker, event.text)
+            _post(store, [*others, Listener(session=event.session or "")], line)
+        case events.BlockerOwnedElsewhere(before=before):
+            _post(store, [Listener(session=before.owner_session or "")], words.stand_down(before, blocker))
+        case events.BlockerClosed() if blocker.note:
+            _post(store, others, words.closed(blocker))
+        case events.BlockerMerged(into=into):
+            _post(store, others, words.merged(blocker, into))
 
 
-def _post(
-    store: Store, listeners: Iterable[str | None], line: str, is_answer: bool = False, wakes: bool = False
-) -> None:
-    apply(store, *(sessions.post(store.sessions.or_new(key), line, is_answer, wakes) for key in listeners if key))
-    _ring(store, listeners)
-
-
-def _ring(store: Store, listeners: Iterable[str | None]) -> None:
-    """Their waiters look again, and wake them, go on waiting or leave."""
-    for key in filter(None, listeners):
-        store.ring(f"session {key}")
+def _post(store: Store, to: list[Listener], line: str, from_a_person: bool = False) -> None:
+    for listener in to:
+        if key := listener.session:
+            apply(
+                store, sessions.post(store.sessions.or_new(key), line, from_a_person and listener.wakes, listener.wakes)
+            )
+            store.ring(f"session {key}")

@@ -10,7 +10,7 @@ from typing import Literal
 from stoprule.config.settings import Settings
 from stoprule.core import budget, gates, progress, runs, sessions, units
 from stoprule.core.progress import Checkout, Layout
-from stoprule.core.records import LIVE, UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
+from stoprule.core.records import UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages import run as words
@@ -95,7 +95,11 @@ def resume(store: Store, run: Run, request: RunRequest) -> Opening:
 
 def pause(store: Store, run: Run, reason: str | None, session: str | None) -> Run:
     with store:
-        apply(store, runs.pause(store.runs[run.id], "agent" if session else "person", reason))
+        chat = store.sessions.or_new(session or "")
+        apply(
+            store,
+            runs.pause(store.runs[run.id], "agent" if session else "person", reason, chat.typed > chat.handed_back),
+        )
     return store.runs[run.id]
 
 
@@ -176,14 +180,14 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
         shared = budget.forgive_silence(shared, run, store.runs.family(run), store.now)
     shared, exists = _with_limits(store, shared, request), _exists(run)
     apply(store, runs.resume(_on_its_terms(run, request), shared, layout, request.session, other, exists))
-    if run.state in LIVE and request.session in (None, run.owner):
-        return Opening(store.runs[run.id], "unchanged")
+    is_unchanged = runs.is_already_resumed(run, request.session)
     run, shared = store.runs[run.id], store.budgets[run.family]
-    if lacks := budget.spent(shared, store.now):
+    if not is_unchanged and (lacks := budget.spent(shared, store.now)):
         raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
-    if run.owner and not request.session and request.author:
+    if run.owner and not run.runner and not request.session and request.author:  # its session may be sitting idle
+        store.ring(f"session {run.owner}")
         apply(store, sessions.post(store.sessions.or_new(run.owner), words.resumed_by(run, request.author), wakes=True))
-    return Opening(run, "resumed", other if other and other.id != run.id else None)
+    return Opening(run, "unchanged" if is_unchanged else "resumed", other if other and other.id != run.id else None)
 
 
 def _exists(run: Run) -> bool:

@@ -11,7 +11,8 @@ from stoprule.text import short, tagged
 
 
 def on_start(caller: Caller, event: HostEvent) -> Reply | None:
-    with caller.store:
+    with caller.store as store:
+        apply(store, sessions.resumed(store.sessions.or_new(caller.session)))
         if event.text == "compact" and (run := caller.run()):
             return Reply(context=tagged([words.after_compaction(run)]))
         if not _own_or_take_back(caller) and any(run.former_owner for run in unowned_runs(caller)):

@@ -1,7 +1,7 @@
 """Starting an idle session again: when its mail is worth a wake, or a usage limit has been waited out."""
 
 from stoprule.config.settings import Settings
-from stoprule.core import blockers, runs, sessions
+from stoprule.core import blockers, listeners, runs, sessions
 from stoprule.core.host_events import HostEvent
 from stoprule.core.records import LIVE, Run
 from stoprule.core.stop import Diagnosis
@@ -13,8 +13,6 @@ from stoprule.service.blockers import backlog_of, deliver_news
 from stoprule.store.db import Store
 from stoprule.system.bell import Bell
 from stoprule.text import tagged
-
-_NEVER = float("inf")
 
 
 def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
@@ -28,12 +26,13 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
     while bell:
         with store:
             news = _news(caller)
-            if not (deadline := None if news else _next_look(caller)):
+            session = store.sessions.or_new(caller.session)
+            if not (deadline := None if news else listeners.next_look(backlog_of(caller), session)):
                 bell.close()  # inside the transaction, so that the next waiter cannot find it taken
         outbox.wake_notifier(store)
         if not deadline:
             return inert(tagged([*news, USER_FIRST] if news and caller.run() else news)) or None
-        if bell.wait(None if deadline == _NEVER else deadline - store.clock(), hang_up=host_pipe):
+        if bell.wait(None if deadline == listeners.NEVER else deadline - store.clock(), hang_up=host_pipe):
             break
     return None
 
@@ -66,16 +65,3 @@ def _news(caller: Caller) -> list[str]:
     if run and run.retry_at:
         apply(store, runs.end_back_off(run, "waiter"))
     return [LIMIT_IS_OVER] * bool(run and run.retry_at) + deliver_news(caller, at_a_stop=False)
-
-
-def _next_look(caller: Caller) -> float | None:
-    """When to look again if nobody rings. None if nothing can come of waiting."""
-    backlog, run, session = backlog_of(caller), caller.run(), caller.session
-    is_asking = any(hold.state == "open" and session in hold.sessions for hold in backlog.holds.values())
-    may_ask = backlog.fires_at(session, "due", "held", "put_off")  # the deciding hook runs at the same time
-    if not caller.store.sessions.or_new(session).has_waiter or not (run or is_asking or may_ask):
-        return None
-    owned = [
-        blocker for blocker in backlog.blockers.values() if blocker.state == "owned" and session in blocker.sessions
-    ]
-    return min([(run and run.retry_at) or _NEVER, *(blocker.owner_heard + blockers.SILENCE + 1 for blocker in owned)])

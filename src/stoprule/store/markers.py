@@ -37,7 +37,14 @@ _SESSIONS = f"""
     UNION ALL SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
     UNION ALL SELECT asker.value, 1, 0 FROM holds, json_each(holds.doc, '$.sessions') AS asker WHERE state = 'open'
     UNION ALL SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
+    UNION ALL SELECT reporter.value, 0, 0 FROM blockers, json_each(blockers.doc, '$.sessions') AS reporter
+        WHERE state = 'owned'
     UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
+"""
+# A session that has ended is only watched for its return, so that it costs other sessions' stops nothing.
+_WITH_ENDINGS = f"""
+    WITH marked(session, stops, mail) AS ({_SESSIONS})
+    SELECT marked.*, json_extract(doc, '$.ended') FROM marked LEFT JOIN sessions ON sessions.id = marked.session
 """
 _OWNERLESS = f"""
     SELECT json_extract(doc, '$.place.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
@@ -48,9 +55,9 @@ _OWNERLESS = f"""
 def wanted(db: sqlite3.Connection) -> dict[str, str]:
     """The path and content of every marker that should exist."""
     found = {}
-    for session, stops_matter, has_mail in db.execute(_SESSIONS):
+    for session, stops_matter, has_mail, has_ended in db.execute(_WITH_ENDINGS):
         for folder, needed in zip(FOLDERS, (stops_matter, True, has_mail), strict=True):
-            if needed:
+            if needed and (folder == "watch" or not has_ended):
                 found[f"{folder}/{file_name(session)}"] = ""
     found |= {f"{folder}/{name.split()[2]}": "" for name in spooled() for folder in FOLDERS}
     lines = ""

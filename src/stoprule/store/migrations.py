@@ -69,6 +69,9 @@ def _split_runs(db: sqlite3.Connection) -> None:
         CREATE TABLE pushed (kind, id INTEGER, version, PRIMARY KEY (kind, id));
         INSERT INTO fire_texts SELECT id, 1, updated, json_object('text', json_extract(doc, '$.text')) FROM fires;
         UPDATE fires SET doc = json_remove(doc, '$.text');
+        UPDATE notes SET doc = json_set(doc, '$.about',
+            substr(json_extract(doc, '$.title'), 1, instr(json_extract(doc, '$.title'), ' ') - 1))
+            WHERE json_extract(doc, '$.event') = 'hold';
         UPDATE sessions SET doc = json_remove(doc, '$.has_mail');
         UPDATE helpers SET doc = json_set(doc, '$.long_report', json_object(
             'digest', json_extract(doc, '$.long_report.digest'),

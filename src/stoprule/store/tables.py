@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.records import (
+    OPEN_STAGES,
     UNFINISHED,
     Blocker,
     Budget,
@@ -33,7 +34,7 @@ else:
     R, _Of = None, {None: object}  # `typing` is too slow an import for the hook
 
 IS_UNFINISHED = f"state IN {UNFINISHED}"
-IS_OPEN_FIRE = "stage IN ('due', 'held', 'put_off', 'noticed')"
+IS_OPEN_FIRE = f"stage IN {OPEN_STAGES}"
 _IN_PROJECT = "coalesce(?, project) = project"
 _IN_BACKLOG = f"""id = :blocker OR state IN ('owned', 'raised') OR (state = 'open' AND project = :project)
     OR id IN (SELECT blocker FROM fires WHERE {IS_OPEN_FIRE} AND session = :session)"""

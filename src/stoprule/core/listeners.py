@@ -1,0 +1,49 @@
+"""Which sessions hear of a hold or a blocker, and which of them it wakes."""
+
+from __future__ import annotations
+
+from stoprule.core import runs
+from stoprule.core.backlog import Backlog
+from stoprule.core.blockers import SILENCE
+from stoprule.core.records import Blocker, Hold, Run, Session
+from stoprule.record import Record
+
+NEVER = float("inf")
+
+
+class Listener(Record):
+    session: str
+    wakes: bool = False
+
+
+def of_blocker(blocker: Blocker, unfinished: list[Run]) -> list[Listener]:
+    """Its reporters, and whoever owns their runs now. It wakes one whose run has been waiting for the fix."""
+    waiting = {run.owner: run.state == "waiting" and run.waits_for == blocker.label for run in unfinished}
+    owners = [run.owner for run in unfinished if run.id in blocker.runs]
+    keys = dict.fromkeys([*blocker.sessions, *owners])
+    return [Listener(session=key, wakes=waiting.get(key, False)) for key in keys if key]
+
+
+def of_hold(hold: Hold, its_runs: list[Run]) -> list[Listener]:
+    """Its askers and its runs' owners, except one that recorded the answer itself or is at work on another unit."""
+    by_session = {run.owner or run.former_owner: run for run in its_runs}
+    busy = [run.owner for run in its_runs if run.runner and runs.is_of_a_parked_unit(run, hold)]
+    keys = {*hold.sessions, *by_session} - {hold.author.session if hold.author else None, *busy}
+    return [Listener(session=key, wakes=key not in by_session or is_moved(by_session[key])) for key in keys if key]
+
+
+def is_moved(run: Run) -> bool:
+    """Whether a person's word should set its session to work. If it stays paused or escalated, nothing guards that."""
+    return runs.takes_news(run) or run.state == "done"
+
+
+def next_look(backlog: Backlog, session: Session) -> float | None:
+    """When a session's waiter has to look again if nobody rings. None if nothing can come of waiting."""
+    run = backlog.runs.get(session.id)
+    is_asking = any(hold.state == "open" and session.id in hold.sessions for hold in backlog.holds.values())
+    may_ask = backlog.fires_at(session.id, "due", "held", "put_off")  # the deciding hook runs at the same time
+    if not session.has_waiter or not (run or is_asking or may_ask):
+        return None
+    owned = [blocker for blocker in backlog.blockers.values() if blocker.state == "owned"]
+    theirs = [each for each in owned if session.id in each.sessions or (run and run.id in each.runs)]
+    return min([(run and run.retry_at) or NEVER, *(blocker.owner_heard + SILENCE + 1 for blocker in theirs)])
