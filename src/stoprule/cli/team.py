@@ -155,7 +155,7 @@ def send(store: Store, label: str, verb: TeamVerb, text: str, as_json: bool) -> 
         from stoprule.team.sync import Sync
 
         if verb in ("answer", "correct", "tell") and (by := author()).session:
-            answers.require_a_person(store, by, None if verb == "tell" else _last_asked(store, ledger, message))
+            answers.require_a_person(store, by, since=None if verb == "tell" else _last_asked(store, ledger, message))
         with store:
             apply(store, message)
         try:

@@ -42,10 +42,10 @@ def close_blocker(
     return close(store, blocker, state, note, by.session)
 
 
-def require_a_person(store: Store, by: Author, hold: Hold | None = None) -> None:
-    """Refuse an agent that would be approving itself or another."""
+def require_a_person(store: Store, by: Author, hold: Hold | None = None, since: float | None = None) -> None:
+    """Refuse an agent that would be approving itself or another. `since` dates another machine's question."""
     if by.session:
-        session, since = store.sessions.or_new(by.session), holds.arose(hold, by.session) if hold else None
+        session, since = store.sessions.or_new(by.session), holds.arose(hold, by.session) if hold else since
         asked = store.holds.open() + ([hold] if hold else [])
         sessions.require_a_person(session, by.unattended, store.runs.unfinished(), asked, since)
 

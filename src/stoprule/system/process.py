@@ -18,6 +18,7 @@ from stoprule.detect.redact import safe
 from stoprule.system import paths
 
 TAIL = 4000  # characters of output kept
+_FATAL = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GLANCE = 0.02  # seconds between looks at a command that prints nothing
 
 # A runner keeps an eye on every command that is run for it. This is called with the command's process group while that
@@ -37,6 +38,13 @@ def environment() -> dict[str, str]:
 
 def run(
     argv: list[str], cwd: str, seconds: float, stdin: str = "", echo: Callable[[bytes], object] | None = None
+) -> Ended:
+    with _signals_put_off() as signals:
+        return _run(argv, cwd, seconds, stdin, echo, signals)
+
+
+def _run(
+    argv: list[str], cwd: str, seconds: float, stdin: str, echo: Callable[[bytes], object] | None, signals: list[int]
 ) -> Ended:
     with tempfile.TemporaryFile() as feed:
         feed.write(stdin.encode())
@@ -60,11 +68,11 @@ def run(
             echo(chunk)
         return bool(chunk)
 
-    with child, _interruptible():
+    with child:
         deadline = time.monotonic() + seconds
         try:
             # Wait for the command, not for its pipe: a child that it left behind can hold that open for ever.
-            while child.poll() is None and time.monotonic() < deadline:
+            while child.poll() is None and time.monotonic() < deadline and not signals:
                 overseer.get()(child.pid)
                 if not read(_GLANCE):
                     time.sleep(_GLANCE / 4)
@@ -79,17 +87,21 @@ def run(
 
 
 @contextlib.contextmanager
-def _interruptible() -> Iterator[None]:
-    """A signal that would kill us on the spot, and leave the command running, interrupts as Ctrl-C does."""
+def _signals_put_off() -> Iterator[list[int]]:
+    """A signal that would end us and leave the command running is only noted, and interrupts as Ctrl-C does later."""
+    signals: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
-    fatal = [each for each in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(each) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
+    earlier = {number: signal.getsignal(number) for number in _FATAL if is_main}
+    earlier = {number: how for number, how in earlier.items() if how in (signal.SIG_DFL, signal.default_int_handler)}
+    for number in earlier:
+        signal.signal(number, lambda number, _: signals.append(number))
     try:
-        yield
+        yield signals
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, how in earlier.items():
+            signal.signal(number, how)
+    if signals:
+        raise KeyboardInterrupt
 
 
 def end_group(group: int, grace: float = 2.0, leader: subprocess.Popen[Any] | None = None) -> None:
