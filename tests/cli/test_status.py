@@ -61,6 +61,7 @@ def test_one_run_is_shown_in_full_with_no_word_of_a_cost_that_nobody_reports(bar
     assert all(part in text for part in ("Ship it", str(bare.project), "ago: Work", "minutes"))
     assert "dollars" not in text
     assert "There is no run nope" in bare.stoprule("status", "nope").stderr
+    assert "`stoprule status --team` lists" in bare.stoprule("status", "login@build-4f2a9c").stderr
 
 
 def test_the_line_is_empty_and_makes_no_store_when_nothing_is_open(bare):

@@ -48,6 +48,7 @@ def test_another_units_question_is_not_why_a_unit_stalls(night):
     run = night.run(*night.plan(PLAN), "--keep-going")
     assert [unit["holds"] for unit in run["parked"]] == [["H1"], []] and len(night.calls) == 4
     assert [note.event for note in Store().notes.all()] == ["hold", "parked"]
+    assert 'the agent said "That is all."' in night.last.stderr and 'all.".' not in night.last.stderr
 
 
 def test_a_unit_that_depends_on_a_parked_one_goes_on_when_that_lands(night):
@@ -179,6 +180,8 @@ def test_run_tell_gives_a_stalled_unit_another_try_and_reaches_its_brief(night):
     night.by_unit(Billing=["true", "true", "land"])
     runner = waiting(night, *night.plan(PLAN), "--keep-going")
     assert night.world.status()["next"].startswith("stoprule run tell login")
+    (escalated,) = [note for note in Store().notes.all() if note.event == "escalated"]
+    assert escalated.command == 'stoprule run tell login "WHAT TO DO"'
     night.world.stoprule("run", "tell", "login", "Use the sandbox key")
     assert ending(runner) == (0, "done") and "Use the sandbox key" in night.briefs[-1]
 

@@ -194,7 +194,8 @@ def _troubles() -> Iterator[str]:
 
 def _only(found: Standing, name: str) -> Standing:
     if not (runs := [run for run in found["runs"] if name in (run["name"], run.get("id"))]):
-        raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status --all` lists the runs.")
+        wider = "--team" if "@" in name else "--all"
+        raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status {wider}` lists the runs.")
     named = {(run["name"], run.get("machine")) for run in runs}
     holds = [hold for hold in found["holds"] if any((each, hold.get("machine")) in named for each in hold["runs"])]
     return {"runs": runs, "blockers": [], "holds": holds}

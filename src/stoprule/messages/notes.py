@@ -24,7 +24,9 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "done", "is done", body, "stoprule status")
         case events.RunMoved(kind="escalated", run=run) if shared and run.escalation and not run.escalation.hold:
             news = f"needs you ({run.escalation.cause})"
-            return _of_run(run, "escalated", news, run.reason or "", next_command(run, shared, now))
+            # Its runner may now wait for an answer, and then a second one would be refused.
+            command = tell_command(run) if run.escalation.rule == "parked" else next_command(run, shared, now)
+            return _of_run(run, "escalated", news, run.reason or "", command)
         case events.RunMoved(kind="paused", run=run, by_agent=True):
             return _of_run(run, "paused", "was paused by its agent", run.reason or "It gave no reason.")
         case events.RunMoved(kind="cancelled", run=run, by_agent=True):

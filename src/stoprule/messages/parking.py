@@ -7,6 +7,7 @@ import shlex
 from stoprule.core.records import Run, Unit
 from stoprule.core.units import MOST_STALLED
 from stoprule.messages.headless import safe_line
+from stoprule.messages.run import as_sentence
 from stoprule.text import listed, quoted, short
 
 
@@ -23,7 +24,7 @@ def whereabouts(unit: Unit) -> str:
 
 
 def parked(unit: Unit) -> str:
-    return f"Parked {label(unit)}: {unit.reason.rstrip('.')}{'.' * (unit.reason[-1:] != '?')} {whereabouts(unit)}"
+    return f"Parked {label(unit)}: {as_sentence(unit.reason)} {whereabouts(unit)}"
 
 
 def will_park(run: Run) -> str:

@@ -190,8 +190,12 @@ def red_checks(names: list[str], stale_minutes: float | None) -> str:
 
 def escalated(run: Run, shared: Budget, now: float) -> str:
     cause, command = run.escalation and run.escalation.cause, next_command(run, shared, now)
-    reason = short(run.reason or "", 900)
-    return f"Run {run.name} needs a person ({cause}): {reason}{'.' * (reason[-1:] not in '.?!')} Next: `{command}`"
+    return f"Run {run.name} needs a person ({cause}): {as_sentence(short(run.reason or '', 900))} Next: `{command}`"
+
+
+def as_sentence(reason: str) -> str:
+    """It gets a full stop, unless it or the quotation that ends it has one."""
+    return reason + "." * (reason.rstrip('"')[-1:] not in ".?!")
 
 
 def after_prompt(before: Run, run: Run) -> list[str]:
