@@ -139,3 +139,11 @@ def test_a_report_that_meets_a_locked_store_is_kept_and_its_stop_is_still_held(b
     assert [bool(b.stop().keep_going) for _ in range(2)] == [True, False]
     assert (bare.status("blockers")["reports"], bare.status()["budget"]["starts"]["used"]) == (1, 2)
     assert not bare.faults() and not list((bare.state / "spool").iterdir())
+
+
+def test_a_report_is_kept_when_the_store_cannot_even_be_opened(bare):
+    bare.stoprule("install", "--host", "claude")
+    with closing(sqlite3.connect(bare.state / "stoprule.db")) as unmigrated:
+        unmigrated.executescript("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")
+        assert not bare.session("a").report("h1", "stoprule: blocked local | Redis is down").outputs
+    assert "B1" in bare.session("a").stop().keep_going and not bare.faults()

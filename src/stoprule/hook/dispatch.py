@@ -20,22 +20,30 @@ _LONGEST_WAIT = 8  # seconds for the store, well within the time that hosts allo
 
 def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "") -> Reply:
     """Handle the events of one payload. `via` names the registration that brought it."""
-    can_wait = all(event.kind in _KEEPS for event in events)
-    store.deadline = time.monotonic() + _LONGEST_WAIT if can_wait else None
-    try:
-        take_in_kept_events(store)
-        return _handle(store, events, via, digest)
-    except Exception as error:
-        if not (can_wait and is_locked(error)):
-            raise
+    store.deadline = time.monotonic() + _LONGEST_WAIT if can_wait(events) else None
+    if not take_in_kept_events(store, patient=not can_wait(events)):
+        return keep(events)  # behind the others, so that their order stays
+    return _handle(store, events, via, digest)
+
+
+def can_wait(events: list[HostEvent]) -> bool:
+    return all(event.kind in _KEEPS for event in events)
+
+
+def keep(events: list[HostEvent]) -> Reply:
+    """Put aside events that cannot be written now. A helper is still told its rule."""
     from stoprule.service.helpers import briefing
     from stoprule.store import spool
 
-    spool.keep(events)
-    return briefing() if events[-1].kind == "helper_start" and not store.observing else Reply()
+    mode = settings.load(git.locate(events[0].cwd).config_folder).mode
+    if mode != "off":
+        spool.keep(events)
+    return briefing() if events[-1].kind == "helper_start" and mode == "enforce" else Reply()
 
 
-def take_in_kept_events(store: Store) -> None:
+def take_in_kept_events(store: Store, patient: bool = True) -> bool:
+    """False if another process is at it, and this one is not `patient`."""
+
     def take_in(events: list[HostEvent]) -> None:
         try:
             _handle(store, events)
@@ -44,10 +52,11 @@ def take_in_kept_events(store: Store) -> None:
                 raise
             faults.record(f"A kept event was dropped: {error}")  # so that it cannot keep the others waiting for ever
 
-    if markers.spooled():
-        from stoprule.store import faults, spool
+    if not markers.spooled():
+        return True
+    from stoprule.store import faults, spool
 
-        spool.take_in(take_in)
+    return spool.take_in(take_in, patient)
 
 
 def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "") -> Reply:

@@ -58,15 +58,21 @@ def answer(
 
 
 def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Reply:
-    from stoprule.hook.dispatch import handle
-    from stoprule.store.db import Store
+    from stoprule.hook import dispatch
+    from stoprule.store.db import Store, is_locked
     from stoprule.text import digest
 
-    store = Store(patience=2)
+    store = None
     try:
-        return handle(store, events, via, digest(data.strip()))
+        store = Store(patience=2)
+        return dispatch.handle(store, events, via, digest(data.strip()))
+    except Exception as error:
+        if is_locked(error) and dispatch.can_wait(events):
+            return dispatch.keep(events)
+        raise
     finally:
-        store.abandon() if is_last else store.close()
+        if store:
+            store.abandon() if is_last else store.close()
 
 
 def _tell_of(error: Exception, event: HostEvent) -> None:

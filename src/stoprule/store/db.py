@@ -164,20 +164,26 @@ def _connect(path: str, patience: float) -> sqlite3.Connection:
     db = connect(path, timeout=patience, isolation_level=None)
     db.execute("PRAGMA synchronous = NORMAL")
     if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
-        from stoprule.store.migrations import migrate
-
-        migrate(db, path)
+        _migrate(db, path)
     return db
 
 
+def _migrate(db: sqlite3.Connection, path: str) -> None:
+    from stoprule.store.migrations import migrate
+
+    migrate(db, path)
+
+
 def _create(path: str) -> None:
-    """Build the database aside, because SQLite does not wait for a lock while it switches to a write-ahead log."""
+    """Build it aside: SQLite waits for no lock while it switches to a write-ahead log, and nobody then queues."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    draft = f"{path}.{os.getpid()}.tmp"
+    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"  # threads of one program may be here at once
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
     try:
         db = connect(draft, isolation_level=None)
+        db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_mode = WAL")
+        _migrate(db, path)
         db.close()
         os.link(draft, path)
     except FileExistsError:

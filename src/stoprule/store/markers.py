@@ -103,14 +103,17 @@ def add_missing(db: sqlite3.Connection) -> bool:
 
 def remove_leftovers(db: sqlite3.Connection) -> None:
     """Call in a transaction of its own, after the commit."""
-    should = wanted(db)
-    for name, text in present().items():
+    does, should = present(), wanted(db)  # in this order, because the spool makes its markers without the lock
+    for name, text in does.items():
         if name not in should:
             os.unlink(paths.state(name))
         elif text != should[name]:
             paths.write_whole(paths.state(name), should[name])
     for folder in _empty_folders(should):
-        os.rmdir(folder)
+        try:
+            os.rmdir(folder)
+        except OSError:
+            pass  # the spool has just put a marker there
 
 
 def _empty_folders(markers: dict[str, str]) -> list[str]:

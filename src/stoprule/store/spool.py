@@ -1,5 +1,6 @@
 """Events that could not be written because the store was locked. A file holds those of one payload."""
 
+import contextlib
 import fcntl
 import os
 import time
@@ -19,18 +20,23 @@ def keep(events: list[HostEvent]) -> None:
     os.makedirs(paths.state(markers.SPOOL), mode=0o700, exist_ok=True)
     paths.write_whole(paths.state(markers.SPOOL, f"{time.time_ns()} {os.getpid()} {name} kept"), json.dumps(kept))
     for folder in markers.FOLDERS:
-        os.makedirs(paths.state(folder), exist_ok=True)
-        paths.write_whole(paths.state(folder, name), "")
+        while not os.path.exists(marker := paths.state(folder, name)):
+            with contextlib.suppress(FileNotFoundError, FileExistsError):  # the folder is removed whenever it is empty
+                os.makedirs(paths.state(folder), exist_ok=True)
+                open(marker, "ab").close()
 
 
-def take_in(handle: Callable[[list[HostEvent]], object]) -> None:
+def take_in(handle: Callable[[list[HostEvent]], object], patient: bool) -> bool:
     """Oldest first, and by one process at a time. What `handle` fails on stays for the next."""
     lock = os.open(paths.state(markers.SPOOL), os.O_RDONLY)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if patient else fcntl.LOCK_NB))
         for name in markers.spooled():
             with open(path := paths.state(markers.SPOOL, name), "rb") as file:
                 handle([HostEvent(**fields) for fields in json.loads(file.read())])
             os.unlink(path)
+    except BlockingIOError:
+        return False
     finally:
         os.close(lock)
+    return True
