@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 import tomllib
 from typing import Any
@@ -38,6 +39,11 @@ def read_file(path: str) -> dict[str, Any]:
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return document
+
+
+def read_users_table(name: str) -> dict[str, Any]:
+    """A table of the user's file that can hold secrets, and so is not in the cached Settings."""
+    return dict(read_file(path).get(name, {})) if os.path.exists(path := paths.user_config()) else {}
 
 
 def read_settings(path: str, is_users: bool) -> dict[str, Any]:

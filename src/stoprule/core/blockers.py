@@ -5,7 +5,7 @@ from __future__ import annotations
 from stoprule.core import events, holds
 from stoprule.core.backlog import Backlog, answer, answer_all, reopened
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, FireStage, Helper
+from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, FireStage, Helper, RemoteBlocker
 from stoprule.core.sessions import claims_renewed
 from stoprule.detect.findings import TRUE_HOLDS, Problem, Report
 from stoprule.errors import Refusal
@@ -37,6 +37,11 @@ def can_be_owned(blocker: Blocker) -> bool:
 
 def is_silent(blocker: Blocker, now: float) -> bool:
     return blocker.state == "owned" and now - blocker.owner_heard > SILENCE
+
+
+def lapses_at(blocker: Blocker) -> float:
+    """A moment by which its owner's claim has lapsed, unless the owner is heard from."""
+    return blocker.owner_heard + SILENCE + 1
 
 
 def require(blocker: Blocker, *states: BlockerState) -> Blocker:
@@ -239,7 +244,7 @@ def _still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
 
 def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequence[Blocker]) -> Backlog:
     """Give a new fire its blocker. `known` is the one that it is already known to be about."""
-    project, session, problem = fire.project, fire.session, _problem_of(fire)
+    project, session, problem = fire.project, fire.session, problem_of(fire)
     current = [each for each in backlog.blockers.values() if each.state in UNSETTLED and each.project == project]
     # A helper that names two things in one report means two, however alike they look.
     siblings = [each for each in backlog.fires.values() if each.report == fire.report]
@@ -256,12 +261,12 @@ def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequenc
     return answer(backlog, [fire], "has_owner") if blocker.state == "owned" else backlog
 
 
-def _problem_of(fire: Fire) -> Problem:
-    return Problem(verdict=fire.verdict, kind=fire.kind, evidence=fire.evidence, subject=fire.subject)
+def problem_of(record: Fire | RemoteBlocker) -> Problem:
+    return Problem(verdict=record.verdict, kind=record.kind, evidence=record.evidence, subject=record.subject)
 
 
 def _open(backlog: Backlog, fire: Fire, resolved: Sequence[Blocker]) -> tuple[Backlog, Blocker]:
-    problem = _problem_of(fire)
+    problem = problem_of(fire)
     notes = (old.note for old in reversed(resolved) if old.note and old.verdict != "true_hold" and same(old, problem))
     blocker = Blocker(
         id=backlog.last_blocker + 1,

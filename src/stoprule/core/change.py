@@ -16,8 +16,7 @@ LogName = (
     Literal["started", "resumed", "released", "phase", "checks", "gate", "rerun", "prompt", "refused", "stop"]
     | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
     | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
-    | Literal["merged", "unowned_blocker", "told", "parked", "unparked"]
-    | Literal["team_message"]
+    | Literal["merged", "unowned_blocker", "told", "parked", "unparked", "team_message"]
     | RunState
     | Idleness
 )

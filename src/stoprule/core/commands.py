@@ -11,9 +11,8 @@ _COORDINATORS_ONLY = r"""(?xm)
     (?: "[^"\n]{0,200}/ | '[^'\n]{0,200}/ | [^\s'"]{0,200}/ )? stoprule ['"]? \s+
     ( run \s+ (?:start|resume|done|pause|cancel|escalate|tell|park) | blocked \s+ answer | headless ) \b (?![ ]--help)
 """
-_FILE_TEXT = (
-    r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""  # a here-document that is not run
-)
+# A here-document that is only written to a file, and not run.
+_FILE_TEXT = r"""(?ms)\b(?:cat|tee)\b[^\n]{0,200}<<-?[ ]?['"]?(\w+).*?(?:^\s*\1$|\Z)"""
 _ESSENTIAL = r"\bstoprule\b|\bgit\b.*\b(?:add|commit)\b|^(?:Edit|Write) "
 _TESTS = r"\b(?:tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest)\b"
 _HARMLESS = r"(?:cd|git|echo|printf|touch|sed|date|cat|mkdir)\b"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stoprule.core import runs
 from stoprule.core.backlog import Backlog
-from stoprule.core.blockers import SILENCE
+from stoprule.core.blockers import lapses_at
 from stoprule.core.records import Blocker, Hold, Run, Session
 from stoprule.record import Record
 
@@ -46,4 +46,4 @@ def next_look(backlog: Backlog, session: Session) -> float | None:
         return None
     owned = [blocker for blocker in backlog.blockers.values() if blocker.state == "owned"]
     theirs = [each for each in owned if session.id in each.sessions or (run and run.id in each.runs)]
-    return min([(run and run.retry_at) or NEVER, *(blocker.owner_heard + SILENCE + 1 for blocker in theirs)])
+    return min([(run and run.retry_at) or NEVER, *map(lapses_at, theirs)])

@@ -25,7 +25,7 @@ BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
 TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
 NoteEvent = (
-    Literal["hold", "unowned_blocker", "escalated", "done", "paused", "cancelled", "parked", "owner_gone", "silent"]
+    Literal["hold", "unowned_blocker", "escalated", "done", "paused", "cancelled", "parked", "owner_gone"]
     | Literal["usage_limit", "hook_fault", "reply", "team_message", "test"]
     | Idleness
 )
@@ -127,7 +127,7 @@ class Unit(Record):
     sessions: int = 0  # a held stop counts as one
     base: str = ""  # the commit at HEAD
     dirty: list[str] = []  # what was uncommitted, and so is not its work
-    green: list[str] = []  # the checks that were
+    green: list[str] = []  # the checks that were green then
     given_up: bool = False  # by `run park` or `run escalate`
 
     # Why it was last parked, and what it waits for:
@@ -136,7 +136,7 @@ class Unit(Record):
     reason: str = ""
     holds: list[int] = []
     after: list[str] = []  # the refs of the units that it may depend on
-    is_due: bool = False  # it gets another try all the same
+    is_due: bool = False  # it gets another try, whatever it waits for
     advice: list[str] = []  # what people have said about it
 
     commit: str = ""  # the one with its work, while that is out of the checkout
@@ -241,7 +241,7 @@ class Session(Stored):
     scheduled: list[str] = []  # digests of the prompts that it has scheduled for itself
     heard: float = 0.0  # its last event; this and the next two are kept only for the notifier
     transcripts: list[str] = []  # the files in which the host writes down its work and its helpers'
-    seeks_transcript: bool = False  # it has a run, and no event has named such a file yet
+    seeks_transcript: bool = False  # it has a run, and no event has named a transcript yet
     deliveries: dict[str, dict[str, int]] = {}  # how often each registration has brought each recent payload
     calls: dict[str, int] = {}  # for each recent call that starts a helper, the last fire before it
 

@@ -17,8 +17,7 @@ from stoprule.record import Literal, Record, replace
 StopRule = (
     Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
     | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
-    | Literal["permission_denied", "true_hold", "first_stall", "no_progress"]
-    | Literal["unit_given_up", "unit_sessions"]
+    | Literal["permission_denied", "true_hold", "first_stall", "no_progress", "unit_given_up", "unit_sessions"]
 )
 
 SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
@@ -109,8 +108,12 @@ def _stuck(run: Run, facts: Facts, rule: StopRule, stalls: int | None = None) ->
     """The work in hand needs a person, for a reason that need not stop the rest of a plan."""
     if run.runner and not facts.session_over:
         return Verdict(rule="left_to_runner")
-    parks = bool(run.runner and run.units.current and run.units.keep_going)
-    return Verdict(rule=rule, stalls=stalls, escalate=not parks, park=parks)
+    return Verdict(rule=rule, stalls=stalls, escalate=not parks(run), park=parks(run))
+
+
+def parks(run: Run) -> bool:
+    """Whether work that is stuck is parked, so that the run goes on with the next unit and does not escalate."""
+    return bool(run.runner and run.units.current and run.units.keep_going)
 
 
 class StopJudged(Event):

@@ -4,15 +4,13 @@ from stoprule.core import blockers, events
 from stoprule.core.backlog import Backlog, answer_all
 from stoprule.core.change import Change
 from stoprule.core.records import Blocker, RemoteBlocker, TeamMessage
-from stoprule.detect.findings import Problem
 from stoprule.record import replace
 from stoprule.text import quoted
 
 SHARED_KINDS = ("stage", "test_account", "ci_flake", "credential")  # the others are broken on one machine only
 SILENCE = 600  # seconds after which a machine's claims lapse
-_FORGOTTEN = (
-    7 * 86400
-)  # seconds after which a stop elsewhere no longer counts; nobody closes a deleted machine's blocker
+# Seconds after which a stop elsewhere no longer counts, because nobody closes a deleted machine's blocker.
+_FORGOTTEN = 7 * 86400
 _LAST = float("inf")
 
 
@@ -22,7 +20,7 @@ def reconcile(backlog: Backlog, key: int, remote: list[RemoteBlocker]) -> Backlo
     if not blocker or blocker.state not in ("open", "owned") or blocker.verdict == "true_hold":
         return backlog
     own = next((each for each in remote if each.own == key), None)
-    alike = [each for each in remote if not each.own and blockers.same(blocker, _problem(each))]
+    alike = [each for each in remote if not each.own and blockers.same(blocker, blockers.problem_of(each))]
     fixed = sorted((each for each in alike if each.state == "resolved" and each.note), key=lambda each: -each.changed)
     if fixed and not blocker.earlier_fix:
         backlog = backlog.put(blocker := replace(blocker, earlier_fix=fixed[0].note))
@@ -72,10 +70,6 @@ def _tell_once(backlog: Backlog, blocker: Blocker, own: RemoteBlocker | None, al
     if any(each.notifies and (each.told or each is not earlier[0]) for each in earlier):
         return backlog.put(replace(blocker, told=True))
     return blockers.left_unowned(backlog, blocker, None) if own and own.stop else backlog
-
-
-def _problem(remote: RemoteBlocker) -> Problem:
-    return Problem(verdict=remote.verdict, kind=remote.kind, evidence=remote.evidence, subject=remote.subject)
 
 
 def sent(message: TeamMessage) -> TeamMessage:

@@ -11,7 +11,7 @@ import re
 from stoprule.core import events, gates, runs
 from stoprule.core.change import Change
 from stoprule.core.plan import Item
-from stoprule.core.records import LIVE, Hold, Run, Unit
+from stoprule.core.records import Hold, Run, Unit
 from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
@@ -112,13 +112,17 @@ def session_begins(run: Run) -> Run:
 
 
 def give_up(run: Run, why: Diagnosis) -> Run:
-    """The unit cannot go on, say those who work on it. The Stop table acts on that when its session is over."""
+    """Mark the current unit as one that cannot go on. The Stop table acts on that when its session is over."""
     if not (unfinished(run).runner and run.units.current):
         raise Refusal(
             f"Run {run.name} is not at a unit of a plan under `stoprule headless`, so there is nothing to park; "
             "to hand the run to a person, run `stoprule run escalate --cause decision TEXT`."
         )
     return _with_current(run, replace(_because(_current(run), why), given_up=True))
+
+
+def is_given_up(run: Run) -> bool:
+    return bool(run.units.current and run.units.current.given_up)
 
 
 def leave(run: Run, why: Diagnosis, open_holds: list[Hold]) -> Run:
@@ -161,7 +165,7 @@ def why_stop_early(run: Run, parked: Unit, items: list[Item], open_holds: list[H
 
 def neighbours(run: Run, others: list[Run]) -> list[Run]:
     """The other runs that may be editing the same files."""
-    live = [other for other in others if other.id != run.id and (other.state in LIVE or other.retry_at)]
+    live = [other for other in others if other.id != run.id and runs.is_under_way(other)]
     return [other for other in live if other.place.checkout == run.place.checkout and (other.owner or other.runner)]
 
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from stoprule.core import budget, commands, events, progress, stop
+from stoprule.core import budget, commands, events, progress, stop, units
 from stoprule.core.records import Run
 from stoprule.headless.host import HostProcess
 from stoprule.headless.supervisor import TICK, RunOver, Supervisor
@@ -69,9 +69,7 @@ class HostSession:
             run, now = supervisor.look(words.safe_line(outcome.activity) or "waiting for the model"), time.monotonic()
             self._warn(outcome)
             busy = busy if outcome.resting else now
-            live = (
-                now if supervisor.is_under_way(run) and not (run.units.current and run.units.current.given_up) else live
-            )
+            live = now if supervisor.is_under_way(run) and not units.is_given_up(run) else live
             silence = now - max(host.heard, waited)
             if silence > self.idle_seconds / 2 and bell.is_present(f"wait {supervisor.session}"):
                 waited = now
@@ -87,7 +85,7 @@ class HostSession:
             return run.state not in ("done", "escalated") or over > LAST_WORDS or resting > _SETTLE
         if budget.left(store.budgets[run.family], "minutes", store.now) <= 0:
             return True
-        if run.units.current and run.units.current.given_up:
+        if units.is_given_up(run):
             return over > LAST_WORDS or resting > _SETTLE
         if resting <= _SETTLE or run.state == "waiting" or any(map(stop.is_a_wait, outcome.shells.values())):
             return False

@@ -3,7 +3,7 @@
 from stoprule import team
 from stoprule.errors import Refusal
 from stoprule.notify import Wait
-from stoprule.service.outbox import NOTIFIER
+from stoprule.service import outbox
 from stoprule.store import sharing
 from stoprule.store.db import Store
 from stoprule.system import bell
@@ -25,7 +25,7 @@ class LedgerJob:
             return None
         if not self.link:
             try:
-                self.link = Link(after_sync=lambda: bell.ring(NOTIFIER))
+                self.link = Link(after_sync=lambda: bell.ring(outbox.NOTIFIER))
             except Refusal:
                 return None  # `doctor` says what is missing
             self.link.start()

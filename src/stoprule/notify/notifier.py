@@ -27,12 +27,7 @@ _HANDOVER = 300  # seconds that the notifier which is giving way may take over i
 class Notifier:
     def __init__(self) -> None:
         self.process = NotifierProcess.this()
-        self.jobs: list[Job] = [
-            Watch(),
-            Replies(),
-            LedgerJob(),
-            Sender(),
-        ]  # the sender is last, since the others queue notes
+        self.jobs: list[Job] = [Watch(), Replies(), LedgerJob(), Sender()]  # the last sends what the others queue
         self.faults = 0
 
     def run(self) -> None:
@@ -41,7 +36,7 @@ class Notifier:
                 paths.write_whole(paths.state(outbox.PID_FILE), json.dumps(vars(self.process)))
                 if not self._serve(bell):
                     return
-            if not self._step():  # a ring that came as the bell was closing has started nobody
+            if not self._step():  # whoever rang while the bell was closing has started no other notifier
                 return
 
     def _listen(self) -> Bell | None:

@@ -14,7 +14,7 @@ class Sender:
     is_new = True
 
     def step(self, store: Store) -> Wait | None:
-        if self.is_new:  # what the last notifier could not send, this one may
+        if self.is_new:  # this notifier may have a network that the last one lacked
             _make_due(store, [note for note in store.notes.queued() if note.error])
             self.is_new = False
         if flush(store):

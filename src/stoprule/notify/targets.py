@@ -12,10 +12,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from urllib.parse import quote
 
-from stoprule.config.read import read_file
+from stoprule.config.read import read_users_table
 from stoprule.config.schema import is_ntfy
 from stoprule.core.records import Note
-from stoprule.system import paths, process
+from stoprule.system import process
 from stoprule.text import digest, short
 
 SECONDS = 20
@@ -72,7 +72,7 @@ class NotifyConfig:
 
 
 def configured() -> NotifyConfig:
-    notify = read_file(path).get("notify", {}) if os.path.exists(path := paths.user_config()) else {}
+    notify = read_users_table("notify")
     urls = enumerate(notify.get("urls", []), 1)
     targets = [Target(f"URL {number} ({_scheme(url)})", url=url) for number, url in urls]
     targets += [Target("the command", command=notify["command"])] if "command" in notify else []

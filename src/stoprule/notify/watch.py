@@ -35,8 +35,8 @@ class Watch:
         deadlines = [
             *(self._run(store, run) for run in unfinished),
             *(self._blocker(store, each) for each in store.blockers.open() if silence.awaits_an_owner(each)),
-            *(each.owner_heard + blockers.SILENCE + 1 for each in store.blockers.owned()),
-            *(store.now + self.seconds for run in unfinished if run.runner),  # it can be killed with its reaper
+            *map(blockers.lapses_at, store.blockers.owned()),
+            *(store.now + self.seconds for run in unfinished if run.runner),  # its reaper may be killed too
         ]
         return Wait(until=min(filter(None, deadlines))) if any(deadlines) else None
 

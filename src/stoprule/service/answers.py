@@ -53,5 +53,5 @@ def require_a_person(store: Store, by: Author, hold: Hold | None = None, since: 
 def _delivery(store: Store, keys: list[int]) -> Delivery:
     concerned = [run for key in keys if (run := store.runs.get(key))]
     is_wanted = not concerned or any(map(listeners.is_moved, concerned))
-    heard = is_wanted and bool(store.heard - {"notifier"})
+    heard = is_wanted and bool(store.heard)
     return Delivery(heard=heard, runs=[run for run in concerned if run.state in UNFINISHED])

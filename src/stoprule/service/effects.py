@@ -16,8 +16,8 @@ from stoprule.store.db import Store
 def follow(store: Store, event: Event) -> None:
     shared = store.budgets[event.run.family] if event.run else None
     if event.kind:
-        is_move = shared and isinstance(event, events.RunMoved)
-        store.log(event, **({"used": budget.used(shared, store.now)} if shared and is_move else {}))
+        used = {"used": budget.used(shared, store.now)} if shared and isinstance(event, events.RunMoved) else {}
+        store.log(event, **used)
     if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":  # a note that it has no owner is outdated
         outbox.cancel(store, lambda note: note.about == event.blocker.label)
     if isinstance(event, events.HoldUnwatched):  # its note was put off, and is now sent at once

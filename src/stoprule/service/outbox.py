@@ -24,7 +24,7 @@ NOTIFIER = "notifier"  # its bell
 PID_FILE = "notifier.json"
 _FAULT_FILE = "hook-fault-told"
 _QUIET_AFTER_A_FAULT = 600  # seconds
-_AN_AGENTS = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "GIT_", hosts.SESSION_VARIABLE)
+_AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "GIT_", hosts.SESSION_VARIABLE)
 
 
 class NotifierProcess(Record):
@@ -121,7 +121,7 @@ def dismiss_notifier() -> None:
 
 
 def tell_of_a_fault(session: str, folder: str, fault: str, is_a_stop: bool) -> None:
-    """It uses no database. Where not even a file's date can be kept, only a stop is told: no event follows that."""
+    """A file's date limits how often. If that cannot be written, only a fault at a session's stop is told."""
     path = paths.state(_FAULT_FILE)
     is_recent = os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _QUIET_AFTER_A_FAULT
     if is_recent or not has_targets():
@@ -164,7 +164,7 @@ def _start(module: str, *arguments: str) -> None:
     """The process gets none of our streams, so no host waits for it, and nothing of an agent's session or folder."""
     from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
 
-    env = {name: value for name, value in os.environ.items() if not name.startswith(_AN_AGENTS)}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_AGENT_VARIABLES)}
     folders = ("STOPRULE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
     env |= {name: os.path.abspath(env[name]) for name in folders if env.get(name)}
     home = os.path.expanduser("~")

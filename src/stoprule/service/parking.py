@@ -60,7 +60,7 @@ def save(store: Store, run: Run, unit: Unit) -> str:
 
 
 def message(store: Store, run: Run, unit: Unit) -> str:
-    asked = [hold for key in unit.holds if (hold := store.holds.get(key))]
+    asked = _holds_of(store, unit)
     given = [f"{hold.question} Answer: {hold.answer}" for hold in asked if hold.answer]
     body = ParkedMessage(
         **{name: getattr(unit, name) for name in ParkedMessage.__struct_fields__ if name in unit.fields()},
@@ -134,7 +134,7 @@ def adopt(store: Store, run: Run, items: list[Item]) -> list[str]:
 def answer(store: Store, run: Run, name: str, text: str, by: Author) -> Unit:
     """Answer the questions of the parked unit with this number, title or ref. If it has none, this is advice."""
     unit = units.named(store.runs[run.id], name)
-    asked = [hold for key in unit.holds if (hold := store.holds.get(key))]
+    asked = _holds_of(store, unit)
     if unanswered := [hold for hold in asked if hold.state == "open"]:
         for hold in unanswered:
             answers.answer(store, hold, text, by)
@@ -145,8 +145,12 @@ def answer(store: Store, run: Run, name: str, text: str, by: Author) -> Unit:
     return unit
 
 
+def _holds_of(store: Store, unit: Unit) -> list[Hold]:
+    return [hold for key in unit.holds if (hold := store.holds.get(key))]
+
+
 def _ask_again(store: Store, run: Run, asked: ParkedQuestion) -> Hold:
-    """The first machine has told a person already."""
+    """Raise the question here without a notification, since the machine that parked the unit has sent one."""
     now = backlog(store, run.project, None)
     now, hold = holds.raise_hold(now, run.project, None, asked.category, safe(asked.question), [], run)
     apply(store, now.change, replace(hold, options=[*map(safe, asked.options[:3])], first_asked=asked.asked))

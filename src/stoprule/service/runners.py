@@ -18,7 +18,7 @@ def lock_file(project: str, name: str, kind: str) -> IO[bytes]:
 
 
 def try_lock(file: IO[bytes]) -> bool:
-    """Call inside a transaction, so that one who only looks never makes a runner seem to be there."""
+    """Call inside a transaction. A test for a runner takes the lock too, and must not be mistaken for a runner."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

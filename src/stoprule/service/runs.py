@@ -11,7 +11,7 @@ from stoprule.config.settings import Settings
 from stoprule.core import budget, gates, progress, runs, sessions, units
 from stoprule.core.progress import Checkout, Layout
 from stoprule.core.records import UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
-from stoprule.core.stop import Diagnosis
+from stoprule.core.stop import Diagnosis, parks
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages import run as words
 from stoprule.record import replace
@@ -113,8 +113,7 @@ def escalate(store: Store, run: Run, cause: Cause, reason: str) -> Run:
     with store:
         why = Diagnosis(cause=cause, rule="command", reason=reason, evidence=reason)
         run = store.runs[run.id]
-        parks = run.runner and run.units.current and run.units.keep_going
-        apply(store, units.give_up(run, why) if parks else runs.escalate(run, why))
+        apply(store, units.give_up(run, why) if parks(run) else runs.escalate(run, why))
     return store.runs[run.id]
 
 

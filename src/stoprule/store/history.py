@@ -9,9 +9,8 @@ from typing import Any
 
 from stoprule.store import sharing
 from stoprule.store.db import Store
+from stoprule.store.tables import EVENT_COLUMNS
 from stoprule.system import git
-
-_COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 
 
 def events(
@@ -40,16 +39,16 @@ def newest_first(
 ) -> Iterator[dict[str, Any]]:
     filters = {"id > ?": after, "at >= ?": since, "project = ?": project, "json_extract(data, '$.name') = ?": name}
     given = {condition: value for condition, value in filters.items() if value is not None}
-    query = f"SELECT {', '.join(_COLUMNS)}, data FROM events WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?"
+    query = f"SELECT {', '.join(EVENT_COLUMNS)}, data FROM events WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?"
     identity, repo = sharing.identity(store), functools.cache(repo_name)
     for *row, data in store.db.execute(query, [*given.values(), most]):
-        columns = dict(zip(_COLUMNS, row, strict=True))
+        columns = dict(zip(EVENT_COLUMNS, row, strict=True))
         yield {**json.loads(data), **columns, "store": identity, "repo": repo(columns["project"])}
 
 
 def repo_name(project: str) -> str:
     """What a project is called on every machine: `owner/name` from its origin's URL, or else its folder's name."""
-    url = git.optional(project, "config", "--local", "remote.origin.url").strip() if git.exists(project) else ""
+    url = git.origin_url(project) if git.exists(project) else ""
     if remote := re.match(r"(?:[\w+]+://[^/]+/|[^/]+:(?!//))([^?#]+)", url):  # leaves out the host and any password
         return "/".join(remote[1].strip("/").split("/")[-2:]).removesuffix(".git")
     return os.path.basename((url or project).removesuffix("/.git").rstrip("/")).removesuffix(".git") or project

@@ -7,7 +7,7 @@ import json
 from stoprule.core.records import Stored
 from stoprule.record import Any
 from stoprule.store.db import Store
-from stoprule.store.tables import IS_UNFINISHED
+from stoprule.store.tables import EVENT_COLUMNS, IS_UNFINISHED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,11 +26,9 @@ def identity(store: Store) -> str:
 
 def events_after(store: Store, last: int, most: int) -> list[dict[str, Any]]:
     """The store has one writer at a time, so no event can appear behind `last`."""
-    names = ("id", "at", "project", "session", "run", "kind", "rule")
-    found = store.db.execute(
-        f"SELECT {', '.join(names)}, data FROM events WHERE id > ? ORDER BY id LIMIT ?", [last, most]
-    )
-    return [dict(zip(names, row, strict=True), data=json.loads(data)) for *row, data in found]
+    query = f"SELECT {', '.join(EVENT_COLUMNS)}, data FROM events WHERE id > ? ORDER BY id LIMIT ?"
+    found = store.db.execute(query, [last, most])
+    return [dict(zip(EVENT_COLUMNS, row, strict=True), data=json.loads(data)) for *row, data in found]
 
 
 def backlog(store: Store) -> dict[str, int]:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 else:
     R, _Of = None, {None: object}  # `typing` is too slow an import for the hook
 
+EVENT_COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 IS_UNFINISHED = f"state IN {UNFINISHED}"
 IS_OPEN_FIRE = f"stage IN {OPEN_STAGES}"
 _IN_PROJECT = "coalesce(?, project) = project"

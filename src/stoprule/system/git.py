@@ -114,6 +114,10 @@ def worktrees(root: str) -> list[str]:
     return [os.path.realpath(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 
+def origin_url(root: str) -> str:
+    return optional(root, "config", "--local", "remote.origin.url").strip()
+
+
 def inner_path(root: str, name: str) -> str:
     """Where git keeps a file of its own for this checkout, such as `index.lock` or `hooks/pre-commit`."""
     return os.path.join(root, output(root, "rev-parse", "--git-path", name).removesuffix("\n"))

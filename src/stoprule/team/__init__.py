@@ -13,7 +13,7 @@ import shlex
 import sys
 from dataclasses import dataclass, field
 
-from stoprule.config.read import read_file
+from stoprule.config.read import read_users_table
 from stoprule.errors import BadInput, Refusal
 from stoprule.system import paths
 
@@ -30,7 +30,7 @@ class TeamConfig:
 
 
 def configured() -> TeamConfig | None:
-    values = read_file(paths.user_config()).get("team", {}) if os.path.exists(paths.user_config()) else {}
+    values = read_users_table("team")
     url = os.environ.get(paths.TEAM_URL, "").strip() or values.get("url", "").strip()
     return TeamConfig(**values | {"url": url}) if url else None
 

@@ -210,10 +210,7 @@ class Ledger:
         """Returns why it cannot be sent. Sending it again changes nothing."""
         if self._one("SELECT id FROM stoprule.messages WHERE id = %(id)s", id=message.id):
             return None
-        found = self._all(
-            f"""SELECT DISTINCT project FROM {_target(message)}""",
-            **message.fields(),
-        )
+        found = self._all(f"SELECT DISTINCT project FROM {_target(message)}", **message.fields())
         found = [row for row in found if row["project"] == message.project] or found
         if len(found) != 1:
             what = "more than one" if found else "no"

@@ -40,7 +40,7 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w./-]{0,199}\Z")]
 
 def origin_of(project: str) -> str:
     """What the project is called in the ledger. Empty if it has no remote."""
-    url = git.optional(project, "config", "--local", "remote.origin.url").strip()
+    url = git.origin_url(project)
     return normalised(url, project) if url else ""
 
 

@@ -45,10 +45,10 @@ class Sync:
         self.is_exposed = False
         self.subjects: set[str] = set()  # the announcements that concern this machine
         self._origins: dict[str, str] = {}
-        self._ahead = 0.0  # of the server's clock
+        self._ahead = 0.0  # seconds by which the server's clock is ahead of ours
 
     def run(self, listen: bool = False) -> Sync:
-        """With `listen`, the ledger has the news of whatever this sync is too early to see."""
+        """With `listen` it first subscribes to the ledger's news, so that no change during the sync is missed."""
         began = self.store.clock()
         try:
             if listen:
@@ -92,7 +92,8 @@ class Sync:
         member, token = self.store.memberships.own(), secrets.token_hex(8)
         machine = member.machine or self._new_name()
         while True:
-            self._remember(machine=machine, tokens=[*member.tokens, token])  # the commit may land unheard
+            # Saved first, because the ledger may commit the new token and the connection then break.
+            self._remember(machine=machine, tokens=[*member.tokens, token])
             with self.ledger.transaction():
                 self._ahead = self.ledger.now - self.store.clock()
                 if (standing := self.ledger.sign_in(machine, member.tokens, token)) == "taken":

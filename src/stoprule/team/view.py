@@ -71,7 +71,7 @@ class TeamView:
                 found |= {"id": row["number"], "at": row["at"] + behind, "store": machine, "source": machine}
                 if not check(found):
                     return None
-                # Its story goes on, under another id, on the machine that took it up.
+                # A run or hold that another machine took up goes on there, under another id.
                 is_moved = (machine, found.get("hold")) in moved
                 if found["kind"] == "escalated" and (machine, str(row["run"])) in moved:
                     found["kind"] = "paused"
