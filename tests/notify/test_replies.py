@@ -67,6 +67,15 @@ def test_a_reply_that_came_while_nothing_listened_arrives(world, a, ntfy):
     assert until(lambda: Store().holds[1].answer) == "Use email."
 
 
+def test_a_reply_keeps_an_id_for_the_agent_and_its_receipt_does_not_repeat_it(a, ntfy):
+    key = "Xk9fQ2mZp7Lr4TvB8nWc3YdH6sJg1AeU"
+    ask(a)
+    ntfy.reply(f"{code_of(ntfy.shown(1)[0])} Buy plan {key}")
+    receipt = ntfy.shown(2)[1]["message"]
+    assert Store().holds[1].answer == f"Buy plan {key}"
+    assert "Buy plan" in receipt and key not in receipt
+
+
 def test_a_reply_to_an_escalation_tells_the_run_and_its_code_ends_with_it(world, a, ntfy):
     a.stoprule("run", "start", "login")
     a.stoprule("run", "escalate", "--cause", "code", "The schema is wrong.")

@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 
 from stoprule.core import notes
 from stoprule.core.records import Author, Hold, Note, Run
-from stoprule.detect.redact import safe
+from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
 from stoprule.messages import notes as words
 from stoprule.notify import Wait, targets
@@ -123,7 +123,7 @@ def _take(store: Store, news: tuple[str, str] | HTTPError) -> None:
     hashed = _hashed(code.lower().strip(".,:;`'\""))
     note = next((each for each in store.notes.with_codes() if hashed in each.codes), None)
     if note and key not in note.replies:
-        outcome = _apply(store, note, safe(text).strip())
+        outcome = _apply(store, note, safe_known(text).strip())
         with store:
             apply(store, notes.replied(store.notes[note.id], key))
             outbox.queue(store, outcome)
@@ -146,7 +146,7 @@ def _apply(store: Store, note: Note, text: str) -> Note:
     if isinstance(question, Run):  # a run with no budget left stays escalated
         with store:
             apply(store, notes.codes_used(store.notes[note.id]))
-    return words.reply_taken(note, text, delivery.heard, delivery.runs)
+    return words.reply_taken(note, safe(text), delivery.heard, delivery.runs)
 
 
 def _messages(config: NotifyConfig, query: str, patience: float) -> Iterator[tuple[str, str]]:
