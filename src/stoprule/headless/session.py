@@ -52,8 +52,8 @@ class HostSession:
         self._warn(host.outcome)
         if self.launcher.hold_cap:
             logged = history.events(supervisor.store, since=since)
-            holds = sum(event["session"] == supervisor.session and bool(event.get("held")) for event in logged)
-            host.outcome.capped |= holds >= self.launcher.hold_cap
+            held = sum(event["session"] == supervisor.session and bool(event.get("held")) for event in logged)
+            host.outcome.capped |= held >= self.launcher.hold_cap
         return host.outcome
 
     def _attend(self, host: HostProcess) -> None:

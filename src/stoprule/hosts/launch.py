@@ -49,7 +49,7 @@ class Outcome:
     resting: bool = False  # its turn is over, though a background shell may keep the process from ending
     shells: dict[str, str] = field(default_factory=dict)  # the background commands that are running, by id
     calls: dict[str, str] = field(default_factory=dict)  # the latest activities, by the id of their tool call
-    capped: bool = False  # the host ended the session at its own cap on holds
+    capped: bool = False  # the host ended the session at its own cap on held stops
     failure: Failure | None = None
     error: str = ""  # the host's words for the failure
     resets_at: float | None = None  # when a `limit` ends, in seconds since the epoch, if the host says

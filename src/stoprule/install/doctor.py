@@ -16,7 +16,6 @@ from typing import Literal
 
 from stoprule import hosts
 from stoprule.config import settings
-from stoprule.config.settings import switched_off
 from stoprule.core.progress import Checkout
 from stoprule.errors import Refusal
 from stoprule.hosts.registration import Setup
@@ -176,7 +175,7 @@ def _config(folder: str) -> Iterator[Observation]:
     except Refusal as error:
         yield Observation("config", "problem", *_split(error))
         return
-    if switched_off():
+    if settings.switched_off():
         yield Observation("config", "problem", "STOPRULE_OFF is set, so the hook does nothing", "unset it")
     elif mode != "enforce":
         text, fix = f'mode is "{mode}", so nothing is held', 'set `mode = "enforce"`'

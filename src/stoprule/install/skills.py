@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import re
 from pathlib import Path
+from typing import Literal
 
 import stoprule
 from stoprule.text import digest
 
 SOURCE = Path(stoprule.__file__).parent / "skills"
+SkillState = Literal["current", "old", "edited", "missing"]
 
 
-def states(folder: str) -> dict[Path, str]:
-    """Each skill's file, and whether it is current, old, edited or missing."""
+def states(folder: str) -> dict[Path, SkillState]:
     return {target: _state(target, text) for target, text in _wanted(folder).items()}
 
 
@@ -47,7 +48,7 @@ def _sealed(text: str) -> str:
     return f"{text}\n<!-- installed by stoprule {digest(text.encode())} -->\n"
 
 
-def _state(target: Path, wanted: str) -> str:
+def _state(target: Path, wanted: str) -> SkillState:
     if not target.exists():
         return "missing"
     text = target.read_text("utf-8-sig", "replace")

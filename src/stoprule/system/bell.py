@@ -31,9 +31,6 @@ class Bell:
         except BlockingIOError:
             return None
 
-    def fileno(self) -> int:
-        return self._pipe
-
     def wait(self, seconds: float | None, *readable: int, hang_up: int | None = None) -> list[int]:
         """Block until it rings, one of `readable` is, or the far end of `hang_up` closes. Returns which of those."""
         poll = select.poll()

@@ -104,9 +104,8 @@ def _event(event: _Payload, time: str) -> Items:
         case _Payload(
             type="item_completed", item=_PayloadPart(type="SubAgentActivity", id=str(call), agent_path=helper)
         ):
-            return [
-                TranscriptItem("accepted", time, helper=_name(helper), call=call)
-            ]  # the call may have given a thread's id
+            # The helper is named by its path here, though the call may have given a thread's id.
+            return [TranscriptItem("accepted", time, helper=_name(helper), call=call)]
         case _Payload(type="collab_agent_spawn_end", call_id=str(call), new_thread_id=str(helper), model=str(model)):
             return [TranscriptItem("accepted", time, helper=helper, call=call, model=model)]
         case _Payload(type="task_complete"):

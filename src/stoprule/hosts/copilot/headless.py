@@ -18,7 +18,7 @@ _LONGEST_WAIT = 2_000_000  # seconds; a JavaScript timer holds no more
 
 
 class CopilotLauncher(Launcher):
-    hold_cap = 8  # even with tool calls between; it ignores the next hold and exits 0
+    hold_cap = 8  # even with tool calls between; it ignores the next held stop and exits 0
 
     def command(self, launch: Launch) -> list[str]:
         session = f"--resume={launch.session}" if launch.resume else f"--session-id={launch.session}"

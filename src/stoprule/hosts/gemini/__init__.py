@@ -43,7 +43,7 @@ def _stop(payload: Payload) -> list[Payload]:
 
         return SETUP.may_be_sandboxed(payload["cwd"], "security", "toolSandboxing")
 
-    # `prompt_response` is all that was said since the person's prompt, across holds.
+    # `prompt_response` is all that was said since the person's prompt, across held stops.
     records = wire.last_records(payload.get("transcript_path"), '"gemini"')
     last = next((record.get("content") for record in records if record.get("type") == "gemini"), None)
     said = payload.get("prompt_response") or ""
