@@ -31,8 +31,8 @@ class TeamConfig:
 
 def configured() -> TeamConfig | None:
     values = read_users_table("team")
-    url = os.environ.get(paths.TEAM_URL, "").strip() or values.get("url", "").strip()
-    return TeamConfig(**values | {"url": url}) if url else None
+    values["url"] = os.environ.get(paths.TEAM_URL, "").strip() or values.get("url", "").strip()
+    return TeamConfig(**values) if values["url"] else None
 
 
 def required() -> TeamConfig:
