@@ -22,7 +22,7 @@ MAX_OWNERS = 3
 UNSETTLED: tuple[BlockerState, ...] = ("open", "owned", "raised")
 
 
-def same(blocker: Blocker, problem: Problem) -> bool:
+def same(blocker: Blocker | Problem, problem: Problem) -> bool:
     """A true hold never joins a problem of ours, nor the other way round."""
     from stoprule.detect.subject import same_problem
 

@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from stoprule.core import blockers as rules
-from stoprule.core.records import Blocker
+from stoprule.core import blockers
 from stoprule.detect.findings import Problem, Report
 from stoprule.detect.replies import names_attempt
 from stoprule.reports.grouping import ProblemIndex
@@ -110,11 +109,7 @@ def _with_attempt(place: Json) -> Json:
 
 
 def _same(first: tuple[int, Problem], other: tuple[int, Problem]) -> bool:
-    known = first[1]
-    blocker = Blocker(
-        project="", verdict=known.verdict, kind=known.kind, evidence=known.evidence, subject=known.subject
-    )
-    return rules.same(blocker, other[1])
+    return blockers.same(first[1], other[1])
 
 
 def _share(part: int, whole: int) -> float | None:
