@@ -23,6 +23,10 @@ def is_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
 
 
+def is_flag(value: Any) -> bool:
+    return isinstance(value, bool)
+
+
 def is_amount(value: Any) -> bool:
     return type(value) in (int, float) and 0 < value < 1e15
 
@@ -80,7 +84,7 @@ KEYS = {
     ),
     "commit": Key(
         "true or false",
-        lambda value: isinstance(value, bool),
+        is_flag,
         "With false, a working tree that is new to the run is progress, and no message asks for a commit.",
     ),
     "ignore_progress": Key(
@@ -89,7 +93,7 @@ KEYS = {
     "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
     "checks_in_hook": Key(
         "true or false",
-        lambda value: isinstance(value, bool),
+        is_flag,
         "Whether the hook may run stale checks to name the cause of an escalation.",
     ),
     "budget.minutes": Key(AMOUNT, is_amount, "A run's working time."),
@@ -103,7 +107,7 @@ KEYS = {
     ),
     "keep_going": Key(
         "true or false",
-        lambda value: isinstance(value, bool),
+        is_flag,
         "Whether `headless` parks a unit that needs a person or stalls, and goes on with the next.",
     ),
     "wait_for_answers": Key(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from stoprule.text import TAG
+
 HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
-OWN_MARK = "[stoprule]"
 STATUS_WORD = "BLOCKED"
 
 END = 20_000  # of a longer text only so many characters are read at each end, which bounds the work
@@ -96,7 +97,7 @@ def _prose(text: str) -> list[str]:
             if len(lines) > 1 and not lines[-1] and lines[-2].endswith(":"):
                 lines.pop()
         else:
-            lines.append(line.partition(OWN_MARK)[0] if OWN_MARK in line else line)
+            lines.append(line.partition(TAG)[0] if TAG in line else line)
     return lines
 
 

@@ -109,7 +109,7 @@ class Traffic:
         return any(text in request.told for request in self.requests(script))
 
     def times_told(self, text: str, script: str = MAIN) -> int:
-        """How many calls brought the text anew. Hosts resend the history, and Claude Code gives a hold twice."""
+        """How many calls brought the text anew. Hosts resend the history, and Claude Code repeats a held stop's message."""
         return sum(text in request.news for request in self.requests(script))
 
 
@@ -219,7 +219,7 @@ def message(to: str, text: str, **options: Unpack[StepOptions]) -> ScriptStep:
 
 
 def tool(name: str, input: Mapping[str, Any], **options: Unpack[StepOptions]) -> ScriptStep:
-    """HttpCall any tool by the host's name for it (`namespace.name` where Codex has a namespace)."""
+    """Call any tool by the host's name for it (`namespace.name` where Codex has a namespace)."""
     return ScriptStep(Tool(name, input), **options)
 
 
