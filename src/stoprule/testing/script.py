@@ -109,7 +109,7 @@ class Traffic:
         return any(text in request.told for request in self.requests(script))
 
     def times_told(self, text: str, script: str = MAIN) -> int:
-        """How many calls brought the text anew. Hosts resend the history, and Claude Code repeats a held stop's message."""
+        """How many calls brought the text anew. Hosts resend the history, and Claude Code doubles a stop's reason."""
         return sum(text in request.news for request in self.requests(script))
 
 
