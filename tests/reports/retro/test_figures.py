@@ -1,7 +1,13 @@
+import re
+from pathlib import Path
+from typing import get_args
+
 import pytest
 
+import stoprule
 from stoprule.core.events import HostExited, HostStarted
-from stoprule.reports import units
+from stoprule.core.units import EarlyStop
+from stoprule.reports import retro, units
 from stoprule.reports.retro import html, outline
 from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
 from stoprule.service import blockers, runs
@@ -102,6 +108,13 @@ def test_what_still_waits_is_listed_however_old(team):
         ("Run stuck has waited 10d for a person", "stoprule run resume stuck"),
         ("Blocker B1 has waited 10d for an owner", "stoprule blocked assign B1 OWNER"),
     ]
+
+
+def test_each_rule_that_the_source_escalates_by_has_advice():
+    source = "".join(path.read_text() for path in Path(stoprule.__file__).parent.rglob("*.py"))
+    rules = {*re.findall(r'Diagnosis\(\s*cause=[^,]+,\s*rule="(\w+)"', source), *get_args(EarlyStop)}
+    assert {"parked", "host_hung", "red_check"} <= rules
+    assert rules - retro._RULES.keys() == set()
 
 
 def test_a_run_stopped_by_a_hold_asks_for_the_answer_and_not_for_a_resume(team):

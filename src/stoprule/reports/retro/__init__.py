@@ -38,6 +38,15 @@ _RULES = {
     "runner_failed": ("lost their runner to a fault", "Read the error, and run `stoprule doctor` there."),
     "checkout_lost": ("lost their checkout", "Finish or cancel a run before you remove its worktree."),
     "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
+    "host_hung": ("found the host hanging", "Read its last output, or raise idle_timeout."),
+    "tests_denied": ("could not run the tests", "Allow the test command in your headless runs."),
+    "index_lock": ("found git's index locked", "Find what leaves the lock behind, and remove it."),
+    "pre_commit_hook": ("could not pass a pre-commit hook", "Run the hook by hand, and mend what it reports."),
+    "parked": ("had only parked work left", "Put what its units were missing into the plan."),
+    "parked_red": ("parked a unit that left a check red", "Mend the check, or revert that unit's commits."),
+    "units_stalled": ("stalled on one unit after another", "Look for a cause that those units share."),
+    "not_parked": ("could not set a unit's work aside", "Read git's error, and mend the checkout."),
+    "not_put_back": ("could not put parked work back", "Read git's error, and mend the checkout."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
 }
 
