@@ -34,8 +34,9 @@ class Notifier:
         while bell := self._listen():
             with bell:
                 paths.write_whole(paths.state(outbox.PID_FILE), json.dumps(vars(self.process)))
-                if not self._serve(bell):
-                    return
+                with open(removal.watch(paths.state(outbox.PID_FILE)), "rb", buffering=0) as removed:
+                    if not self._serve(bell, removed.fileno()):
+                        return
             if not self._step():  # whoever rang while the bell was closing has started no other notifier
                 return
 
@@ -48,9 +49,8 @@ class Notifier:
             time.sleep(0.05)
         return None
 
-    def _serve(self, bell: Bell) -> bool:
+    def _serve(self, bell: Bell, removed: int) -> bool:
         """True when there is nothing left to wait for, and False when this process is no longer wanted."""
-        removed = removal.watch(paths.state(outbox.PID_FILE))
         while NotifierProcess.running() == self.process:
             if NotifierProcess.this() != self.process:  # the code has been upgraded in place
                 outbox.dismiss_notifier()
