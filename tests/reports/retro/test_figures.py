@@ -8,7 +8,7 @@ import stoprule
 from stoprule.core.events import HostExited, HostStarted
 from stoprule.core.units import EarlyStop
 from stoprule.reports import retro, units
-from stoprule.reports.retro import html, outline
+from stoprule.reports.retro import html, outline, stories
 from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
 from stoprule.service import blockers, runs
 from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
@@ -107,6 +107,15 @@ def test_what_still_waits_is_listed_however_old(team):
         ("Question H1 has waited 10d for an answer", "stoprule blocked answer H1 TEXT"),
         ("Run stuck has waited 10d for a person", "stoprule run resume stuck"),
         ("Blocker B1 has waited 10d for an owner", "stoprule blocked assign B1 OWNER"),
+    ]
+
+
+def test_a_timeline_shows_a_unit_parked_and_taken_up_again():
+    steps = [("started", ""), ("parked", "Add billing: no progress"), ("unparked", "Add billing")]
+    events = [stories.LogEntry("s", at, at, "app", kind, text=text, run=1) for at, (kind, text) in enumerate(steps)]
+    assert [(mark.words, mark.text) for mark in html.timeline(stories.tell(events).runs[0])[1:]] == [
+        ("unit parked", "Add billing: no progress"),
+        ("unit taken up again", "Add billing"),
     ]
 
 

@@ -45,6 +45,8 @@ _WORDS = {
     "gate": "gate refused",
     "session": "session began",
     "exited": "session ended",
+    "parked": "unit parked",
+    "unparked": "unit taken up again",
 }
 _GROUPS = {
     "escalated": "Waiting for a person",
