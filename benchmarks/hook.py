@@ -123,19 +123,22 @@ def many_blockers(stage, count):
 
 
 def waking(stage, rounds):
-    """The seconds from the start of `blocked answer` to the waiter's exit, and an idle waiter's ticks and megabytes."""
-    session, times = StagedSession(stage, "owner"), []
+    """The seconds from the start of `blocked answer` to the waiter's exit, and two idle waiters' ticks and megabytes.
+
+    The first waiter has to parse the config, and the second finds it cached.
+    """
+    session, times, costs = StagedSession(stage, "owner"), [], []
     for number in range(1, rounds + 1):
         session.stoprule("blocked", "raise", "money", f"Question {number}?")
         with session.start_waiter() as waiter:
-            if number == 1:
-                ticks, megabytes = idle_cost(waiter.pid)
+            if number <= 2:
+                costs.append(idle_cost(waiter.pid))
             time.sleep(1)
             started = time.perf_counter()
             stage.stoprule("blocked", "answer", f"H{number}", "Yes")
             assert waiter.wait() == 2
             times.append(time.perf_counter() - started)
-    return statistics.median(times), ticks, megabytes
+    return statistics.median(times), *costs
 
 
 @contextmanager
@@ -254,10 +257,11 @@ def main(root, rounds, at_scale):
         notifier = sys.platform == "linux" and idle_cost(pid)
     print(f"\nPeak memory of a held stop: {peak_megabytes(held):.0f} MB")
     if sys.platform == "linux":
-        seconds, ticks, megabytes = waking(new_stage(root, "waking"), 5)
+        seconds, after_parsing, usual = waking(new_stage(root, "waking"), 5)
         print(f"From `blocked answer` to the waiter's exit: {seconds:.2f} s")
-        print(f"An idle waiter: {ticks} ticks of processor time in 5 s, and {megabytes:.1f} MB")
-        print("An idle notifier: {} ticks of processor time in 5 s, and {:.1f} MB".format(*notifier))
+        idlers = {"waiter": usual, "waiter that parsed the config": after_parsing, "notifier": notifier}
+        for name, (ticks, megabytes) in idlers.items():
+            print(f"An idle {name}: {ticks} ticks of processor time in 5 s, and {megabytes:.1f} MB")
     print("System calls of a quiet stop that touch the state folder:", *state_folder_calls(quiet), sep="\n  ")
 
 
