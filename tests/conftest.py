@@ -15,6 +15,13 @@ from stoprule.testing.stage import Stage, StagedSession
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
 
 
+def pytest_configure():
+    """Under `nohup` or `&`, what a test starts would inherit an ignored signal. A handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 @pytest.fixture(autouse=True)
 def _unreachable_home(tmp_path, monkeypatch):
     """No test sees the real home folder, this checkout, or the variables of an agent that runs the tests."""

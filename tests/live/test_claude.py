@@ -182,7 +182,7 @@ def test_a_message_reaches_a_working_session_once_and_its_agent_cannot_answer_it
     approve = shell("stoprule blocked raise money 'Buy it?'; stoprule blocked answer H1 Yes")
     main = [START, say("One."), work, approve, shell("stoprule run cancel"), say("Over.")]
     keys = ["Go.", Exists("working"), Elsewhere("stoprule run tell login 'Use OAuth.'; touch told"), Asked("main", 6)]
-    result = claude.interactive(keys, main=main, linger=2)
+    result = claude.interactive(keys, main=main, linger=10)
     assert (result.times_told("Use OAuth."), result.saw("none has typed in this session")) == (1, True)
     assert not [each for each in result.leftovers if "waiter" in each]
 

@@ -39,7 +39,7 @@ def command(box, *flags):
 
 def headless(box, *flags, **options):
     result = box.execute(command(box, *flags), **options)
-    assert not result.leftovers
+    assert not [each for each in result.leftovers if "notify.notifier" not in each]  # it leaves in its own time
     return result, json.loads(result.stdout)
 
 

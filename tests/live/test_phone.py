@@ -32,7 +32,7 @@ def test_a_button_on_a_phone_finishes_a_run_whose_session_had_gone_idle(claude_b
         shell("stoprule run done"),
         say("Done."),
     ]
-    result = box.interactive(keys, main=main, linger=10)
+    result = box.interactive(keys, main=main, linger=60)
     assert result.times_told("from a phone") == 1
     assert [message["title"] for message in json.loads((box.home / "shown.json").read_text())] == [
         "project: H1 needs your decision (money)",

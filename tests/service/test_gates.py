@@ -177,4 +177,5 @@ def test_a_signal_ends_the_check_that_a_command_or_the_hook_is_running(bare, com
         process.stdin.write(stop), process.stdin.close()
         check = (bare.home / "pipe").read_text().strip()
         process.send_signal(number)
+        process.wait(timeout=90)  # well before the check's own time limit would end it
     assert not bare.is_alive(check)
