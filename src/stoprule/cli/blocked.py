@@ -5,7 +5,6 @@ import re
 import click
 
 from stoprule import hosts
-from stoprule.cli import status
 from stoprule.cli.common import (
     Words,
     all_flag,
@@ -17,6 +16,7 @@ from stoprule.cli.common import (
     say_delivery,
     sent_elsewhere,
 )
+from stoprule.cli.standing import show
 from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind
@@ -48,7 +48,7 @@ def list_(everywhere: bool, as_json: bool) -> None:
     if as_json:
         say_json(found)
     elif any(found.values()):
-        status.show(found, everywhere)
+        show(found, everywhere)
     else:
         say("No blockers and no holds.")
 

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from stoprule import hosts
-from stoprule.cli import plan_options, status
+from stoprule.cli import plan_options
 from stoprule.cli.common import Duration, Words, author, here, json_flag, open_store, request_from, start_flags
 from stoprule.cli.progress import watching
+from stoprule.cli.standing import say_details, say_hold, say_run
 from stoprule.config import settings
 from stoprule.core.records import Run, UnitKind
 from stoprule.core.runs import with_plan
@@ -167,10 +168,10 @@ def _summarize(store: Store, run: Run, as_json: bool) -> int:
         if run.plan and git.exists(run.place.checkout):
             say("\n".join(morning_summary(store, run, shutil.get_terminal_size().columns)))
         else:
-            status.say_run(standing)
-            status.say_details(
+            say_run(standing)
+            say_details(
                 commit=not standing["commit"] and last_commit(run), edits=files and f"uncommitted: {listed(files)}"
             )
             for hold in holds:
-                status.say_hold(hold_json(hold))
+                say_hold(hold_json(hold))
     return int(run.state != "done" or bool(holds))

@@ -26,7 +26,7 @@ VERBS = {
     "headless": "headless",
     "blocked": "blocked",
     "status": "status",
-    "log": "status",
+    "log": "log",
     "notify": "notify",
     "team": "team",
     "fires": "detector",

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from stoprule import hosts
-from stoprule.cli import status
 from stoprule.cli.common import (
     Duration,
     Words,
@@ -21,6 +20,7 @@ from stoprule.cli.common import (
     sent_elsewhere,
     start_flags,
 )
+from stoprule.cli.standing import COLOURS
 from stoprule.config import settings
 from stoprule.core.gates import due
 from stoprule.core.records import CAUSES, Cause, Run
@@ -96,7 +96,7 @@ def check(positional: str | None, name: str | None, everything: bool, as_json: b
         say_json({"run": run.name, "checks": [{"name": name, **result} for name, result in results.items()]})
     else:
         for name, result in results.items():
-            say(f"{result['state'].replace('_', ' ')}: {name}", fg=status.COLOURS[result["state"]])
+            say(f"{result['state'].replace('_', ' ')}: {name}", fg=COLOURS[result["state"]])
             if result["state"] != "green" and result["output"]:
                 say(result["output"])
         if not results:

@@ -1,0 +1,63 @@
+import json
+import time
+from typing import Any
+
+import click
+
+from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store
+from stoprule.store import history
+from stoprule.system.screen import say, say_json
+from stoprule.text import short
+
+_SHOWN = 50
+_GLANCE = 0.5  # seconds between looks for new events
+
+
+@click.command("log")
+@click.option("--run", "name", metavar="NAME", help="Only this run's events.")
+@click.option("--since", type=Duration(), help="Only the last 2h, 7d and so on.")
+@click.option("-n", "--limit", type=click.IntRange(1), help=f"The last N events. [default: {_SHOWN}; all with --json]")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing new events. With --json, one object to a line.")
+@all_flag
+@json_flag
+def log(
+    name: str | None, since: float | None, limit: int | None, follow: bool, everywhere: bool, as_json: bool
+) -> None:
+    """Show what happened, and which rule decided it.
+
+    The output of --json, from any number of machines, is input for `stoprule retro`.
+    """
+    store = open_store()
+    project, start = None if everywhere else here().project, store.now - since if since else 0
+    seen = history.last_id(store)
+    events = history.events(store, project, start, name, limit or (-1 if as_json and not follow else _SHOWN))
+    if as_json and not follow:
+        return say_json(events)
+    if not events and not as_json:
+        say("Nothing has happened here yet. Stops of a run and helpers' blockers are logged as they come.")
+    while True:
+        for event in events:
+            say(json.dumps(event) if as_json else _line(event) + (f"  [{event['project']}]" if everywhere else ""))
+            seen = max(seen, event["id"])
+        if not follow:
+            return
+        time.sleep(_GLANCE)
+        events = history.events(store, project, name=name, after=seen)
+
+
+def _line(event: dict[str, Any]) -> str:
+    what = event["kind"]
+    if what == "stop":
+        what = "let go" if not event["held"] else "would hold" if event["observed"] else "held"
+    results = ", ".join(f"{name} {state}" for name, state in event.get("results", {}).items())
+    parts = [
+        event.get("blocker"),
+        event.get("hold"),
+        event["rule"] and f"[{event['rule']}]",
+        event.get("cause") and f"cause {event['cause']}:",
+        event.get("text") or results or event.get("goal"),
+    ]
+    detail = short(" ".join(filter(None, parts)), 400)
+    return (
+        f"{moment(event['at'])}  {(event['session'] or '-')[:8]:<8}  {event.get('name', '-'):<10}  {what:<10}  {detail}"
+    )
