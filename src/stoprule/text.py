@@ -33,6 +33,13 @@ def age(seconds: float) -> str:
     return f"{max(0, seconds):.0f}s"
 
 
+def span(seconds: float) -> str:
+    minutes, hours = seconds // 60, seconds // 3600
+    if hours:
+        return f"{hours:.0f}h {minutes % 60:02.0f}m"
+    return f"{minutes:.0f}m {seconds % 60 // 1:02.0f}s" if minutes else f"{seconds:.0f}s"
+
+
 def duration(text: str) -> float | None:
     """The seconds in such as `90s`, `20m` or `1.5h`. None for anything else, and for none at all."""
     number, unit = text.strip().lower()[:-1].rstrip(), _SECONDS.get(text.strip().lower()[-1:])

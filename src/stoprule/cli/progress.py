@@ -17,9 +17,10 @@ from stoprule.core import budget
 from stoprule.core.records import Run
 from stoprule.detect.redact import inert
 from stoprule.headless.supervisor import HEARTBEAT, View
-from stoprule.messages.headless import cost, span
+from stoprule.messages.headless import cost
 from stoprule.service.survey import last_commit
 from stoprule.store.db import Store
+from stoprule.text import span
 
 _GIT_GLANCE = 2
 

@@ -131,7 +131,7 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # a sandboxed shell may not write to the state folder, and can still wait
             if session:
-                presence = bell.present(f"wait {session}")
+                presence = bell.present(bell.of_wait(session))
                 stack.callback(lambda: wake.run_wait_ended(open_store(), session))
                 stack.enter_context(presence)
         _wait(timeout, argv)
@@ -230,9 +230,8 @@ def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest,
     run = outcome.run
     lines = opening(run, outcome.what, outcome.gave_up, request.asks_for_other_checks(run))
     lines += [answered(hold) for hold in store.holds.of_run(run) if hold.state == "answered"][-5:]
-    lines += what_follows(
-        run, mode, by_agent=bool(request.session), heard=not request.session and f"session {run.owner}" in store.heard
-    )
+    heard = not request.session and bell.of_session(run.owner) in store.heard
+    lines += what_follows(run, mode, by_agent=bool(request.session), heard=heard)
     if not outbox.has_targets():
         lines.append(NOBODY.format(paths.user_config()))
     _report(store, run, as_json, *lines)

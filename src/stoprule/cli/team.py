@@ -63,7 +63,7 @@ def sync(as_json: bool) -> None:
 def status(as_json: bool) -> int:
     """Show the machines, and what this one has yet to push. Exits 1 if the ledger cannot be reached."""
     with viewing(store := open_store()) as view:
-        machines, member, backlog = view.machines(), store.memberships.own(), sharing.backlog(store)
+        machines, member, backlog = view.machines(), store.memberships.own(), sharing.unpushed(store)
     messages = [_message_json(each) for each in store.team_messages.latest_sent()]
     if as_json:
         own = {"machine": member.machine or None, "synced": member.synced, "backlog": backlog, "messages": messages}

@@ -62,8 +62,12 @@ def needs_a_person(run: Run, children: list[Run]) -> bool:
         return False
     if run.state not in LIVE:
         return True
-    is_on_a_child = any(child.owner and child.owner == run.left_by for child in children)
-    return not (run.runner or is_on_a_child or (run.owner and not run.nudge))
+    return not (run.runner or is_on_a_child(run, children) or (run.owner and not run.nudge))
+
+
+def is_on_a_child(run: Run, children: list[Run]) -> bool:
+    """Its owner has left it for a child run, and will come back."""
+    return any(child.owner and child.owner == run.left_by for child in children)
 
 
 def start(run: Run, budget: Budget, ancestors: list[Run], session: str | None, other: Run | None) -> Change:
@@ -102,7 +106,7 @@ def resume(
         run = progress.bind(run, layout)
     change = Change(change, activate(run, "command"))
     if run.owner and not session:
-        return Change(change, _in_need_of_a_nudge(change.after(run), "a resume from outside its session"))
+        return Change(change, in_need_of_a_nudge(change.after(run), "a resume from outside its session"))
     return change
 
 
@@ -215,7 +219,7 @@ def fall_idle(run: Run, idle: events.RunIdle, marks: list[str], now: float, has_
     is_news = not has_runner and (marks != run.nudged_at or now - run.nudged.get(idle.kind, 0) > _QUIET)
     if is_news and not idle.may_pass:
         run = replace(run, nudged=run.nudged | {idle.kind: now}, nudged_at=marks)
-    run = run if has_runner else _in_need_of_a_nudge(run, idle.text or "")
+    run = run if has_runner else in_need_of_a_nudge(run, idle.text or "")
     return Change(run, replace(idle, run=run, session=run.owner, is_news=is_news))
 
 
@@ -364,7 +368,7 @@ def can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
     return Change(change, replace(change.after(run), awaits_owner=True))
 
 
-def _in_need_of_a_nudge(run: Run, why: str) -> Run:
+def in_need_of_a_nudge(run: Run, why: str) -> Run:
     return replace(run, nudge=why, reason=f"needs a nudge after {why}")
 
 

@@ -1,8 +1,8 @@
 """When work that shows no life is brought to a person. `life` is the moment of its last sign."""
 
-from stoprule.core import events
+from stoprule.core import events, runs
 from stoprule.core.change import Change
-from stoprule.core.records import LIVE, Blocker, Note, Run
+from stoprule.core.records import Blocker, Note, Run
 from stoprule.record import replace
 
 _NUDGES = ("api_failure", "permission_prompt", "bad_config")
@@ -12,8 +12,7 @@ _NAP = 5  # seconds by which two clocks must part before it counts as sleep
 
 def is_watched(run: Run, children: list[Run]) -> bool:
     """A runner watches its own run, a child is watched for its owner, and a session's end has been told already."""
-    is_on_a_child = not run.owner and any(child.owner and child.owner == run.left_by for child in children)
-    return (run.state in LIVE or bool(run.retry_at)) and not (run.runner or run.former_owner or is_on_a_child)
+    return runs.is_under_way(run) and not (run.runner or run.former_owner or runs.is_on_a_child(run, children))
 
 
 def untold_since(run: Run, life: float, notes: list[Note]) -> float | None:
@@ -24,7 +23,7 @@ def untold_since(run: Run, life: float, notes: list[Note]) -> float | None:
 
 
 def fall_silent(run: Run, why: str, now: float) -> Change:
-    run = replace(run, nudge=why, nudged=run.nudged | {"silent": now}, reason=f"needs a nudge after {why}")
+    run = replace(runs.in_need_of_a_nudge(run, why), nudged=run.nudged | {"silent": now})
     return Change(run, events.RunIdle(kind="silent", run=run, session=run.owner, text=why, is_news=True))
 
 

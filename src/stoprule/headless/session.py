@@ -71,7 +71,7 @@ class HostSession:
             busy = busy if outcome.resting else now
             live = now if supervisor.is_under_way(run) and not units.is_given_up(run) else live
             silence = now - max(host.heard, waited)
-            if silence > self.idle_seconds / 2 and bell.is_present(f"wait {supervisor.session}"):
+            if silence > self.idle_seconds / 2 and bell.is_present(bell.of_wait(supervisor.session)):
                 waited = now
             elif is_running and silence > self.idle_seconds:
                 self.hung = not outcome.resting

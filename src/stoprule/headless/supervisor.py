@@ -19,8 +19,7 @@ from stoprule.service import apply, effects, escalate, outbox, runners
 from stoprule.service.runs import RunRequest, start
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
-from stoprule.system import process
-from stoprule.system.bell import Bell
+from stoprule.system import bell, process
 
 TICK = 0.2  # seconds between looks at the run
 HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
@@ -122,14 +121,14 @@ class Supervisor:
     def wait_for_answer(self, seconds: float) -> None:
         """Block while the run stands still for a person."""
         deadline = time.monotonic() + seconds
-        if not (bell := Bell.listen(f"run {self.key}")):
+        if not (listening := bell.Bell.listen(bell.of_run(self.key))):
             return
-        with bell:
+        with listening:
             while (run := self.look("waiting for an answer")).runner == self.session and runs.awaits_an_answer(run):
                 if (left := deadline - time.monotonic()) <= 0:
                     return
                 outbox.wake_notifier(self.store)
-                bell.wait(min(left, HEARTBEAT))
+                listening.wait(min(left, HEARTBEAT))
 
     def goes_on(self) -> bool:
         """Whether the run is under way again, or a person's word has come with which it can be."""

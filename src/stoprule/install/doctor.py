@@ -236,7 +236,7 @@ def _team() -> Iterator[Observation]:
             done = link.sync_once(store)
         except Refusal as error:
             text, fix = _split(error)
-            synced, behind = store.memberships.own().synced, sharing.backlog(store)["events"]
+            synced, behind = store.memberships.own().synced, sharing.unpushed(store)["events"]
             last = f"last synced {age(store.now - synced)} ago" if synced else "never synced"
             yield Observation("team", "problem", f"{text}; {last}, with {behind} events to push", fix)
             return

@@ -7,7 +7,7 @@ from stoprule.core.records import Budget, CheckResult, Hold, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.plans import unclear
 from stoprule.messages.run import answer_command, tell_command
-from stoprule.text import listed, quoted, short
+from stoprule.text import listed, quoted, short, span
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 
@@ -15,13 +15,6 @@ NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.na
 def safe_line(text: str) -> str:
     """A host's or an agent's words, fit to store and to show on one line."""
     return short(safe(text[:4000]), 400)
-
-
-def span(seconds: float) -> str:
-    minutes, hours = seconds // 60, seconds // 3600
-    if hours:
-        return f"{hours:.0f}h {minutes % 60:02.0f}m"
-    return f"{minutes:.0f}m {seconds % 60 // 1:02.0f}s" if minutes else f"{seconds:.0f}s"
 
 
 def cost(shared: Budget) -> str:

@@ -5,10 +5,9 @@ from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, NoteEvent, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.blockers import left_unowned, resolve_command
-from stoprule.messages.headless import span
 from stoprule.messages.run import answer_command, next_command, resume_command, tell_command
 from stoprule.record import replace
-from stoprule.text import listed, quoted
+from stoprule.text import listed, quoted, span
 
 _TIME_TO_BACK_OFF = 15  # seconds in which a waiter, if there is one, takes over and cancels the note
 NOBODY = "Nobody will be notified if a run needs a person; to change that, add `urls` under [notify] in {}."

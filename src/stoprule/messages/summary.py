@@ -8,10 +8,10 @@ from itertools import groupby
 from stoprule.core import budget, units
 from stoprule.core.plan import Item
 from stoprule.core.records import UNFINISHED, Budget, Hold, Run, Unit
-from stoprule.messages.headless import cost, span
+from stoprule.messages.headless import cost
 from stoprule.messages.parking import by_hand
 from stoprule.messages.run import answer_command, raise_budget_command, resume_command
-from stoprule.text import listed, quoted, short
+from stoprule.text import listed, quoted, short, span
 
 _ROWS = 21  # a heading, a blank line and the shell's prompt take the rest
 

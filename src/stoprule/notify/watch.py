@@ -10,13 +10,13 @@ from stoprule.config import settings
 from stoprule.core import blockers, silence
 from stoprule.core.records import Blocker, Run
 from stoprule.errors import BadInput
-from stoprule.messages.headless import span
 from stoprule.notify import Wait
 from stoprule.service import apply, outbox
 from stoprule.service.blockers import backlog
 from stoprule.service.status import catch_up
 from stoprule.store.db import Store
 from stoprule.system import bell, git
+from stoprule.text import span
 
 
 class Watch:
@@ -70,7 +70,7 @@ class Watch:
     def _signs(self, store: Store, sessions: list[str]) -> Iterator[float]:
         """When these sessions and their helpers were last at work."""
         for session in map(store.sessions.or_new, sessions):
-            if bell.is_present(f"wait {session.id}"):
+            if bell.is_present(bell.of_wait(session.id)):
                 self.seen[session.id] = store.now
             yield max(session.heard, self.seen.get(session.id, 0))
             for transcript in session.transcripts:

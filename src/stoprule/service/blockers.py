@@ -14,6 +14,7 @@ from stoprule.record import Literal
 from stoprule.service import Caller, apply
 from stoprule.service.reading import read_declared
 from stoprule.store.db import Store
+from stoprule.system import bell
 from stoprule.text import short
 
 _MENTIONED = 5  # blockers without an owner, in one message
@@ -53,7 +54,7 @@ def before_stop(caller: Caller, stop: HostEvent) -> list[str]:
             backlog_of(caller), project, caller.session, said, has_helpers, stop.attended
         ).change
         apply(store, change)
-        store.ring(f"session {caller.session}")  # its waiter may have nothing left to wait for
+        store.ring(bell.of_session(caller.session))  # its waiter may have nothing left to wait for
     return list(filter(None, map(words.notice, change.events)))
 
 

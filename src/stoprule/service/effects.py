@@ -11,6 +11,7 @@ from stoprule.messages import notes
 from stoprule.messages.run import back_on, told
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
+from stoprule.system import bell
 
 
 def follow(store: Store, event: Event) -> None:
@@ -29,13 +30,13 @@ def follow(store: Store, event: Event) -> None:
         case events.RunMoved():
             _run_moved(store, event)
         case events.RunTold(run=run):
-            store.ring(f"run {run.id}")
+            store.ring(bell.of_run(run.id))
             if (owner := run.owner or run.former_owner) and owner != event.session:
                 to = [Listener(session=owner, wakes=listeners.is_moved(run))]
                 _post(store, to, told(run, event.text, event.author), from_a_person=True)
         case events.RunTaken(run=run):
             sync_clock(store, run)
-            store.ring(f"session {event.former}")  # its waiter can leave
+            store.ring(bell.of_session(event.former))  # its waiter can leave
             apply(store, holds.changed_hands(store.holds.open(), run, event.former, store.now))
             apply(store, sessions.resumed(store.sessions.or_new(run.owner)) if run.owner else None)
             if run.owner and not run.runner and outbox.has_targets():
@@ -61,11 +62,11 @@ def sync_clock(store: Store, run: Run) -> None:
 def _run_moved(store: Store, event: events.RunMoved) -> None:
     run = store.runs[event.run.id]
     sync_clock(store, run)
-    store.ring(f"run {run.id}")
+    store.ring(bell.of_run(run.id))
     outbox.cancel(store, lambda note: (note.about, note.event, note.tries) == (f"run {run.id}", "api_failure", 0))
     if run.owner:
         apply(store, sessions.run_moved(store.sessions.or_new(run.owner), run, store.now))
-        store.ring(f"session {run.owner}")
+        store.ring(bell.of_session(run.owner))
     if run.state not in UNFINISHED and run.parent and runs.returns_to(parent := store.runs[run.parent], run):
         apply(store, runs.take_back(parent, store.budgets[run.family], run.owner or ""))
         if run.state == "cancelled" and not event.by_agent:
@@ -81,8 +82,8 @@ def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     if event.kind == "hold_answered" or stopped:
         its_runs = list(filter(None, map(store.runs.get, hold.runs)))
         _post(store, listeners.of_hold(hold, its_runs), words.answered(hold), from_a_person=True)
-    for bell in (*(f"run {key}" for key in hold.runs), *(f"session {key}" for key in hold.sessions)):
-        store.ring(bell)
+    for name in (*map(bell.of_run, hold.runs), *map(bell.of_session, hold.sessions)):
+        store.ring(name)
 
 
 def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
@@ -90,7 +91,7 @@ def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
     everyone = listeners.of_blocker(blocker, store.runs.unfinished())
     others = [each for each in everyone if each.session != event.session]
     for listener in everyone:
-        store.ring(f"session {listener.session}")  # its waiter looks again, and wakes it, goes on waiting or leaves
+        store.ring(bell.of_session(listener.session))  # its waiter looks again, and wakes it, goes on waiting or leaves
     match event:
         case events.BlockerLapsed():
             now = store.blockers[blocker.id]
@@ -110,4 +111,4 @@ def _post(store: Store, to: list[Listener], line: str, from_a_person: bool = Fal
             apply(
                 store, sessions.post(store.sessions.or_new(key), line, from_a_person and listener.wakes, listener.wakes)
             )
-            store.ring(f"session {key}")
+            store.ring(bell.of_session(key))

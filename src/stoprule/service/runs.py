@@ -19,7 +19,7 @@ from stoprule.service import apply, checks
 from stoprule.service.answers import require_a_person
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
-from stoprule.system import git
+from stoprule.system import bell, git
 from stoprule.text import listed
 
 
@@ -184,7 +184,7 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
     if not is_unchanged and (lacks := budget.spent(shared, store.now)):
         raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
     if run.owner and not run.runner and not request.session and request.author:  # its session may be sitting idle
-        store.ring(f"session {run.owner}")
+        store.ring(bell.of_session(run.owner))
         apply(store, sessions.post(store.sessions.or_new(run.owner), words.resumed_by(run, request.author), wakes=True))
     return Opening(run, "unchanged" if is_unchanged else "resumed", other if other and other.id != run.id else None)
 

@@ -7,6 +7,7 @@ from stoprule.detect.redact import safe
 from stoprule.messages import run as words
 from stoprule.service import Caller, apply
 from stoprule.service.survey import scrambled_words, survey
+from stoprule.system import bell
 from stoprule.text import short, tagged
 
 
@@ -46,7 +47,7 @@ def on_end(caller: Caller, event: HostEvent) -> None:
         apply(store, coordinator.session_ended(backlog_of(caller), caller.session, event.attended).change)
         apply(store, *map(sessions.helper_gone, store.helpers.busy(caller.session)))
         apply(store, sessions.ended(store.sessions.or_new(caller.session)))
-        store.ring(f"session {caller.session}")
+        store.ring(bell.of_session(caller.session))
         if (run := caller.run()) and not _is_a_runners(caller):
             apply(store, runs.session_ended(run, store.now))
 

@@ -130,9 +130,9 @@ def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None,
 
 
 def _wait_lives(caller: Caller) -> bool:
-    from stoprule.system.bell import is_present
+    from stoprule.system import bell
 
-    return is_present(f"wait {caller.session}")
+    return bell.is_present(bell.of_wait(caller.session))
 
 
 def _reasons_to_go_on(

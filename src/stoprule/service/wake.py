@@ -11,7 +11,7 @@ from stoprule.messages.run import LIMIT_IS_OVER, USER_FIRST, WAIT_IS_OVER
 from stoprule.service import Caller, apply, outbox
 from stoprule.service.blockers import backlog_of, deliver_news
 from stoprule.store.db import Store
-from stoprule.system.bell import Bell
+from stoprule.system import bell
 from stoprule.text import tagged
 
 
@@ -22,17 +22,17 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
         apply(store, sessions.waiter_started(store.sessions.or_new(caller.session)))
         if event.kind == "failure" and event.passes and (run := caller.run()) and run.state in LIVE and not run.runner:
             back_off(store, run, caller.settings, event.text)
-        bell = Bell.listen(f"session {caller.session}")
-    while bell:
+        listening = bell.Bell.listen(bell.of_session(caller.session))
+    while listening:
         with store:
             news = _news(caller)
             session = store.sessions.or_new(caller.session)
             if not (deadline := None if news else listeners.next_look(backlog_of(caller), session)):
-                bell.close()  # inside the transaction, so that the next waiter cannot find it taken
+                listening.close()  # inside the transaction, so that the next waiter cannot find it taken
         outbox.wake_notifier(store)
         if not deadline:
             return inert(tagged([*news, USER_FIRST] if news and caller.run() else news)) or None
-        if bell.wait(None if deadline == listeners.NEVER else deadline - store.clock(), hang_up=host_pipe):
+        if listening.wait(None if deadline == listeners.NEVER else deadline - store.clock(), hang_up=host_pipe):
             break
     return None
 
@@ -52,7 +52,7 @@ def run_wait_ended(store: Store, session: str) -> None:
     with store:
         if (run := store.runs.owned_by(session)) and runs.waits_in_a_chain(run):
             apply(store, sessions.post(store.sessions.or_new(session), WAIT_IS_OVER, wakes=True))
-            store.ring(f"session {session}")
+            store.ring(bell.of_session(session))
 
 
 def _news(caller: Caller) -> list[str]:

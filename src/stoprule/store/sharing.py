@@ -31,7 +31,7 @@ def events_after(store: Store, last: int, most: int) -> list[dict[str, Any]]:
     return [dict(zip(EVENT_COLUMNS, row, strict=True), data=json.loads(data)) for *row, data in found]
 
 
-def backlog(store: Store) -> dict[str, int]:
+def unpushed(store: Store) -> dict[str, int]:
     """How much the ledger does not have yet."""
     (events,) = store.db.execute(
         "SELECT count(*) FROM events WHERE id > ?", [store.memberships.own().pushed]

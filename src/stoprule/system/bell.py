@@ -16,6 +16,21 @@ if TYPE_CHECKING:
 FOLDER = "bells"
 
 
+def of_session(session: str | None) -> str:
+    """Its waiter listens to this."""
+    return f"session {session}"
+
+
+def of_run(run: int) -> str:
+    """Its runner listens to this, while it waits for an answer."""
+    return f"run {run}"
+
+
+def of_wait(session: str) -> str:
+    """This is present while the session has a `stoprule run wait` going."""
+    return f"wait {session}"
+
+
 class Bell:
     def __init__(self, name: str, lock: int) -> None:
         self._path, self._lock = _path(name), lock

@@ -106,5 +106,5 @@ def of_runner(store: Store, warn: Callable[[str], object]) -> Iterator[Callable[
             store.roll_back()
             attempt(
                 lambda: sync_once(store),
-                f"It lacks the last {sharing.backlog(store)['events']} events of this machine.",
+                f"It lacks the last {sharing.unpushed(store)['events']} events of this machine.",
             )
