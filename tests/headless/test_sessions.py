@@ -1,5 +1,7 @@
 """What the runner makes of each way in which a session can end."""
 
+import json
+
 import pytest
 
 from stoprule.core import budget
@@ -181,3 +183,10 @@ def test_a_sessions_own_status_lines_count_without_hooks(night):
     run = night.run()
     assert "Redis is down" in night.briefs[1] and "ours to fix" in night.briefs[1]
     assert (run["holds"][0]["category"], run["next"][:26]) == ("money", "stoprule blocked answer H1")
+
+
+def test_a_true_hold_that_is_declared_after_run_done_goes_on_record(night):
+    night.turns("commit; stoprule run done >&2; say='stoprule: blocked prod_write | the backfill needs production'")
+    done = night.world.stoprule("headless", "login", "--json", "--goal", "Log in")
+    run = json.loads(done.stdout)
+    assert (done.returncode, run["state"], run["holds"][0]["category"]) == (1, "done", "prod_write")

@@ -157,7 +157,6 @@ class Runner:
             own_blockers=self.own_blockers,
         )
         outcome = self._converse(brief.brief(run, unit, past))
-        self.own_blockers = take_owners_lines(store, run, self.supervisor.session, outcome.last_message)
         advanced, now = self.supervisor.advances() > run.progress.advances, self.supervisor.run()
         facts = Facts(
             session_over=True,
@@ -189,10 +188,11 @@ class Runner:
             if not session:
                 session = HostSession(supervisor, self.launcher, self.advice, self.idle_seconds)
                 launch = Launch(prompt=prompt, session=supervisor.new_session(), args=self.args)
-            before = supervisor.run().progress.advances
+            run = supervisor.run()
             outcome = session.work(launch)
             self.hung = session.hung
-            advanced = supervisor.advances() > before
+            self.own_blockers = take_owners_lines(self.store, run, supervisor.session, outcome.last_message)
+            advanced = supervisor.advances() > run.progress.advances
             if plans.at_checkpoint(supervisor.run()):
                 return outcome
             if outcome.failure == "limit":

@@ -63,7 +63,7 @@ def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -
     if not (report := read_declared(last_message)):
         return []
     with store:
-        if (run := store.runs[run.id]).state in LIVE:
+        if (run := store.runs[run.id]).state in (*LIVE, "done"):  # a runner reads them after `run done` too
             now, asked = backlog(store, run.project, session), store.holds.of_run(run)
             apply(store, coordinator.owner_declared(now, run, session, report, asked).change)
     return words.own_blockers(report.problems)
