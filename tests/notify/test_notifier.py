@@ -118,6 +118,7 @@ def test_without_a_target_it_never_starts_and_the_user_is_warned(world, a, start
     world.configure('[notify]\ncommand = "true"', user=True)
     outbox.wake_notifier(Store(), from_the_hook=True)
     assert started == ["stoprule.notify.notifier"]
+    assert "ok       notifications" in world.stoprule("doctor").stdout
 
 
 def test_headless_warns_once_that_nobody_will_be_notified(bare):

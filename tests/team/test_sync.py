@@ -228,3 +228,8 @@ def test_the_retro_covers_every_machine(ann, bob, tmp_path):
     assert f"stoprule blocked answer {label} TEXT" in [advice["command"] for advice in week["to_fix"]]
     bob.do("retro", "--team", "--html", str(page := tmp_path / "team.html"))
     assert ann.name in page.read_text()
+
+
+def test_an_id_without_its_machine_points_to_the_teams_status(team, bob):
+    bob.do("team", "sync")
+    assert "H4@MACHINE" in bob.stoprule("blocked", "answer", "H4", "Yes").stderr

@@ -163,7 +163,7 @@ def _blocker(store: Store, label: str) -> Blocker:
         key = _number(label, "H")
         raise BadInput(f"H{key} is a question for a person, not a blocker; answer it with `{answer_command(key)}`.")
     if not (blocker := store.blockers.get(_number(label, "B"))):
-        raise Refusal(f"There is no blocker {label}; `stoprule blocked list` shows them.")
+        raise Refusal(_none_such("blocker", label, store))
     return blocker
 
 
@@ -171,8 +171,14 @@ def _hold(store: Store, label: str) -> Hold:
     label = own_id(store, label)
     key = require(_blocker(store, label), "raised").hold if label.upper().startswith("B") else _number(label, "H")
     if not (hold := store.holds.get(key)):
-        raise Refusal(f"There is no hold {label}; `stoprule blocked list` shows them.")
+        raise Refusal(_none_such("hold", label, store))
     return hold
+
+
+def _none_such(kind: str, label: str, store: Store) -> str:
+    if store.memberships.own().machine:
+        return f"This machine has no {kind} {label}; `stoprule status --team` shows ids such as {label}@MACHINE."
+    return f"There is no {kind} {label}; `stoprule blocked list` shows them."
 
 
 def _number(label: str, letter: str) -> int:

@@ -212,6 +212,8 @@ def _store() -> Iterator[Observation]:
     if not outbox.has_targets(if_unreadable=True):
         fix = f"add `urls` under [notify] in {paths.user_config()}"
         yield Observation("notifications", "warning", "nobody will be notified if a run needs a person", fix)
+    elif not failed and outbox.has_targets():
+        yield Observation("notifications", "ok", "set up, and none has failed; `stoprule notify` sends a test")
     if failed:
         text = f"{len(failed)} not delivered; the last, {failed[-1].title!r}, failed with {failed[-1].error}"
         yield Observation(
