@@ -90,3 +90,11 @@ def test_a_store_that_the_hook_set_aside_is_named(bare):
     text = ask(bare, "status")
     assert f"set aside in {folder}" in text
     assert "Nothing is open" not in text
+
+
+def test_a_runs_log_has_the_answer_to_its_question_in_straight_columns(bare):
+    ask(bare, "run", "start", "checkout-redesign")
+    ask(bare, "blocked", "raise", "money", "Buy it?")
+    ask(bare, "blocked", "answer", "H1", "Yes")
+    asked, answered = ask(bare, "log", "--run", "checkout-redesign").splitlines()[-2:]
+    assert answered.endswith("hold_answered  H1 [money] Yes") and asked.index("H1") == answered.index("H1")

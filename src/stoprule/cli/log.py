@@ -35,9 +35,13 @@ def log(
         return say_json(events)
     if not events and not as_json:
         say("Nothing has happened here yet. Stops of a run and helpers' blockers are logged as they come.")
+    widths = [8, 10, 10]
     while True:
         for event in events:
-            say(json.dumps(event) if as_json else _line(event) + (f"  [{event['project']}]" if everywhere else ""))
+            widths = [max(width, len(cell)) for width, cell in zip(widths, _cells(event), strict=True)]
+        for event in events:
+            project_mark = f"  [{event['project']}]" if everywhere else ""
+            say(json.dumps(event) if as_json else _line(event, widths) + project_mark)
             seen = max(seen, event["id"])
         if not follow:
             return
@@ -45,10 +49,15 @@ def log(
         events = history.events(store, project, name=name, after=seen)
 
 
-def _line(event: dict[str, Any]) -> str:
+def _cells(event: dict[str, Any]) -> tuple[str, str, str]:
+    """Its session, its run and what happened."""
     what = event["kind"]
     if what == "stop":
         what = "let go" if not event["held"] else "would hold" if event["observed"] else "held"
+    return (event["session"] or "-")[:8], event.get("name", "-"), what
+
+
+def _line(event: dict[str, Any], widths: list[int]) -> str:
     results = ", ".join(f"{name} {state}" for name, state in event.get("results", {}).items())
     parts = [
         event.get("blocker"),
@@ -58,6 +67,4 @@ def _line(event: dict[str, Any]) -> str:
         event.get("text") or results or event.get("goal"),
     ]
     detail = short(" ".join(filter(None, parts)), 400)
-    return (
-        f"{moment(event['at'])}  {(event['session'] or '-')[:8]:<8}  {event.get('name', '-'):<10}  {what:<10}  {detail}"
-    )
+    return "  ".join([moment(event["at"]), *map(str.ljust, _cells(event), widths), detail])

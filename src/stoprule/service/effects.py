@@ -9,12 +9,15 @@ from stoprule.core.records import UNFINISHED, Run
 from stoprule.messages import blockers as words
 from stoprule.messages import notes
 from stoprule.messages.run import back_on, told
+from stoprule.record import replace
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
 from stoprule.system import bell
 
 
 def follow(store: Store, event: Event) -> None:
+    if isinstance(event, events.HoldClosed) and event.hold.runs:  # the backlog lacks a run that has no owner
+        event = replace(event, run=store.runs.get(event.hold.runs[0]))
     shared = store.budgets[event.run.family] if event.run else None
     if event.kind:
         used = {"used": budget.used(shared, store.now)} if shared and isinstance(event, events.RunMoved) else {}

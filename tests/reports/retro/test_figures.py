@@ -119,6 +119,18 @@ def test_a_timeline_shows_a_unit_parked_and_taken_up_again():
     ]
 
 
+def test_a_timeline_shows_a_silence_and_what_a_person_said_as_idle_time():
+    kinds = ["started", "silent", "told", "hold_answered", "resumed", "done"]
+    events = [stories.LogEntry("s", at, at, "app", kind, run=1) for at, kind in enumerate(kinds)]
+    assert [(mark.words, mark.idle) for mark in html.timeline(stories.tell(events).runs[0])[1:]] == [
+        ("went silent", False),
+        ("a person sent a message", True),
+        ("a person answered", True),
+        ("resumed", True),
+        ("done", False),
+    ]
+
+
 def test_each_rule_that_the_source_escalates_by_has_advice():
     source = "".join(path.read_text() for path in Path(stoprule.__file__).parent.rglob("*.py"))
     rules = {*re.findall(r'Diagnosis\(\s*cause=[^,]+,\s*rule="(\w+)"', source), *get_args(EarlyStop)}

@@ -40,7 +40,10 @@ _STOP_MARKS = {**dict.fromkeys(ADVANCES, "info"), "unanswered_blocker": "other",
 _WORDS = {
     "fire": "blocker reported",
     "hold": "true hold raised",
+    "hold_answered": "a person answered",
     "prompt": "a person wrote",
+    "told": "a person sent a message",
+    "silent": "went silent",
     "released": "owner left",
     "gate": "gate refused",
     "session": "session began",
@@ -48,6 +51,8 @@ _WORDS = {
     "parked": "unit parked",
     "unparked": "unit taken up again",
 }
+_STOPS_WORK = ("paused", "escalated", "released", "silent")
+_WHILE_IDLE = ("fire", "hold", "exited", "hold_answered", "told")
 _GROUPS = {
     "escalated": "Waiting for a person",
     "active": "Unfinished",
@@ -111,7 +116,7 @@ def timeline(run: RunStory) -> list[Mark]:
     gaps, idle, previous = [], False, run.steps[0].at
     for step in run.steps:
         gaps.append((max(0.0, step.at - previous), idle))
-        idle = step.kind in ("paused", "escalated", "released") or (idle and step.kind in ("fire", "hold", "exited"))
+        idle = step.kind in _STOPS_WORK or (idle and step.kind in _WHILE_IDLE)
         previous = step.at
     working = sum(gap for gap, idle in gaps if not idle) or 1
     return [

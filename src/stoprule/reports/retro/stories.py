@@ -26,7 +26,7 @@ STATE_AFTER = {
 OF_RUNS = {
     *STATE_AFTER,
     *("stop", "phase", "gate", "rerun", "prompt", "released", "fire", "hold", "session", "exited"),
-    *("api_failure", "permission_prompt", "bad_config", "parked", "unparked"),
+    *("api_failure", "permission_prompt", "bad_config", "silent", "parked", "unparked", "hold_answered", "told"),
 }
 OF_BLOCKERS = {"blocker", "fire", "split", "merged", "owned", "lapsed", "raised", "resolved", "dismissed"}
 OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
