@@ -28,6 +28,7 @@ else:
 
 
 _BY_NAME: dict[str, type[Record]] = {}
+_PARTS: dict[type[Record], dict[str, type[Record]]] = {}
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -57,15 +58,24 @@ class Record:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `json.dumps(record, default=vars)`. Fields that this release does not know are kept."""
         parts = {}
-        for name, value in fields.items():
-            if isinstance(value, (dict, list)):
-                declared = cls._types.get(name, "").removeprefix("list[").removesuffix("]").removesuffix(" | None")
-                if kind := _BY_NAME.get(declared):
-                    parts[name] = kind.from_json(value) if isinstance(value, dict) else [*map(kind.from_json, value)]
+        for name, kind in cls._parts().items():
+            if (value := fields.get(name)) is not None:
+                parts[name] = kind.from_json(value) if isinstance(value, dict) else [*map(kind.from_json, value)]
         return cls(**fields | parts)
+
+    @classmethod
+    def _parts(cls) -> dict[str, type[Record]]:
+        """The fields that hold a record or a list of them. Most classes are never decoded, so this is found late."""
+        if cls not in _PARTS:
+            _PARTS[cls] = {name: kind for name, declared in cls._types.items() if (kind := _record_in(declared))}
+        return _PARTS[cls]
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({vars(self)})"
+
+
+def _record_in(declared: str) -> type[Record] | None:
+    return _BY_NAME.get(declared.removeprefix("list[").removesuffix("]").removesuffix(" | None"))

@@ -37,3 +37,13 @@ def test_fields_of_a_newer_release_survive_a_save(store):
         store.save(runs.with_goal(store.runs[1], "Ship it"))
     saved = json.loads(store.db.execute("SELECT doc FROM runs").fetchone()[0])
     assert (saved["goal"], saved["colour"], saved["progress"]["pace"]) == ("Ship it", "red", 3)
+
+
+def test_a_record_is_read_afresh_when_another_process_reuses_a_version_that_was_rolled_back(store):
+    with pytest.raises(ZeroDivisionError), store:
+        store.save(replace(store.runs[1], goal="rolled back"))
+        assert store.runs[1].goal == "rolled back"
+        raise ZeroDivisionError
+    with Store(clock=lambda: store.now) as other:
+        other.save(replace(other.runs[1], goal="kept"))
+    assert store.runs[1].goal == "kept"

@@ -170,7 +170,7 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self._text = text[:LONGEST]
-        self._lowered = self._text.lower()
+        self._lowered = " ".join(set(self._text.lower().split()))  # each word once, since it is searched so often
         self.sentences: list[str] = []
         self._words: list[set[str]] = []
         self._with_word: dict[str, list[int]] = {}

@@ -33,13 +33,13 @@ _SESSIONS = f"""
     SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge') IS NOT NULL
         OR (SELECT json_extract(doc, '$.seeks_transcript') FROM sessions WHERE sessions.id = owner)
     FROM runs WHERE state IN {UNFINISHED} AND owner IS NOT NULL
-    UNION ALL SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
-    UNION ALL SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
-    UNION ALL SELECT asker.value, 1, 0 FROM holds, json_each(holds.doc, '$.sessions') AS asker WHERE state = 'open'
-    UNION ALL SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
-    UNION ALL SELECT reporter.value, 0, 0 FROM blockers, json_each(blockers.doc, '$.sessions') AS reporter
+    UNION SELECT session, 1, NOT json_extract(doc, '$.reminded') FROM fires WHERE stage IN ('due', 'held')
+    UNION SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
+    UNION SELECT asker.value, 1, 0 FROM holds, json_each(holds.doc, '$.sessions') AS asker WHERE state = 'open'
+    UNION SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
+    UNION SELECT reporter.value, 0, 0 FROM blockers, json_each(blockers.doc, '$.sessions') AS reporter
         WHERE state = 'owned'
-    UNION ALL SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
+    UNION SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
 """
 # A session that has ended is only watched for its return, so that it costs other sessions' stops nothing.
 _WITH_ENDINGS = f"""

@@ -52,6 +52,7 @@ class Table(_Of[R]):
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._decoded: dict[object, tuple[object, R]] = {}  # by id, the last row that was read, and its record
 
     def __class_getitem__(cls, kind: object) -> type:
         return cls
@@ -94,10 +95,15 @@ class Table(_Of[R]):
     def _where(self, condition: str, *values: object, newest: int = -1, **named: object) -> list[R]:
         """The matching records, oldest first; with `newest`, only that many of the last."""
         query = f"SELECT id, version, updated, doc FROM {self.name} WHERE {condition} ORDER BY +id DESC LIMIT {newest}"
-        return [
-            self.kind.from_json(json.loads(doc) | {"id": key, "version": version, "updated": updated})
-            for key, version, updated, doc in reversed(self._db.execute(query, named or values).fetchall())
-        ]
+        return [self._record(row) for row in reversed(self._db.execute(query, named or values).fetchall())]
+
+    def _record(self, row: tuple[object, int, float, str]) -> R:
+        """A use case reads its records again in each transaction, and few of them have changed by then."""
+        key, version, updated, doc = row
+        if key not in self._decoded or self._decoded[key][0] != row:
+            fields = json.loads(doc) | {"id": key, "version": version, "updated": updated}
+            self._decoded[key] = row, self.kind.from_json(fields)
+        return self._decoded[key][1]
 
     def _last(self, condition: str, *values: object) -> R | None:
         return next(iter(self._where(condition, *values, newest=1)), None)
