@@ -10,7 +10,9 @@ import sys
 from contextlib import closing
 
 from stoprule.core import units
-from stoprule.core.records import Run
+from stoprule.core.records import Hold, Run, Unit
+from stoprule.core.runs import is_of_a_parked_unit
+from stoprule.core.unheard import is_asked_by
 from stoprule.detect.redact import safe
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.parking import label
@@ -122,7 +124,7 @@ def _prepare_refs(store: Store, run: Run) -> list[str]:
     root, notes = run.place.checkout, []
     known = {unit.ref: unit for unit in units.known(run)}
     if (unit := run.units.current) and not unit.commit and (unit.was_parked or git.uncommitted(root)):
-        unit = replace(unit, holds=[hold.id for hold in store.holds.of_run(run) if _is_own(run, hold.id)])
+        unit = replace(unit, holds=[hold.id for hold in store.holds.of_run(run) if _is_own(run, unit, hold)])
         known[unit.ref] = unit = replace(unit, reason=run.reason or "", rule="job_ended", after=[])
         try:
             parking.save(store, run, unit)  # its files would go with the machine
@@ -143,8 +145,8 @@ def _prepare_refs(store: Store, run: Run) -> list[str]:
     return notes
 
 
-def _is_own(run: Run, hold: int) -> bool:
-    return hold not in run.units.left_open and not any(hold in unit.holds for unit in run.units.parked)
+def _is_own(run: Run, unit: Unit, hold: Hold) -> bool:
+    return is_asked_by(unit, hold) and not is_of_a_parked_unit(run, hold)
 
 
 def _refs(run: Run, prefix: str) -> dict[str, tuple[str, str]]:

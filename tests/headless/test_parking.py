@@ -204,21 +204,6 @@ def test_a_wait_runs_out(night):
     assert night.run()["state"] == "escalated" and "Waiting up to" in night.last.stderr
 
 
-def test_a_ticked_plan_with_an_open_hold_is_not_done_until_its_answer_is_acted_on(night):
-    night.turns("stoprule blocked raise prod_write 'Migrate production?'; land", "true")
-    run = night.run(*night.plan("- [ ] Migration\n"))
-    assert (run["state"], run["holds"][0]["category"]) == ("escalated", "prod_write")
-    night.world.stoprule("blocked", "answer", "H1", "Go ahead")
-    assert night.run("--host", "claude")["state"] == "done"
-    assert "follows from the answer to H1" in night.briefs[1] and "Go ahead" in night.briefs[1]
-
-
-def test_a_run_that_its_agent_finishes_with_a_hold_open_exits_1(night):
-    night.turns("stoprule blocked raise prod_write 'Migrate production?'; stoprule run done >&2")
-    done = night.world.stoprule("headless", "login", "--goal", "Log in")
-    assert done.returncode == 1 and "Needs you\n" in done.stdout and "blocked answer H1" in done.stdout
-
-
 @pytest.mark.parametrize("asking", [(5,), (2, 4, 6, 8, 10, 12)])
 def test_the_summary_of_thirty_units_fits_one_screen(night, asking):
     titles = [f"U{number} {'has a long title ' * 9}" for number in range(1, 31)]

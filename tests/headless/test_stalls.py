@@ -103,3 +103,9 @@ def test_the_hook_names_it_too_in_an_interactive_session(world, a, setup, cause,
         a.stop()
     (event,) = [event for event in world.json("log") if event["kind"] == "escalated"]
     assert (event["cause"], event["rule"]) == (cause, rule) and event["evidence"]
+
+
+def test_what_a_check_writes_is_not_a_sessions_progress(night):
+    night.turns("true")
+    run = night.run("--goal", "Log in", "--no-commit", "--check", "echo $$ >>report; false", "--max-starts", "5")
+    assert (run["cause"], len(night.calls)) == ("code", 2)

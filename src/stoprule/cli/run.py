@@ -155,7 +155,7 @@ def _wait(timeout: float, argv: tuple[str, ...]) -> None:
 def done(positional: str | None, name: str | None, as_json: bool) -> None:
     """Finish the run. Refused unless every check is green."""
     store, run = _find(positional or name, to_steer=True)
-    run = gates.done(store, run)
+    run = gates.done(store, run, by_a_person=not hosts.calling_session())
     verdict = ": every check is green" if run.gates.verified else f", but {run.reason}"
     _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
 

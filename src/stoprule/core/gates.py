@@ -6,7 +6,7 @@ is refused on a new tree is a fix round. Three at one gate, or two that fail ali
 
 import re
 
-from stoprule.core import events, progress
+from stoprule.core import events, progress, runs, unheard
 from stoprule.core.change import Change
 from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Hold, Run
 from stoprule.core.runs import unfinished
@@ -146,6 +146,23 @@ def diagnose_hold(hold: Hold) -> Diagnosis:
     reason = f"{hold.label} ({hold.category}) is open and nothing else moves: {hold.question}"
     cause: Cause = "environment" if hold.category == "permission_denied" else "decision"
     return Diagnosis(cause=cause, rule="true_hold", reason=reason, evidence=hold.question)
+
+
+def stop_for_a_question(run: Run, open_holds: list[Hold]) -> Change:
+    """A run with nothing else to do stops for its open hold, so that its runner can wait for the answer."""
+    if not open_holds or due_in(run.gates, "red"):
+        return Change()
+    return runs.escalate(run, diagnose_hold(open_holds[0]), hold=open_holds[0].id)
+
+
+def finish(run: Run, doubt: str | None, open_holds: list[Hold], by_a_person: bool) -> Change:
+    """Its gates are passed. Under a runner, no session would be left to act on what a person says or has said."""
+    if run.runner and not by_a_person:
+        if open_holds:
+            return stop_for_a_question(run, open_holds)
+        if unheard.is_any_left(run):
+            return Change()
+    return runs.finish(run, doubt)
 
 
 def red_output(results: dict[str, CheckResult]) -> dict[str, str]:

@@ -156,7 +156,6 @@ class Units(Record):
     parked: list[Unit] = []
     stalled: int = 0  # units in a row
     only_ticked: list[str] = []  # the titles of those that committed nothing but their tick
-    left_open: list[int] = []  # the holds of ticked units, whose answers no session has been given to act on
 
 
 class Author(Record):
@@ -210,6 +209,7 @@ class Run(Stored):
     back_off: BackOff = BackOff()
     awaits_owner: bool = False  # it is paused only until its owner hears what a person has said
     told_by_people: list[str] = []  # the latest texts of `run tell`
+    unheard: dict[str, bool] = {}  # see unheard.py; true for each that the runner's session has been given
 
     place: Workplace
     progress: Progress = Progress()

@@ -1,7 +1,7 @@
 """Every change of a run's state and owner. A run that is done or cancelled never changes again."""
 
 from stoprule.core import budget as budgets
-from stoprule.core import events, progress
+from stoprule.core import events, progress, unheard
 from stoprule.core.change import Change
 from stoprule.core.progress import Layout, Survey
 from stoprule.core.records import (
@@ -187,7 +187,7 @@ def person_typed(run: Run, switch: Literal["pause", "resume"] | None) -> Change:
 def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
     """An escalated run can go on, unless its budget is spent. One that a person paused stays paused."""
     run = replace(unfinished(run), told_by_people=[*run.told_by_people, text][-_MESSAGES:])
-    change = Change(run := with_another_try(run, at_all=True))
+    change = Change(run := unheard.added(with_another_try(run, at_all=True), unheard.MESSAGE))
     if run.state == "escalated" and not is_spent:
         change = can_go_on(run, "told", "a person has written to it", by.session)
     return Change(change, events.RunTold(run=change.after(run), session=by.session, text=text, author=by))

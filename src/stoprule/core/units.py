@@ -48,12 +48,11 @@ def is_over(unit: Unit, items: list[Item]) -> bool:
     return not (item := find(unit, items)) or item.ticked
 
 
-def follow_plan(run: Run, items: list[Item], open_holds: list[Hold], only_ticked: bool) -> Run:
+def follow_plan(run: Run, items: list[Item], only_ticked: bool) -> Run:
     """Forget the units that are ticked or gone, and note where the others now stand."""
     units, current = unfinished(run).units, run.units.current
     if current and is_over(current, items):
-        asked = [hold.id for hold in holds_of(run, open_holds)]
-        units = replace(units, current=None, stalled=0, left_open=[*units.left_open, *asked])
+        units = replace(units, current=None, stalled=0)
         if only_ticked and (item := find(current, items)):
             units = replace(units, only_ticked=[*units.only_ticked, item.title])
     parked = [_placed(unit, items) for unit in units.parked if not is_over(unit, items)]
@@ -204,10 +203,6 @@ def advise(run: Run, ref: str, text: str) -> Change:
     return (
         runs.can_go_on(run, "told", "a person has written to it", None) if runs.awaits_an_answer(run) else Change(run)
     )
-
-
-def with_left_open(run: Run, holds: list[int]) -> Run:
-    return replace(unfinished(run), units=replace(run.units, left_open=sorted({*holds})))
 
 
 def on_terms(run: Run, keep_going: bool, most_sessions: int) -> Run:

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from stoprule import hosts
 from stoprule.config.settings import Settings
-from stoprule.core import commands, gates, plan, progress, runs, stop, units
+from stoprule.core import commands, gates, plan, progress, runs, stop, unheard, units
 from stoprule.core.records import LIVE, Hold, Run
 from stoprule.core.stop import Diagnosis, Facts
 from stoprule.errors import Refusal
@@ -71,6 +71,7 @@ class Runner:
             run, items = self._catch_up()
         elif results := checks.measure(self.store, run, checks.stale(run)):
             self.tell(words.results(results))
+            run, items = self._catch_up()  # what a check has written is not the session's progress
         self._work(items)
 
     def _wait_for_answer(self) -> None:
@@ -107,30 +108,26 @@ class Runner:
         """Every item is ticked, so go through the gates. Returns if it takes a session to pass one."""
         while True:
             run = self.supervisor.run()
-            if self._has_answers_to_act_on(run):
+            if run.unheard:
                 return
+            self._stop_for_a_question(run)
             with contextlib.suppress(Refusal):
                 for phase in gates.ahead(run.gates)[1:]:
                     enter_phase(self.store, run, phase)
                 done(self.store, self.supervisor.run())
-            run = self.supervisor.run()
+            if (run := self.supervisor.run()).unheard:
+                return
             self.tell(words.not_done_yet(run, self.store.runs.unfinished_children(run), plans.of(run)))
             if not (awaited := self._awaited()):
                 return
             self._wait_for(awaited)
 
-    def _has_answers_to_act_on(self, run: Run) -> bool:
-        """A plan is not done while a question is open. The run stops for it, unless a red check gives it work."""
+    def _stop_for_a_question(self, run: Run) -> None:
+        """No phase is left while a question is open. The run stops for it, unless a red check gives it work."""
         if self.store.holds.open_for(run):
             checks.measure(self.store, run, checks.stale(run))
-        with self.supervisor.changing() as run:
-            holds = self.store.holds.open_for(run)
-            if stops := holds and not gates.due_in(run.gates, "red"):
-                run = units.with_left_open(run, [*run.units.left_open, *(hold.id for hold in holds)])
-                apply(self.store, runs.escalate(run, gates.diagnose_hold(holds[0]), hold=holds[0].id))
-        if stops:
-            raise RunOver
-        return bool(run.units.left_open) and not holds
+            self.supervisor.change(lambda run: gates.stop_for_a_question(run, self.store.holds.open_for(run)))
+            self.supervisor.run()
 
     def _work(self, items: list[plan.Item]) -> None:
         store = self.store
@@ -141,7 +138,9 @@ class Runner:
             self.supervisor.escalate(Diagnosis(cause="platform", rule="host_missing", reason=reason))
         title = words.safe_line(unit.title) if unit else None
         run = self.supervisor.change(
-            lambda run: runs.begin_session(units.session_begins(run), store.budgets[run.family], title)
+            lambda run: runs.begin_session(
+                unheard.given(units.session_begins(run), store.holds.of_run(run)), store.budgets[run.family], title
+            )
         )
         self.sessions += 1
         self.tell(words.session_begins(self.sessions, run, unit))
@@ -168,18 +167,17 @@ class Runner:
             progress=advanced and not self.hung,
             denied=self._denial(outcome),
         )
-        if not unit and not facts.failure and not self.hung:
-            acted_on = [hold.id for hold in past.holds if hold.state != "open"]
-            self.supervisor.change(lambda run: units.with_left_open(run, [*{*run.units.left_open} - {*acted_on}]))
+        if not facts.failure and not self.hung:
+            self.supervisor.change(unheard.acted_on)
         self._judge(facts, outcome)
 
     def _holds(self, run: Run) -> list[Hold]:
         """Those that concern the next session, with its unit's own last. A parked unit's wait for its return."""
-        own = run.units.current.holds if run.units.current else run.units.left_open
+        own = run.units.current.holds if run.units.current else []
         holds = [
             hold for hold in self.store.holds.of_run(run) if hold.id in own or not runs.is_of_a_parked_unit(run, hold)
         ]
-        return sorted(holds, key=lambda hold: hold.id in own)
+        return sorted(holds, key=lambda hold: hold.id in own or run.unheard.get(hold.label, False))
 
     def _converse(self, prompt: str) -> Outcome:
         """One session, taken up again after a usage limit or the host's cap on held stops."""

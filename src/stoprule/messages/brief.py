@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from stoprule.core import gates
 from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import Blocker, Hold, Run
+from stoprule.core.unheard import MESSAGE
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.redact import inert
 from stoprule.messages import commands, parking, plans
@@ -64,9 +65,9 @@ def _task(run: Run, unit: Item | None, plan: Checklist | None) -> list[str]:
         ]
     if plan and plan.unclear:
         return [f"The plan may hold work that nobody has done. {plans.unclear(plan)}", "Commit that, and stop."]
-    if run.units.left_open:
-        labels = listed([f"H{key}" for key in run.units.left_open])
-        return [f"Every item is ticked. Do what follows from the answer to {labels}, commit any change, and stop."]
+    if run.plan and run.unheard:
+        said = ["the latest message" if label == MESSAGE else f"the answer to {label}" for label in run.unheard]
+        return [f"Every item is ticked. Do what follows from {listed(said)}, commit any change, and stop."]
     work = (
         f"Every item in {run.plan.file} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
     )

@@ -80,6 +80,12 @@ def refused(run: Run, gate: str, failed: dict[str, CheckResult]) -> str:
     return f"{what} while that is pending. {_WAIT}"
 
 
+def waits_for_a_person(run: Run) -> str:
+    if run.escalation and run.escalation.hold:
+        return f"Run {run.name} is not done until H{run.escalation.hold} is answered and acted on. You may stop."
+    return f"Run {run.name} is not done: a person has written to it, and its next session is told what. You may stop."
+
+
 def out_of_rounds(rule: str, gate: str, red: dict[str, str]) -> str:
     how = (
         "failed in the same way twice in a row"

@@ -1,6 +1,6 @@
 """What a session is told about blockers and holds, and what the `blocked` commands do to them."""
 
-from stoprule.core import blockers, coordinator, runs, sessions
+from stoprule.core import blockers, coordinator, runs, sessions, unheard
 from stoprule.core.backlog import Backlog
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout
@@ -81,7 +81,8 @@ def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
     session = store.sessions.or_new(caller.session)
     apply(store, now.change, sessions.mail_delivered(session))
     if session.wakes and (run := caller.run()):
-        apply(store, runs.owner_heard(run, session.has_answer))
+        run = unheard.given(run, store.holds.of_run(run)) if session.has_answer and run.unheard else run
+        apply(store, run, runs.owner_heard(run, session.has_answer))
     mentioned = [fire.blocker for fire in fires]
     others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in mentioned]
     lines = [*session.mail, *words.reminder(fires, now.blockers, caller.settings.fixes)]

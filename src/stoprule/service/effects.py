@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, events, holds, listeners, runs, sessions
+from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard
 from stoprule.core.change import Event
 from stoprule.core.listeners import Listener
 from stoprule.core.records import UNFINISHED, Run
@@ -79,6 +79,8 @@ def _run_moved(store: Store, event: events.RunMoved) -> None:
 def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     hold = event.hold
     outbox.cancel(store, lambda note: note.about == hold.label)
+    if event.kind == "hold_answered":
+        apply(store, *(unheard.added(run, hold.label) for run in store.runs.unfinished() if run.id in hold.runs))
     stopped = [run for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
     for run in stopped:
         apply(store, runs.hold_closed(store.runs[run.id], hold, event.kind))

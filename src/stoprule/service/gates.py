@@ -14,7 +14,7 @@ from stoprule.system import git
 from stoprule.text import listed
 
 
-def done(store: Store, run: Run) -> Run:
+def done(store: Store, run: Run, by_a_person: bool = False) -> Run:
     if run.state == "done":
         return run
     _require_finished_children(store, runs.unfinished(run))
@@ -29,8 +29,10 @@ def done(store: Store, run: Run) -> Run:
         parking.follow_plan(store, run, plans.of(run).items)
     with store:
         _require_finished_children(store, run)
-        apply(store, runs.finish(store.runs[run.id], doubt))
-    return store.runs[run.id]
+        apply(store, gates.finish(store.runs[run.id], doubt, store.holds.open_for(run), by_a_person))
+    if (run := store.runs[run.id]).state != "done":
+        raise Refusal(words.waits_for_a_person(run))
+    return run
 
 
 def enter_phase(store: Store, run: Run, phase: str) -> Run:

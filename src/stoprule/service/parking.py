@@ -100,8 +100,7 @@ def follow_plan(store: Store, run: Run, items: list[Item]) -> list[tuple[Unit, s
             parked_work.point(run.place.checkout, unit.ref, None)
     only_ticked = bool(current and units.is_over(current, items) and not has_commits(run, current))
     with store:
-        run = store.runs[run.id]
-        apply(store, units.follow_plan(run, items, store.holds.open_for(run), only_ticked))
+        apply(store, units.follow_plan(store.runs[run.id], items, only_ticked))
     return kept
 
 
