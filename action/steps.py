@@ -105,8 +105,8 @@ def publish() -> None:
 
 def _report(store: Store, run: Run) -> str:
     root, holds = run.place.checkout, store.holds.open_for(run)
-    shared, items = store.budgets[run.family], plans.committed_now(store, run)
-    text = f"## Run `{run.name}`\n\n" + fenced([*standing(run, items, shared, store.now, git.uncommitted(root), 120)])
+    shared, plan = store.budgets[run.family], plans.committed_now(store, run)
+    text = f"## Run `{run.name}`\n\n" + fenced([*standing(run, plan, shared, store.now, git.uncommitted(root), 120)])
     lines = []
     for unit in run.units.parked:
         asked = [f"  It asks ({hold.category}): {hold.question}" for hold in holds if hold.id in unit.holds]

@@ -38,6 +38,8 @@ def test_an_edit_is_seen_through_the_cache(world):
         ("[budget]\nminuts = 5", "`budget.minuts` is not a setting; write `minutes`"),
         ('[checks]\nmode = "observe"', r"move it above the first \[table\]"),
         ('[checks]\ntest = ""', "`checks.test` must be a command"),
+        ('[checks]\ntest = "a\\u0000b"', "`checks.test` must be a command"),
+        ('ignore_progress = ["../notes.md"]', "`ignore_progress` must be a list of globs in quotes, without"),
         ('checks = "make test"', "`checks` must be a table"),
         ('[fixes]\nwhen = "x"', r"\[\[fixes\]\]"),
         ('[[fixes]]\nwhen = "x"', "has no `fix`"),

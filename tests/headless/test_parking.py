@@ -126,6 +126,7 @@ def test_a_parked_unit_that_a_person_ticks_keeps_its_work(night):
     night.by_unit(Billing=["echo half >half"])
     night.run(*night.plan("- [ ] Billing\n"), "--keep-going")
     night.plan("- [x] Billing\n")
+    assert "left alone" not in night.last.stderr
     assert night.run("--keep-going")["state"] == "done"
     (kept,) = refs(night.world)
     assert kept in night.last.stderr and night.world.git("show", f"{kept}:half") == "half\n"
@@ -218,3 +219,21 @@ def test_the_summary_of_thirty_units_fits_one_screen(night, asking):
     assert any('committed only the tick: 9 "U9' in line for line in lines) and any("cost" in line for line in lines)
     assert '    stoprule blocked answer H1 "YOUR ANSWER"' in lines
     assert lines[-2:] == ["  To go on, with another try at 7:", "    stoprule headless login --keep-going"]
+
+
+@pytest.mark.parametrize("then", ["true", "git commit -qm Scaffold .gitignore"])
+def test_a_unit_that_overwrites_the_ignore_rules_does_not_take_the_users_ignored_files(night, then):
+    world = night.world
+    world.run(["sh", "-ec", "printf '.env\\ndata/\\n' >.gitignore; git add .gitignore; mkdir data; touch .env data/db"])
+    night.by_unit(Billing=[f"echo build >.gitignore; {then}; {ASK}"])
+    run = night.run(*night.plan(PLAN), "--keep-going")
+    assert (world.project / ".env").exists() and (world.project / "data/db").exists()
+    assert "half" not in run["uncommitted"] and ".env" not in world.git("ls-tree", "-r", *refs(world))
+
+
+def test_a_ref_from_another_plan_is_not_taken_for_the_unit_in_its_place(night):
+    night.by_unit(Billing=[ASK])
+    night.run(*night.plan("- [ ] Billing\n"), "--keep-going")
+    night.world.stoprule("run", "cancel", "login")
+    run = night.run(*night.plan("- [ ] Typo\n"), "--keep-going")
+    assert (run["state"], run["uncommitted"]) == ("done", []) and 'no unit 1 ("Billing")' in night.last.stderr

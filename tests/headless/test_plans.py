@@ -81,3 +81,33 @@ def test_a_dry_run_lists_the_units_and_leaves_nothing(night):
     assert "--unit heading" in listed["warnings"][0] and "not committed" in listed["warnings"][1]
     assert "    5  open  Task 2: Form\n" in night.world.stoprule(*command, "--unit", "heading").stdout
     assert not night.calls and not night.world.state.exists()
+
+
+def test_the_summary_names_open_boxes_that_the_agent_ticked_over(night):
+    night.turns("tick")
+    printed = night.world.stoprule(
+        "headless", "login", *night.plan("- [ ] Form\n  - [ ] Fields\n  - [ ] Tests\n")
+    ).stdout
+    assert "    skipped  open boxes under a ticked item, on lines: 2-3\n" in printed
+
+
+def test_a_removed_unit_is_told_of_though_the_run_stopped_for_its_budget_first(night):
+    night.turns("echo '- [ ] Form' >PLAN.md; commit; cost=3", "tick")
+    assert "budget spent" in night.run(*night.plan(), "--max-dollars", "2")["reason"]
+    assert "has 1 of the 2 items" in night.run("--max-dollars", "9")["reason"]
+    assert night.run("--host", "claude")["state"] == "done"
+
+
+def test_a_unit_that_is_removed_between_two_starts_gets_a_warning(night):
+    night.turns("stoprule run pause", "tick")
+    night.run(*night.plan())
+    assert night.run(*night.plan("- [ ] Form\n"))["state"] == "done" and "has 1 of the 2 items" in night.last.stderr
+
+
+def test_a_packages_run_keeps_its_config_when_it_is_started_again_from_the_root(night):
+    plan = night.plan()
+    (package := night.world.project / "api").mkdir()
+    (package / "stoprule.toml").write_text("keep_going = true")
+    night.turns("stoprule run pause", "stoprule run park Later >&2", "land")
+    night.world.stoprule("headless", "login", "--plan", f"../{plan[1]}", cwd=package)
+    assert [unit["title"] for unit in night.run("--host", "claude")["parked"]] == ["Form"]

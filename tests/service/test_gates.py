@@ -179,3 +179,10 @@ def test_a_signal_ends_the_check_that_a_command_or_the_hook_is_running(bare, com
         process.send_signal(number)
         process.wait(timeout=90)  # well before the check's own time limit would end it
     assert not bare.is_alive(check)
+
+
+def test_two_checks_that_read_alike_once_redacted_both_count(bare):
+    prices = "price_1MoBy5LkdIwHu7ixZhnattbh", "price_1NqRs7KjhGtFd3wxYbcVmpLe"
+    bare.stoprule("run", "start", "shop", *(f"--check=test {price} = {prices[1]}" for price in prices))
+    assert [check["state"] for check in bare.status()["checks"]] == ["red", "green"]
+    assert bare.stoprule("run", "done").returncode == 1 and "price_1" not in bare.stoprule("status", "shop").stdout

@@ -1,5 +1,7 @@
 """Who may answer, and that the user's word comes before any message of ours."""
 
+import shlex
+
 import pytest
 
 from stoprule.core.stop import ends_with_a_wait
@@ -214,4 +216,40 @@ def test_an_agent_that_is_asked_to_stop_can_pause_an_escalated_run_which_keeps_i
 def test_a_pause_after_a_message_lets_the_next_stop_go(world, a):
     a.stoprule("run", "start", "login")
     world.stoprule("run", "tell", "login", "Add OAuth."), world.stoprule("run", "pause")
+    assert not a.stop().keep_going
+
+
+def test_a_persons_goal_keeps_an_id_and_an_agents_does_not(world, a):
+    key, token = "price_1Nq8Zr2eZvKYlo2CxT4mWb7H", "ghp_" + "a1B2" * 9
+    assert "[redacted]" in world.stoprule("run", "start", "one", "--goal", f"Sell {key} with {token}").stderr
+    assert world.status()["goal"] == f"Sell {key} with [redacted]"
+    a.stoprule("run", "start", "two", "--goal", f"Sell {key}")
+    assert world.status()["goal"] == "Sell [redacted]"
+
+
+def test_without_commits_the_pre_commit_hook_is_never_run(world, a):
+    (hook := world.project / ".git/hooks/pre-commit").parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\ntouch ../ran; exit 1\n"), hook.chmod(0o755)
+    a.stoprule("run", "start", "login", "--no-commit")
+    (world.project / "new.py").touch()
+    for _ in range(3):
+        a.stop("I have not committed anything, as you asked.")
+    assert world.status()["cause"] == "decision" and not (world.home / "ran").exists()
+
+
+def test_a_packages_notes_are_no_progress(world):
+    (notes := world.project / "api/docs/notes.md").parent.mkdir(parents=True)
+    (world.project / "api/stoprule.toml").write_text('ignore_progress = ["docs/notes.md"]')
+    (a := world.session("a", world.project / "api")).stoprule("run", "start", "login")
+    a.stop()
+    notes.write_text("More")
+    world.git("add", str(notes)), world.git("commit", "-qm", "Notes")
+    assert "1 of 2" in a.stop().keep_going
+
+
+@pytest.mark.parametrize("verb", ["pause", "cancel"])
+def test_stopping_a_parent_gives_the_command_that_stops_its_child(world, a, verb):
+    a.stoprule("run", "start", "login"), a.stoprule("run", "start", "api", "--parent", "login")
+    command = world.stoprule("run", verb, "login").stdout.split("`")[-2]
+    world.stoprule(*shlex.split(command)[1:])
     assert not a.stop().keep_going

@@ -23,7 +23,7 @@ from stoprule.service.status import catch_up
 from stoprule.store import markers
 from stoprule.store.db import Store
 from stoprule.system import git
-from stoprule.system.screen import say
+from stoprule.system.screen import say, styled
 from stoprule.text import duration
 
 if TYPE_CHECKING:
@@ -91,9 +91,10 @@ def say_delivery(store: Store, first: str, text: str, delivery: Delivery) -> Non
     say_if_redacted(text)
 
 
-def say_if_redacted(text: str) -> None:
+def say_if_redacted(text: str, err: bool = False) -> None:
     if safe_known(text) != inert(text):
-        say("Part of it looks like a secret and was replaced by [redacted]. Pass secrets by another way.", fg="yellow")
+        warning = "Part of it looks like a secret and was replaced by [redacted]. Pass secrets by another way."
+        click.echo(styled(warning, fg="yellow"), err=err)
 
 
 def moment(at: float) -> str:
@@ -158,7 +159,7 @@ _BUDGET = (
     click.option("--max-reruns", "reruns", type=_COUNT, help="Reruns of CI."),
 )
 _START = (
-    click.option("--goal", type=Words(), help="What done looks like."),
+    click.option("--goal", type=Words(redacted=False), help="What done looks like."),
     *_BUDGET,
     click.option(
         "--check",
@@ -197,13 +198,24 @@ def request_from(
 
     if not all(command.strip() for command in commands):
         raise BadInput("`--check` is empty, and would always pass; give it a command.")
+    if goal and not hosts.calling_session():
+        say_if_redacted(goal, err=True)
     return RunRequest(
         checkout=here(),
         session=hosts.calling_session(),
         author=author(),
         no_commit=no_commit,
-        goal=goal or "",
-        checks={Words(100_000).convert(command, None, None): command for command in commands},
+        goal=(safe if hosts.calling_session() else safe_known)(goal or ""),  # a person's may hold an id that is needed
+        checks=_named(commands),
         limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},
         parent=named(store, here(), parent) if parent else None,
     )
+
+
+def _named(commands: tuple[str, ...]) -> dict[str, str]:
+    """A check is named by its command, redacted. Two that then read alike are numbered."""
+    checks: dict[str, str] = {}
+    for command in dict.fromkeys(commands):
+        name = Words(100_000).convert(command, None, None)
+        checks[f"{name} ({len(checks) + 1})" if name in checks else name] = command
+    return checks

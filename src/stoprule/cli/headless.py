@@ -15,16 +15,14 @@ from stoprule.cli.progress import watching
 from stoprule.cli.standing import say_details, say_hold, say_run
 from stoprule.config import settings
 from stoprule.core.records import Run, UnitKind
-from stoprule.core.runs import with_plan
-from stoprule.core.units import on_terms
 from stoprule.detect.redact import redact
 from stoprule.errors import BadInput
 from stoprule.headless.parking import take_over
 from stoprule.headless.runner import Runner
 from stoprule.headless.supervisor import supervise
+from stoprule.headless.terms import settle_terms
 from stoprule.messages.commands import CHECKS_FIXED
 from stoprule.messages.notes import NOBODY
-from stoprule.messages.plans import warnings
 from stoprule.notify import sender
 from stoprule.record import replace
 from stoprule.service.status import hold_json, morning_summary, run_json
@@ -98,12 +96,13 @@ def headless(
     checkout, args = here(), click.get_current_context().meta["host_args"]
     if dry_run:
         return plan_options.dry_run(name, file, unit, checkout, as_json)
-    config, store = settings.load(checkout.config_folder), open_store()
+    earlier = (store := open_store()).runs.unfinished_named(checkout.project, name)
+    package = earlier.gates.folder if earlier else checkout.package  # wherever it is started again
+    config = settings.load(replace(checkout, package=package).config_folder)
     given = {key: terms[key] for key in _SETTINGS if terms[key] is not None}
     config, request = replace(config, **given), request_from(store, **terms)
     again = [*_as_flags(given), *(["--host", host] * (host != "claude")), *(["--", *args] * bool(args))]
     request.restart = redact(shlex.join(again))
-    earlier = store.runs.unfinished_named(checkout.project, name)
     plan = plan_options.accepted(file, unit, checkout, config, earlier)
     if not (earlier or plan or request.goal or request.checks):
         raise BadInput(f"Run {name} would have nothing to do; give it `--goal TEXT` or `--plan FILE`.")
@@ -119,14 +118,12 @@ def headless(
         link.of_runner(store, lambda text: view.tell(text, warning=True)) as sync_with_team,
         supervise(store, view, name, request, config) as supervisor,
     ):
-        run = supervisor.change(lambda run: on_terms(with_plan(run, plan), config.keep_going, config.max_unit_sessions))
         view.tell(f"Run {name} {'resumed' if earlier else 'started'} with {hosts.setup(host).title}.")
         if not config.notifies:
             view.tell(NOBODY.format(paths.user_config()), warning=True)
+        run = settle_terms(supervisor, earlier, plan, config)
         if request.asks_for_other_checks(run):
             view.tell(CHECKS_FIXED, warning=True)
-        for warning in warnings(plan) if plan else []:
-            view.tell(warning, warning=True)
         take_over(supervisor, answers, author())
         sync_with_team()
         Runner(supervisor, config, host, args).drive()

@@ -26,7 +26,7 @@ from stoprule.core.gates import due
 from stoprule.core.records import CAUSES, Cause, Run
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
-from stoprule.messages.commands import opening, what_follows
+from stoprule.messages.commands import children_go_on, opening, what_follows
 from stoprule.messages.notes import NOBODY
 from stoprule.messages.parking import will_park
 from stoprule.messages.run import resume_command
@@ -169,7 +169,8 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
     """Stop holding the owner, and stop the clock."""
     store, run = _find(positional or name)
     run = runs.pause(store, run, reason, hosts.calling_session())
-    _report(store, run, as_json, f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`.")
+    paused = f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`."
+    _report(store, run, as_json, paused, *children_go_on("pause", store.runs.unfinished_children(run)))
 
 
 @group.command()
@@ -179,7 +180,8 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
 def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
     """End the run for good, unfinished."""
     store, run = _find(positional or name)
-    _report(store, runs.cancel(store, run, hosts.calling_session()), as_json, f"Run {run.name} is cancelled.")
+    run, children = runs.cancel(store, run, hosts.calling_session()), store.runs.unfinished_children(run)
+    _report(store, run, as_json, f"Run {run.name} is cancelled.", *children_go_on("cancel", children))
 
 
 @group.command()

@@ -20,7 +20,7 @@ class Key(NamedTuple):
 
 
 def is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip())
+    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
 
 
 def is_flag(value: Any) -> bool:
@@ -41,6 +41,10 @@ def is_time(value: Any) -> bool:
 
 def is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(is_text, value))
+
+
+def is_globs(value: Any) -> bool:
+    return is_texts(value) and not any(".." in glob.split("/") for glob in value)
 
 
 def is_phase(value: Any) -> bool:
@@ -88,7 +92,9 @@ KEYS = {
         "With false, a working tree that is new to the run is progress, and no message asks for a commit.",
     ),
     "ignore_progress": Key(
-        "a list of globs in quotes", is_texts, "Files whose changes are no progress, such as an agent's notes."
+        "a list of globs in quotes, without `..`",
+        is_globs,
+        "Files whose changes are no progress, such as an agent's notes.",
     ),
     "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
     "checks_in_hook": Key(

@@ -18,22 +18,29 @@ from stoprule.core.records import UnitKind
 from stoprule.record import replace
 
 _BEFORE_BOX = r"[\s>#*+•–\d.)\\-]*+"
+_OPEN_WORDS = "todo|wip|doing|in[ -]progress|blocked|pending|open|not[ ]started|started|partial|next|later"
 _BOX = re.compile(
     rf"""(?xi) (?P<bullet>{_BEFORE_BOX})
-    (?: \[ \s*+ (?: (?P<tick>[x✓✔✅☑]|done) | [^\w\s\[\]…\\] | _ | todo|wip|doing|in[ -]progress|blocked )? \ufe0f?
+    (?: \[ \s*+ (?: (?P<tick>[x✓✔✅☑]|done) | [^\w\s\[\]…\\] | [?!]{{2,3}} | _ | {_OPEN_WORDS} )? \ufe0f?
         \s*+ \\? \] (?!\()
-      | ☐ | (?P<drawn>[☑☒]) \ufe0f? )
+      | \[ \s++ \]                                    # which is no link, even before a bracket
+      | [☐⬜🔲] \ufe0f? | (?P<drawn>[☑☒]) \ufe0f? )
     (?P<title>.*)"""
 )
-_LETTER_MARK = re.compile(rf"{_BEFORE_BOX}\[[a-oq-zA-OQ-Z]\]\s")  # spec-kit's `[P]` means "in parallel"
-_EMPTY_BOX = re.compile(r"\[ \](?!\()|☐")
-_BOX_APART = re.compile(r"\|\s*+(?:- )?(?:\[ \]|☐)|(?:\[ \]|☐)\s*+(?:\||$)")  # in a table, or after its text
+# spec-kit's `[P]` means "in parallel".
+_OTHER_MARK = re.compile(rf"{_BEFORE_BOX}\[(?:[a-oq-zA-OQ-Z]|[a-z][a-z -]{{1,15}})\]\s")
+_EMPTY_BOX = re.compile(r"\[ \]|[☐⬜🔲]")
+_BOX_APART = re.compile(r"\|\s*+(?:- )?(?:\[[ ~/>!?-]\]|☐)|(?:\[ \]|☐)\s*+(?:\||$)")  # in a table, or after its text
 _CODE_SPAN = re.compile(r"`[^`]*+`")
 _ID = r"([a-z]{0,3}-?\d(?:[\w.-]*\w)?)"
 _TASK = re.compile(rf"(?i)\W*+task\s++#?{_ID}")
 _PART = re.compile(rf"(?i)\b(task|phase)\s++#?{_ID}")
 _NUMBERED = re.compile(rf"(?i)\W*+{_ID}")
-_SAYS_DONE = re.compile(r"[✓✔✅]|^~~|\b(?:DONE|COMPLETED?)\b|(?i:[(\[](?:done|completed?)\b)")
+_SAYS_DONE = re.compile(
+    r"""(?x) ^~~ | (?i:[(\[](?:done|completed?)\b)
+    | [\d:|—–-] \W{0,4} (?: [✓✔✅] | (?:DONE|COMPLETED?)\b )  # after a mark, since "Add DONE state" is work
+    | [✓✔✅] \W{0,4} (?: $ | \d | (?i:done|completed?)\b )"""
+)
 _TASK_TAG = re.compile(r"\s*<task[\s>]")  # GSD's plans
 _STEP = re.compile(r"(?i)\W*+step\s+\d")
 
@@ -186,7 +193,7 @@ class _Page:
             words, empty = _CODE_SPAN.sub("``", line), _box(number, line)
             if _BOX_APART.search(words) and not empty:
                 yield PlanRemark(kind="misplaced_box", line=number + 1)
-            elif _EMPTY_BOX.search(words) or _LETTER_MARK.match(words) or (empty and not empty.ticked):
+            elif _EMPTY_BOX.search(words) or _OTHER_MARK.match(words) or (empty and not empty.ticked):
                 yield PlanRemark(kind="not_a_box", line=number + 1)
 
     def ticked_over_open(self) -> Iterator[PlanRemark]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core.records import Plan, UnitKind
+from stoprule.core.records import Plan, Run, UnitKind
 from stoprule.record import Literal, Record
 
 RemarkKind = Literal[
@@ -62,6 +62,13 @@ def successor(before: Checklist, candidates: list[Checklist]) -> Checklist | Non
 
 def has_shrunk(known: Plan, now: Checklist) -> bool:
     return len(now.items) < known.size or now.boxes < known.boxes
+
+
+def has_an_untold_loss(run: Run, last_seen: Checklist, now: Checklist) -> bool:
+    """Whether the plan shrank under its runner, which stopped for something else before it could say so."""
+    is_told = bool(run.escalation and run.escalation.rule == "plan_shrank")
+    is_the_same = (last_seen.file, last_seen.unit) == (now.file, now.unit)
+    return bool(run.plan and is_the_same and not is_told and has_shrunk(run.plan, last_seen))
 
 
 def unticked(plan: list[Item]) -> list[Item]:

@@ -293,8 +293,10 @@ def with_runner(run: Run, session: str | None, restart: str) -> Run:
     return replace(unfinished(run), runner=session, restart=restart)
 
 
-def with_plan(run: Run, read: "Checklist | None") -> Run:
-    return replace(unfinished(run), plan=Plan(file=read.file, unit_kind=read.unit) if read else None)
+def with_plan(run: Run, read: "Checklist | None", keeps_size: bool = False) -> Run:
+    """Unless it `keeps_size`, the plan is accepted as it stands, whatever it has lost."""
+    accepted = Plan(file=read.file, unit_kind=read.unit) if read else None
+    return replace(unfinished(run), plan=run.plan if keeps_size else accepted)
 
 
 def hand_to(run: Run, session: str) -> Run:

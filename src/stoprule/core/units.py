@@ -168,6 +168,11 @@ def neighbours(run: Run, others: list[Run]) -> list[Run]:
     return [other for other in live if other.place.checkout == run.place.checkout and (other.owner or other.runner)]
 
 
+def is_stray(run: Run, unit: Unit, items: list[Item]) -> bool:
+    """Whether a unit from a ref belongs to another plan. Outside the run that parked it, its place says nothing."""
+    return unit.ref not in [each.ref for each in known(run)] and unit.title not in [item.title for item in items]
+
+
 def is_unknown(run: Run, unit: Unit, items: list[Item]) -> bool:
     """Whether a unit from a ref is still open, and new to this run."""
     return not is_over(unit, items) and find(unit, items) not in [find(each, items) for each in known(run)]

@@ -18,8 +18,8 @@ def take_over(supervisor: Supervisor, answers: Sequence[tuple[str, str]], by: Au
     """Take up what other clones have parked, and give each unit that is named its answer."""
     store, run = supervisor.store, supervisor.run()
     if run.plan:
-        for ref in parking.adopt(store, run, plans.committed_now(store, run)):
-            supervisor.view.tell(words.unreadable(ref), warning=True)
+        for warning in parking.adopt(store, run, plans.committed_now(store, run).items):
+            supervisor.view.tell(warning, warning=True)
     for name, text in answers:
         parking.answer(store, run, name, text, by)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
+
 from stoprule.core import gates
 from stoprule.core.plan import Checklist, Item
 from stoprule.core.records import LIVE, CheckResult, Plan, Run
+from stoprule.core.runs import is_under_way
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
 
@@ -61,6 +64,15 @@ def what_follows(run: Run, mode: str, by_agent: bool, heard: bool = False) -> li
     if run.restart is not None:
         return [f"Nobody is working on it. To start its runner again, run `{resume_command(run)}`."]
     return [f"It has no owner, so nobody is held. Have an agent run `{take_over_command(run)}`."]
+
+
+def children_go_on(verb: str, children: list[Run]) -> list[str]:
+    return [
+        f"Its child run {child.name} goes on; to {verb} that too, run "
+        f"`stoprule run {verb} {shlex.quote(f'{child.project}:{child.name}')}`."
+        for child in children
+        if is_under_way(child)
+    ]
 
 
 def result(name: str, found: CheckResult) -> str:

@@ -76,6 +76,10 @@ def unreadable(ref: str) -> str:
     )
 
 
+def stray(unit: Unit) -> str:
+    return f"The plan has no {label(unit)}, so {unit.ref} is left alone. {whereabouts(unit)}"
+
+
 def for_brief(run: Run) -> list[str]:
     lines = [f"- Item {unit.number}, {quoted(unit.title, 80)}: {short(unit.reason, 200)}" for unit in run.units.parked]
     rule = "Leave these alone. If your item depends on one, run `stoprule run park REASON`, and stop."

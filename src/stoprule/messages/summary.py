@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from stoprule.core import budget, units
-from stoprule.core.plan import Item
+from stoprule.core.plan import Checklist
 from stoprule.core.records import UNFINISHED, Budget, Hold, Run, Unit
 from stoprule.messages.headless import cost
 from stoprule.messages.parking import by_hand
@@ -17,10 +17,10 @@ _ROWS = 21  # a heading, a blank line and the shell's prompt take the rest
 
 
 def summary(
-    run: Run, items: list[Item], holds: list[Hold], shared: Budget, now: float, edits: list[str], width: int
+    run: Run, plan: Checklist, holds: list[Hold], shared: Budget, now: float, edits: list[str], width: int
 ) -> list[str]:
     """`holds` are the run's open ones."""
-    top, bottom = [*standing(run, items, shared, now, edits, width)], []
+    top, bottom = [*standing(run, plan, shared, now, edits, width)], []
     if run.state in UNFINISHED and not run.owner:
         lacks = budget.spent(shared, now) or (run.escalation and run.escalation.lacks)
         again = _ranges([unit.number for unit in run.units.parked if unit.is_due])
@@ -33,7 +33,8 @@ def summary(
     return top + _fitted(entries, room, run.name) + bottom
 
 
-def standing(run: Run, items: list[Item], shared: Budget, now: float, edits: list[str], width: int) -> Iterator[str]:
+def standing(run: Run, plan: Checklist, shared: Budget, now: float, edits: list[str], width: int) -> Iterator[str]:
+    items, skipped = plan.items, [line for it in plan.remarks if it.kind == "ticked_over_open" for line in it.boxes]
     ticked, parked = [item.number for item in items if item.ticked], [unit.number for unit in run.units.parked]
     counts = f"{len(ticked)} of {len(items)} units done" + f", {len(parked)} parked" * bool(parked)
     yield f"  {run.name}: {run.state}{f' ({run.escalation.cause})' if run.escalation else ''}, {counts}"
@@ -46,6 +47,7 @@ def standing(run: Run, items: list[Item], shared: Budget, now: float, edits: lis
     details = {
         "done": _ranges(ticked),
         "look at": bare and f"committed only the tick: {names or _ranges([item.number for item in bare])}",
+        "skipped": skipped and f"open boxes under a ticked item, on lines: {_ranges(skipped)}",
         "left": _ranges([item.number for item in items if item.number not in ticked + parked]),
         "checks": ", ".join(f"{name} {result['state']}" for name, result in run.gates.results.items()),
         "edits": edits and f"uncommitted: {listed(edits)}",

@@ -5,7 +5,7 @@ import time
 
 from stoprule.core import gates, runs
 from stoprule.core.records import Resource, Run
-from stoprule.core.stop import Diagnosis, Facts, Verdict
+from stoprule.core.stop import Diagnosis, Facts, Verdict, parks
 from stoprule.detect.redact import inert, safe
 from stoprule.messages import blockers as blocker_words
 from stoprule.messages import run as words
@@ -53,7 +53,7 @@ def escalate(store: Store, run: Run, why: Diagnosis, hold: int | None = None, la
 def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: float, afresh: bool = False) -> Diagnosis:
     """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
     message = safe(last_message[-100_000:])
-    uncommitted = [inert(name) for name in git.uncommitted(run.place.checkout)]
+    uncommitted = [] if parks(run) else [inert(name) for name in git.uncommitted(run.place.checkout)]
     started = time.monotonic()
     if obstacle := _what_keeps_git_from_committing(run, message, seconds):
         return replace(obstacle, reason=words.stall_reason(obstacle.reason, "", uncommitted))
@@ -76,7 +76,7 @@ def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: flo
 
 def _what_keeps_git_from_committing(run: Run, last_message: str, seconds: float) -> Diagnosis | None:
     """The pre-commit hook may edit files, so it is run only where the agent has shown that it tried to commit."""
-    if not git.exists(root := run.place.checkout):
+    if not (run.progress.commits and git.exists(root := run.place.checkout)):
         return None
     if os.path.exists(lock := git.inner_path(root, "index.lock")):
         time.sleep(_LOCK_SECONDS)

@@ -13,6 +13,7 @@ from stoprule.core.records import Author, Cause, Hold, Resource, Run, Unit
 from stoprule.detect.findings import HoldKind
 from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
+from stoprule.messages import parking as words
 from stoprule.messages.headless import safe_line
 from stoprule.record import replace
 from stoprule.service import answers, apply, outbox
@@ -56,7 +57,7 @@ def save(store: Store, run: Run, unit: Unit) -> str:
         raise Refusal(f"run {others[0].name} is at work in the same checkout")
     if (branch := git.head(root).branch) in run.place.foreign_branches:
         raise Refusal(f"the checkout is on {branch}, not on {run.place.branch}")
-    return parked_work.save(root, unit.ref, message(store, run, unit), unit.dirty)
+    return parked_work.save(root, unit.ref, message(store, run, unit), unit.dirty, unit.base or "HEAD")
 
 
 def message(store: Store, run: Run, unit: Unit) -> str:
@@ -105,14 +106,14 @@ def follow_plan(store: Store, run: Run, items: list[Item]) -> list[tuple[Unit, s
 
 
 def adopt(store: Store, run: Run, items: list[Item]) -> list[str]:
-    """Take up the units that other clones have parked under this run's name. Returns the refs that cannot be read."""
-    unreadable = []
+    """Take up the units that other clones have parked under this run's name. Returns a warning for each other ref."""
+    warnings = []
     for ref, (commit, text) in parked_work.messages(run.place.checkout, units.refs_of(run)).items():
         try:
             said = msgspec.json.decode(os.fsencode(text), type=ParkedMessage)
             files = len(parked_work.files(run.place.checkout, commit))
         except (msgspec.MsgspecError, UnicodeError, git.GitFailed):
-            unreadable.append(ref)
+            warnings.append(words.unreadable(ref))
             continue
         unit = Unit(
             ref=ref,
@@ -123,11 +124,13 @@ def adopt(store: Store, run: Run, items: list[Item]) -> list[str]:
         )
         with store:
             run = store.runs[run.id]
-            if said.run == run.name and units.is_unknown(run, unit, items):
+            if said.run == run.name and units.is_stray(run, unit, items):
+                warnings.append(words.stray(unit))
+            elif said.run == run.name and units.is_unknown(run, unit, items):
                 unit = replace(unit, holds=[_ask_again(store, run, each).id for each in said.questions])
                 shared = budget.at_least(store.budgets[run.family], said.spent)
                 apply(store, units.adopt(run, unit, items), shared)
-    return unreadable
+    return warnings
 
 
 def answer(store: Store, run: Run, name: str, text: str, by: Author) -> Unit:

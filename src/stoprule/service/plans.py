@@ -24,9 +24,9 @@ def of(run: Run) -> Checklist:
     return _follow(place.checkout, run.plan.file, kind, run.progress.last_tree, f"refs/heads/{place.branch}")
 
 
-def committed_now(store: Store, run: Run) -> list[plan.Item]:
-    """Its units, with whatever has been committed since the run last looked."""
-    return of(progress.follow(run, survey(store, run))).items
+def committed_now(store: Store, run: Run) -> Checklist:
+    """With whatever has been committed since the run last looked."""
+    return of(progress.follow(run, survey(store, run)))
 
 
 def at_checkpoint(run: Run) -> bool:

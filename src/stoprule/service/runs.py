@@ -67,7 +67,7 @@ def start(store: Store, name: str, request: RunRequest, settings: Settings) -> O
             family=parent.family if parent else key,
             started=store.now,
             place=Workplace(checkout=request.checkout.root),
-            progress=Progress(commits=settings.commit and not request.no_commit, ignored=settings.ignore_progress),
+            progress=Progress(commits=settings.commit and not request.no_commit, ignored=_ignored(request, settings)),
             gates=_gates(request, settings),
         )
         shared = store.budgets[run.family] if parent else Budget(id=key, limits=settings.budget)
@@ -212,6 +212,12 @@ def _gates(request: RunRequest, settings: Settings) -> Gates:
     phase = next(iter(phases), Gates.phase)
     folder, seconds = request.checkout.package, settings.check_minutes * 60
     return Gates(phase=phase, phases=phases, checks=commands, folder=folder, check_seconds=seconds)
+
+
+def _ignored(request: RunRequest, settings: Settings) -> list[str]:
+    """In a package of a monorepo, a path counts from there as well as from the root."""
+    globs, package = settings.ignore_progress, request.checkout.package
+    return globs + [f"{package}/{glob.removeprefix('./').lstrip('/')}" for glob in globs if package]
 
 
 def _ancestors(store: Store, run: Run) -> list[Run]:

@@ -77,9 +77,9 @@ def morning_summary(store: Store, run: Run, width: int) -> list[str]:
     from stoprule.messages.summary import summary
     from stoprule.service import plans
 
-    items = plans.committed_now(store, run)
+    plan = plans.committed_now(store, run)
     edits = git.uncommitted(run.place.checkout)
-    return summary(run, items, store.holds.open_for(run), store.budgets[run.family], store.now, edits, width)
+    return summary(run, plan, store.holds.open_for(run), store.budgets[run.family], store.now, edits, width)
 
 
 def blocker_json(blocker: Blocker) -> dict[str, Any]:

@@ -23,13 +23,17 @@ _SETTINGS = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "--lite
 _AUTHOR = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
-def save(root: str, ref: str, message: str, leave: list[str]) -> str:
-    """Commit what is uncommitted to `ref`, but for the files and folders in `leave`. The checkout does not change."""
+def save(root: str, ref: str, message: str, leave: list[str], since: str = "HEAD") -> str:
+    """Commit what is uncommitted to `ref`. The checkout does not change.
+
+    It leaves out the files and folders in `leave`, and the files that the commit `since` had git ignore.
+    """
     _require_calm(root)
     folders = tuple(name for name in leave if name.endswith("/"))
     paths = {name for name in git.uncommitted(root, "all") if name not in leave and not name.startswith(folders)}
     head = _git(root, "rev-parse", "HEAD").strip()
     base, index = _tree(root, head), _listing(_git(root, "ls-files", "--stage", "-z"), 1)
+    paths -= _ignored(root, since, paths - base.keys())
     if nested := [name for name in paths if name.endswith("/") or index.get(name, base.get(name, ""))[:2] == "16"]:
         raise GitFailed(f"{listed(sorted(nested))} is a submodule or a repository of its own, and has changes")
     others = {name: entry for name, entry in base.items() if name not in paths}
@@ -91,6 +95,17 @@ def _require_calm(root: str) -> None:
         raise GitFailed(f"git is in the middle of something ({git.inner_path(root, found[0])} exists)")
     if _git(root, "ls-files", "--unmerged"):
         raise GitFailed("git is in the middle of a merge")
+
+
+def _ignored(root: str, commit: str, paths: set[str]) -> set[str]:
+    """A scaffolder that overwrites .gitignore must not turn the user's `.env` into the unit's work."""
+    tree = _tree(root, commit)
+    with _scratch_index() as index, tempfile.TemporaryDirectory() as rules:
+        _stage(root, [name for name in tree if os.path.basename(name) == ".gitignore"], tree, index)
+        _git(root, "checkout-index", f"--prefix={rules}/", "--all", index=index)
+        ask = ["--no-literal-pathspecs", f"--work-tree={rules}", "check-ignore", "--no-index", "-z", "--stdin"]
+        found = os.fsdecode(_call(root, ask, _fields(f"./{name}" for name in paths)).stdout)
+    return {name.removeprefix("./") for name in found.split("\0")[:-1]}
 
 
 def _verify(root: str, commit: str, paths: list[str]) -> None:
