@@ -98,13 +98,22 @@ def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None =
         has_cue = any(map(lowered.__contains__, ANY_CUES))
         return _findings(IndexedText(text, GRAMMAR), off, custom) if has_cue or custom else []
     cues = [cue for cue in STOP_CUES.split("|") if cue in lowered]
-    if not cues or not (found := _findings(IndexedText(near_cues(text, cues, 1), GRAMMAR, is_extract=True), off)):
+    if not cues or not (hit := _any_hit(IndexedText(near_cues(text, cues, 1), GRAMMAR, is_extract=True), off)):
         return []
     # Something fired, so look again at all that the safeguards and the test for a later fix can reach.
-    is_placed = found[0].verdict != "other_blocker" or len(text) > 2 * END
+    is_placed = hit.finding.verdict != "other_blocker" or len(text) > 2 * END
     return _findings(
         IndexedText(near_cues(text, cues, 2 * NEARBY) if is_placed else text, GRAMMAR, is_extract=True), off
     )
+
+
+def _any_hit(report: IndexedText, off: Collection[str]) -> Hit | None:
+    """A hit if there are findings. It is an `other_blocker` only if they are."""
+    ours = next(_hits(FIXABLE_RULES, off, report), None)
+    if ours and ours.finding.verdict == "self_fixable":
+        return ours
+    hold = next(_hits(HOLD_RULES, off, report), None)
+    return hold or next(_hits(SAFEGUARDS, off, report, _stopped_part(report, ours)), ours)
 
 
 def _findings(report: IndexedText, off: Collection[str], custom: CustomSearch | None = None) -> list[Finding]:
