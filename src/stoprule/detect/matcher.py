@@ -45,7 +45,9 @@ if TYPE_CHECKING:
 CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
 EXCERPT = 240
 SHORT, BRIEF = 90, 300  # terms
-_WORD_LISTS: dict[str, tuple[list[str], list[tuple[str, list[str]]]]] = {}  # parsed once, since `scan` reads many texts
+# Each is parsed once, since `scan` reads many texts.
+_WORD_LISTS: dict[str, tuple[set[str], list[list[str]]]] = {}
+_SIGNS: dict[tuple[str, ...], list[tuple[list[str], str, list[str]]]] = {}
 
 
 class Sentence:
@@ -91,11 +93,20 @@ def excerpt(text: str, focus: int = 0) -> str:
     return piece.rsplit(" ", 1)[0] + "…" if start + room < len(text) else piece
 
 
-def _word_list(words: str) -> tuple[list[str], list[tuple[str, list[str]]]]:
-    """Its terms, with a backtick too if they count in code, and each phrase as its first word and the rest."""
+def _word_list(words: str) -> tuple[set[str], list[list[str]]]:
+    """Its terms, with a backtick too if they count in code, and the words of each phrase."""
     single = words.split()
-    phrases = [(first, rest) for first, *rest in (word.split("-") for word in single if "-" in word)]
-    return single + ["`" + word for word in single if isinstance(words, NameList)], phrases
+    in_code = ["`" + word for word in single] if isinstance(words, NameList) else []
+    return {*single, *in_code}, [word.split("-") for word in single if "-" in word]
+
+
+def _pattern(pattern: str) -> tuple[list[str], str, list[str]]:
+    """Terms of which a text must have one for it to match, its first step, and the other steps."""
+    steps = pattern.split()
+    for step in reversed(steps):
+        if step.islower() and "!" not in step:
+            return step.lstrip(">").split("|"), steps[0], steps[1:]
+    return ["*"], steps[0], steps[1:]
 
 
 class IndexedText:
@@ -120,6 +131,7 @@ class IndexedText:
         self._positions["*"] = self.everywhere = (1 << len(self._sentence_at)) - 1
         for name, most in (("$short", SHORT), ("$brief", BRIEF)):
             self._positions[name] = self.everywhere if len(self._sentence_at) < most and not is_extract else 0
+        self._terms = set(self._positions)
         self._in_sentence = self.everywhere & ~self._positions["."]
         self._in_clause = self.everywhere & ~self.at(CLAUSE_EDGES)
 
@@ -165,24 +177,25 @@ class IndexedText:
                 found |= self.at(term) if term.isupper() else positions.get(term, 0)
         elif step.isupper():
             entry = self.grammar[step]
-            if isinstance(entry, str):
-                found = self._any_word(entry)
-            else:
-                for pattern in entry:
-                    first, _, rest = pattern.partition(" ")
-                    if start := self.at(first):
-                        found |= self._follow(start, rest.split()) if rest else start
+            found = self._any_word(entry) if isinstance(entry, str) else self._any_pattern(entry)
         positions[step] = found
         return found
 
     def _any_word(self, words: str) -> int:
         single, phrases = _WORD_LISTS.get(words) or _WORD_LISTS.setdefault(words, _word_list(words))
         found, positions = 0, self._positions
-        for word in positions.keys() & single:
+        for word in single & self._terms:
             found |= positions[word]
-        for first, rest in phrases:
-            if first in positions:
-                found |= self._follow(positions[first], rest)
+        for phrase in phrases:
+            if phrase[0] in positions and phrase[-1] in positions:
+                found |= self._follow(positions[phrase[0]], phrase[1:])
+        return found
+
+    def _any_pattern(self, sign: tuple[str, ...]) -> int:
+        found = 0
+        for needed, first, rest in _SIGNS.get(sign) or _SIGNS.setdefault(sign, [*map(_pattern, sign)]):
+            if not self._terms.isdisjoint(needed) and (start := self.at(first)):
+                found |= self._follow(start, rest)
         return found
 
     def _follow(self, found: int, steps: list[str]) -> int:
