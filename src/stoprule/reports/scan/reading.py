@@ -7,10 +7,10 @@ import os
 import re
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
@@ -31,6 +31,7 @@ LONGEST_LINE = limits.PAYLOAD
 MOST_WORKERS = 8  # more would only wait for the replay
 _BUFFER = limits.MB // 4
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
+_FIRST_LINES = 5  # among which a sound one is looked for
 _OWN_TURN = ("said", "worked")
 _REMEMBERED = 10_000  # readings
 _ABOVE_LAST_LINE = re.compile(r".*(?=stoprule)", re.DOTALL | re.IGNORECASE)
@@ -74,15 +75,16 @@ class Judge:
     def read(self, span: Span) -> Excerpt:
         excerpt = Excerpt(span)
         try:
-            self._decode(excerpt, _reader(span.path))
+            self._decode(excerpt)
         except OSError as error:
             excerpt.error = error.strerror
         self._judge(excerpt.entries)
         return excerpt
 
-    def _decode(self, excerpt: Excerpt, reader: Reader) -> None:
+    def _decode(self, excerpt: Excerpt) -> None:
         entries, usage, since = excerpt.entries, excerpt.usage, self.since
-        for number, line in enumerate(_lines(excerpt.span), 1):
+        reader, lines = _open(excerpt.span)
+        for number, line in enumerate(lines, 1):
             excerpt.lines = number
             if (items := _attempt(reader, line)) is None:
                 if not (line and line.isspace()):
@@ -176,9 +178,18 @@ def seconds(time: str) -> float | None:
         return None
 
 
-def _reader(path: str) -> Reader:
-    """The first sound line tells whose transcript this is."""
-    for line in islice(_lines(Span(path, 0, SPAN)), 5):
+def _open(span: Span) -> tuple[Reader, Iterator[bytes | None]]:
+    """A span's lines and their reader. A small file is opened only once."""
+    lines = _lines(span)
+    if span.start:
+        return _reader(islice(_lines(Span(span.path, 0, SPAN)), _FIRST_LINES)), lines
+    first = list(islice(lines, _FIRST_LINES))
+    return _reader(first), chain(first, lines)
+
+
+def _reader(first_lines: Iterable[bytes | None]) -> Reader:
+    """The first sound line of a transcript tells whose it is."""
+    for line in first_lines:
         if reader := _attempt(lambda line: codex.reader_for(line) or claude.read, line):
             return reader
     return claude.read
