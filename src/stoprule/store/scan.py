@@ -73,6 +73,7 @@ class ScanTables:
     def __init__(self) -> None:
         self._db = sqlite3.connect("")  # SQLite deletes its file as soon as it has opened it
         self._db.row_factory = sqlite3.Row
+        self._db.execute("PRAGMA cache_size = -8192")  # in KB; keys are random, so each page is soon wanted again
         self._db.executescript(_SCHEMA)
 
     def close(self) -> None:
