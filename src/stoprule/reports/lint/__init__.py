@@ -31,7 +31,7 @@ def check(text: str) -> list[LintFinding]:
         return []
     exempt = _exempt_lines(text)
     found = []
-    for block in blocks(text):
+    for block in blocks(text, CUE):
         context = f"{block.lead.lines[-1][-300:]} {block.text}" if block.lead else block.text
         if CUE.search(context.lower()):
             for rule, sentences, lead in _orders(block):

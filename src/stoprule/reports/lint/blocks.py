@@ -21,6 +21,8 @@ _FRONT_MATTER = re.compile(r"\A---\s*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*$", re.DO
 _COMMENT = re.compile(r"^[ \t]*<!--.*?(?:-->|\Z)|(?<!`)<!--[^\n]{0,300}?-->", re.DOTALL | re.MULTILINE)
 _BULLET = re.compile(r"^([ \t]*)•", re.MULTILINE)
 _CHECKBOX = re.compile(r"\A\[[ xX]\] ")
+# Before a heading at the margin. With a bar in it, the line may be the head of a table.
+_SECTION = re.compile(r"(?<=\n)(?=#{1,6} [^\s#|][^\n|]*\n)")
 _HEADING, _PARAGRAPH = -2, -1
 
 
@@ -47,10 +49,11 @@ class Block:
         return self.line + len(self.lines) - 1
 
 
-def blocks(text: str) -> list[Block]:
+def blocks(text: str, cue: re.Pattern[str]) -> list[Block]:
+    """Parsing is slow, so sections without the cue may be left out."""
     found: list[Block] = []
     above: list[Block] = []  # the blocks that the next one may stand under, outermost first
-    for line, depth, content in _prose(text):
+    for line, depth, content in _prose(_cued_sections(_shown(text), cue)):
         lines = [each.strip("| \t") for each in _CHECKBOX.sub("", content).split("\n")]
         for start in range(0, len(lines) if content else 0, LONGEST):
             while above and (above[-1].depth >= depth or (above[-1].depth < 0 and not above[-1].introduces)):
@@ -62,10 +65,30 @@ def blocks(text: str) -> list[Block]:
     return found
 
 
+def _shown(text: str) -> str:
+    for opening, hidden in (("---", _FRONT_MATTER), ("<!--", _COMMENT)):
+        if opening in text:
+            text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
+    return text
+
+
+def _cued_sections(text: str, cue: re.Pattern[str]) -> str:
+    """The other sections become blank lines. Only a code fence reaches past a heading, so those with one stay."""
+    kept: list[str] = []
+    has_cue_below = False
+    for section in reversed(_SECTION.split(text)):
+        # A phrase may run on to the next line of a quotation, whose marks the parser takes off.
+        has_cue = bool(cue.search(section.lower().replace(">", " ").replace("|", " ")))
+        has_cue_below |= has_cue
+        if has_cue or (has_cue_below and ("```" in section or "~~~" in section)):
+            kept.append(section)
+        elif has_cue_below:
+            kept.append("\n" * section.count("\n"))
+    return "".join(reversed(kept))
+
+
 def _prose(text: str) -> Iterator[tuple[int, int, str]]:
     """The line, depth and text of each heading, paragraph and table row."""
-    for hidden in (_FRONT_MATTER, _COMMENT):
-        text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
     lines, items, starts_item = text.split("\n"), 0, False
     for token, following in pairwise(_PARSER.parse(_BULLET.sub(r"\1-", text))):
         line = token.map[0] + 1 if token.map else 0
