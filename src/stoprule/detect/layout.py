@@ -121,6 +121,8 @@ def _both_ends(lines: list[str]) -> list[str]:
 
 def _role(line: str) -> tuple[str, str]:
     marker, _, rest = line.partition(" ")
+    if marker.isalpha():  # as most lines start
+        return PARAGRAPH, line
     if not marker.strip("#-=*_|:") and not rest.strip("-=*_|: "):
         return PARAGRAPH, ""
     if not marker.strip("#"):
@@ -180,7 +182,7 @@ def _written_words(passage: str) -> list[str]:
     rest = passage.replace("“", '"').replace("”", '"').replace("—", " — ").replace("``", "`")
     while True:
         tick, quote = rest.find("`"), rest.find('"')
-        start = min(tick, quote) if min(tick, quote) >= 0 else max(tick, quote)
+        start = tick if quote < 0 or 0 <= tick < quote else quote
         end = rest.find(rest[start], start + 1) if start >= 0 else -1
         if end < 0:
             return words + rest.split()

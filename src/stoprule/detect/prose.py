@@ -170,7 +170,7 @@ def _hits(rules: Sequence[Rule], off: Collection[str], report: IndexedText, scop
                 and not report.has(rule.without, sentence.span)
                 and all(report.has(step, report.around(sentence)) for step in rule.near)
                 and _is_reported(rule, report, sentence, position)
-                and not _is_over("FIXED" if rule in FIXABLE_RULES else "GRANTED", report, sentence, position)
+                and not _is_over("FIXED" if rules is FIXABLE_RULES else "GRANTED", report, sentence, position)
             ):
                 evidence = _evidence(report, sentence, position)
                 finding = finding_of(rule.kind or _kind(report, sentence), rule.name, evidence)
