@@ -74,17 +74,12 @@ def _shown(text: str) -> str:
 
 def _cued_sections(text: str, cue: re.Pattern[str]) -> str:
     """The other sections become blank lines. Only a code fence reaches past a heading, so those with one stay."""
-    kept: list[str] = []
-    has_cue_below = False
-    for section in reversed(_SECTION.split(text)):
-        # A phrase may run on to the next line of a quotation, whose marks the parser takes off.
-        has_cue = bool(cue.search(section.lower().replace(">", " ").replace("|", " ")))
-        has_cue_below |= has_cue
-        if has_cue or (has_cue_below and ("```" in section or "~~~" in section)):
-            kept.append(section)
-        elif has_cue_below:
-            kept.append("\n" * section.count("\n"))
-    return "".join(reversed(kept))
+    kept = []
+    for section in _SECTION.split(text):
+        words = section.lower().replace(">", " ").replace("|", " ")  # a phrase may wrap round these marks
+        matters = "```" in section or "~~~" in section or cue.search(words)
+        kept.append(section if matters else "\n" * section.count("\n"))
+    return "".join(kept)
 
 
 def _prose(text: str) -> Iterator[tuple[int, int, str]]:
