@@ -1,13 +1,11 @@
 """Sends the queued notes. One that fails is tried again, with growing pauses."""
 
-import fcntl
-
 from stoprule.core import notes
 from stoprule.core.records import Note
 from stoprule.notify import Wait, replies, targets
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
-from stoprule.system import paths
+from stoprule.system import locks, paths
 
 
 class Sender:
@@ -27,8 +25,7 @@ def flush(store: Store) -> bool:
     store.refresh()
     if not outbox.due(store):
         return False
-    with open(paths.state("sending.lock"), "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locks.Lock(paths.state("sending.lock")):
         config = targets.configured()
         for key in [note.id for note in outbox.due(store)]:
             if (note := store.notes[key]).state == "queued":

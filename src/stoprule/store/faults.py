@@ -4,7 +4,6 @@ Failures go to a plain file, since the database may be what failed. A damaged da
 the next command starts a new one.
 """
 
-import fcntl
 import json
 import os
 import sqlite3
@@ -12,7 +11,7 @@ import time
 
 from stoprule.detect.redact import safe
 from stoprule.store import db
-from stoprule.system import paths
+from stoprule.system import locks, paths
 
 FILE = "faults.log"
 LAUNCH_FILE = "launch-fault"  # written by the shell guard when Python does not start
@@ -71,9 +70,7 @@ def damage() -> str | None:
 
 def set_aside() -> str | None:
     """Returns the folder that now holds the damaged files, or None if another process has dealt with them."""
-    lock = os.open(paths.state(), os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locks.Lock(paths.state()):
         if not os.path.exists(paths.state(db.FILE)) or not damage():
             return None
         folder = paths.state(f"{_ASIDE}{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
@@ -82,8 +79,6 @@ def set_aside() -> str | None:
             if os.path.exists(paths.state(name)):
                 os.rename(paths.state(name), os.path.join(folder, name))
         return folder
-    finally:
-        os.close(lock)
 
 
 def set_aside_so_far() -> list[str]:

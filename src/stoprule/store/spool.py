@@ -1,7 +1,6 @@
 """Events that could not be written because the store was locked. A file holds those of one payload."""
 
 import contextlib
-import fcntl
 import os
 import time
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from stoprule.core.host_events import HostEvent
 from stoprule.detect.redact import safe
 from stoprule.light import json
 from stoprule.store import markers
-from stoprule.system import paths
+from stoprule.system import locks, paths
 
 
 def keep(events: list[HostEvent]) -> None:
@@ -28,15 +27,11 @@ def keep(events: list[HostEvent]) -> None:
 
 def take_in(handle: Callable[[list[HostEvent]], object], patient: bool) -> bool:
     """Oldest first, and by one process at a time. What `handle` fails on stays for the next."""
-    lock = os.open(paths.state(markers.SPOOL), os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if patient else fcntl.LOCK_NB))
+    if not (lock := (locks.Lock if patient else locks.if_free)(paths.state(markers.SPOOL))):
+        return False
+    with lock:
         for name in markers.spooled():
             with open(path := paths.state(markers.SPOOL, name), "rb") as file:
                 handle([HostEvent(**fields) for fields in json.loads(file.read())])
             os.unlink(path)
-    except BlockingIOError:
-        return False
-    finally:
-        os.close(lock)
     return True

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
 
-from stoprule.system import paths
+from stoprule.system import locks, paths
 from stoprule.text import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import BinaryIO
 
 FOLDER = "bells"
 
@@ -32,7 +27,7 @@ def of_wait(session: str) -> str:
 
 
 class Bell:
-    def __init__(self, name: str, lock: int) -> None:
+    def __init__(self, name: str, lock: locks.Lock) -> None:
         self._path, self._lock = _path(name), lock
         if not os.path.exists(self._path):
             os.mkfifo(self._path, 0o600)
@@ -41,10 +36,7 @@ class Bell:
     @classmethod
     def listen(cls, name: str) -> Bell | None:
         """None if another process is listening. A ring after this returns is never missed."""
-        try:
-            return cls(name, _lock(name, fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            return None
+        return cls(name, lock) if (lock := locks.if_free(_lock_path(name))) else None
 
     def wait(self, seconds: float | None, *readable: int, hang_up: int | None = None) -> list[int]:
         """Block until it rings, one of `readable` is, or the far end of `hang_up` closes. Returns which of those."""
@@ -61,7 +53,7 @@ class Bell:
     def close(self) -> None:
         if self._pipe >= 0:
             os.close(self._pipe)
-            os.close(self._lock)
+            self._lock.close()
             self._pipe = -1
 
     def __enter__(self) -> Bell:
@@ -88,40 +80,29 @@ def ring(name: str) -> bool:
     return True
 
 
-def present(name: str) -> BinaryIO:
+def present(name: str) -> locks.Lock:
     """Say that something is going on, until the result is closed or this process ends. Several may at once."""
-    return open(_lock(name, fcntl.LOCK_SH), "rb")
+    return locks.Lock(_lock_path(name), shared=True)
 
 
 def is_present(name: str) -> bool:
-    try:
-        os.close(_lock(name, fcntl.LOCK_EX | fcntl.LOCK_NB))
-    except BlockingIOError:
-        return True
-    return False
+    return locks.is_taken(_lock_path(name))
 
 
 def remove_unused(made_before: float) -> None:
     for entry in os.scandir(folder) if os.path.isdir(folder := paths.state(FOLDER)) else ():
-        if entry.name.endswith(".lock") and entry.stat().st_mtime < made_before:
-            with open(entry.path, "rb") as lock:
+        if entry.name.endswith(".lock") and entry.stat().st_mtime < made_before and (lock := locks.if_free(entry.path)):
+            with lock:
                 try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     os.unlink(entry.path)
                     os.unlink(entry.path.removesuffix(".lock"))
-                except (BlockingIOError, FileNotFoundError):
-                    pass  # it is in use, or it is a presence and has no pipe
+                except FileNotFoundError:
+                    pass  # it is a presence, and has no pipe
 
 
-def _lock(name: str, how: int) -> int:
+def _lock_path(name: str) -> str:
     os.makedirs(paths.state(FOLDER), mode=0o700, exist_ok=True)
-    lock = os.open(_path(name) + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(lock, how)
-    except BlockingIOError:
-        os.close(lock)
-        raise
-    return lock
+    return _path(name) + ".lock"
 
 
 def _path(name: str) -> str:

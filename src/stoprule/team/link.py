@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import threading
 import time
@@ -14,7 +13,7 @@ from stoprule import team
 from stoprule.errors import Refusal
 from stoprule.store import faults, sharing
 from stoprule.store.db import TEAM_BELL, Store
-from stoprule.system import bell, paths
+from stoprule.system import bell, locks, paths
 
 if TYPE_CHECKING:
     from stoprule.team.sync import Sync
@@ -44,8 +43,7 @@ class Link(threading.Thread):
         bell.ring(TEAM_BELL)
 
     def run(self) -> None:
-        with contextlib.suppress(FileNotFoundError), open(paths.state("team-link.lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with contextlib.suppress(FileNotFoundError), locks.Lock(paths.state("team-link.lock")):
             if not self._ended.is_set() and (local := bell.Bell.listen(TEAM_BELL)):
                 with local:
                     pause = 0.0

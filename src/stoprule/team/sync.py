@@ -7,7 +7,6 @@ transaction as its receipt is saved.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import fnmatch
 import re
 import secrets
@@ -28,7 +27,7 @@ from stoprule.service.status import catch_up
 from stoprule.service.team import reconcile_project
 from stoprule.store import history, sharing
 from stoprule.store.db import Store
-from stoprule.system import git, paths
+from stoprule.system import git, locks, paths
 from stoprule.team import LedgerFault, rows
 from stoprule.team.ledger import RECORD_TABLES, Ledger
 from stoprule.text import short
@@ -55,8 +54,7 @@ class Sync:
                 self.ledger.listen()
             with self.ledger.transaction():  # an absent server is found out before others are made to wait
                 self.is_exposed = self.ledger.is_exposed()
-            with open(paths.state("team.lock"), "w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locks.Lock(paths.state("team.lock")):
                 catch_up(self.store)
                 self._push()
                 last = history.last_id(self.store)
