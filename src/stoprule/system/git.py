@@ -16,6 +16,7 @@ from stoprule.text import digest
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _started: dict[tuple[str, ...], tuple[int, int]] = {}
 SECONDS = 30  # for one call; it can hang on a network folder, or in a file monitor
+NO_GIT = "git is not on PATH; install it or add its folder to PATH."
 _MOST_UNTRACKED = 1000  # files whose content is read
 _SIGKILL = 9  # `signal` is too slow an import for the hook
 
@@ -123,6 +124,20 @@ def inner_path(root: str, name: str) -> str:
     return os.path.join(root, output(root, "rev-parse", "--git-path", name).removesuffix("\n"))
 
 
+def under_way(root: str) -> str:
+    """The operation that git has left open, or "". In a reftable repository these refs are not files."""
+    if any(os.path.exists(os.path.join(own_folder(root), name)) for name in ("rebase-merge", "rebase-apply")):
+        return "rebase"
+    refs = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+    return next((verb for ref, verb in refs.items() if optional(root, "rev-parse", "-q", "--verify", ref)), "")
+
+
+def own_folder(root: str) -> str:
+    """The folder with this checkout's index and HEAD, found without starting git."""
+    dot_git = os.path.join(root, ".git")
+    return _follow(dot_git) if os.path.isfile(dot_git) else dot_git
+
+
 def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
 
@@ -143,25 +158,36 @@ def optional(root: str, *args: str) -> str:
 
 def _run(*question: str) -> tuple[str, int]:
     child, reading = _started.pop(question) if question in _started else _start(*question)
-    deadline, data = time.monotonic() + SECONDS, bytearray()
-    with open(reading, "rb", buffering=0) as pipe:
-        while select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0]:
-            if not (chunk := pipe.read(65536)):
-                return os.fsdecode(bytes(data)), os.waitpid(child, 0)[1]
-            data += chunk
-    os.kill(child, _SIGKILL)
-    os.waitpid(child, 0)
+    deadline, data, poller = time.monotonic() + SECONDS, bytearray(), select.poll()
+    poller.register(reading, select.POLLIN)
+    answered = False
+    try:
+        while not answered and poller.poll(max(0, deadline - time.monotonic()) * 1000):
+            data += (chunk := os.read(reading, 65536))
+            answered = not chunk
+    finally:
+        os.close(reading)
+        if not answered:
+            try:
+                os.killpg(child, _SIGKILL)  # with any filter that it has started
+            except PermissionError:  # macOS says so of a group that has exited
+                pass
+        status = os.waitpid(child, 0)[1]
+    if answered:
+        return os.fsdecode(bytes(data)), status
     raise GitFailed(f"git gave no answer in {question[0]} within {SECONDS} seconds; run `git status` there to see why.")
 
 
 def _start(root: str, *args: str) -> tuple[int, int]:
     """A git process and its pipe. `subprocess` takes longer to import than git takes to run."""
     reading, writing = os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    silent = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 2)]
+    argv, streams = ["git", "-C", root, *args], [(os.POSIX_SPAWN_DUP2, writing, 1), *silent]
     try:
-        return os.posix_spawnp("git", ["git", "-C", root, *args], environment(), file_actions=streams), reading
+        return os.posix_spawnp("git", argv, environment(), file_actions=streams, setpgroup=0), reading
     except FileNotFoundError:
-        raise Refusal("git is not on PATH; install it or add its folder to PATH.") from None
+        os.close(reading)
+        raise Refusal(NO_GIT) from None
     finally:
         os.close(writing)
 

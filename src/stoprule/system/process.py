@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -18,8 +18,9 @@ from stoprule.detect.redact import safe
 from stoprule.system import paths
 
 TAIL = 4000  # characters of output kept
+LONG_TAIL = 256 * 1024  # bytes
 _FATAL = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_GLANCE = 0.02  # seconds between looks at a command that prints nothing
+_GLANCE = 0.02  # seconds between calls of the overseer
 
 # A runner keeps an eye on every command that is run for it. This is called with the command's process group while that
 # runs, and may raise to end it; then with 0.
@@ -29,6 +30,7 @@ overseer: ContextVar[Callable[[int], None]] = ContextVar("overseer", default=lam
 class Ended(NamedTuple):
     code: int | None  # None if its time ran out
     output: str  # the end of it, safe to store and show
+    raw: str = ""  # much more of it, not redacted: to be parsed, and never stored or shown
 
 
 def environment() -> dict[str, str]:
@@ -37,53 +39,88 @@ def environment() -> dict[str, str]:
 
 
 def run(
-    argv: list[str], cwd: str, seconds: float, stdin: str = "", echo: Callable[[bytes], object] | None = None
+    argv: list[str],
+    cwd: str,
+    seconds: float,
+    stdin: str = "",
+    echo: Callable[[bytes], object] | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Ended:
-    with _signals_put_off() as signals:
-        return _run(argv, cwd, seconds, stdin, echo, signals)
+    """`env` is added to our own variables."""
+    kept = bytearray()
+
+    def keep(chunk: bytes) -> None:
+        kept.extend(chunk)
+        del kept[:-LONG_TAIL]
+        if echo:
+            echo(chunk)
+
+    code = execute(argv, cwd, seconds, {**environment(), **(env or {})}, stdin.encode(), keep)
+    output = safe(kept[-4 * TAIL :].decode(errors="replace"))[-TAIL:].strip()
+    return Ended(code, output, kept.decode(errors="replace"))
 
 
-def _run(
-    argv: list[str], cwd: str, seconds: float, stdin: str, echo: Callable[[bytes], object] | None, signals: list[int]
-) -> Ended:
-    with tempfile.TemporaryFile() as feed:
-        feed.write(stdin.encode())
-        feed.seek(0)
-        child = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=environment(),
-            stdin=feed,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    assert child.stdout
-    pipe, tail = child.stdout.fileno(), bytearray()
+def execute(
+    argv: list[str],
+    cwd: str,
+    seconds: float,
+    env: Mapping[str, str],
+    stdin: bytes,
+    output: Callable[[bytes], object],
+    errors: Callable[[bytes], object] | None = None,
+) -> int | None:
+    """The exit code, or None if the time ran out. Without `errors`, both streams go to `output`."""
+    with _signals_put_off() as signals, tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as feed:
+        if stdin:
+            feed.write(stdin)
+            feed.seek(0)
+        stderr = subprocess.PIPE if errors else subprocess.STDOUT
+        with subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=feed, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
+        ) as child:
+            pipes = {pipe.fileno(): to for pipe, to in ((child.stdout, output), (child.stderr, errors)) if pipe and to}
+            return _follow(child, pipes, time.monotonic() + seconds, signals)
+
+
+def _follow(
+    child: subprocess.Popen[bytes], pipes: dict[int, Callable[[bytes], object]], deadline: float, signals: list[int]
+) -> int | None:
+    """Wait for the command, not for its pipes: a child that it left behind can hold those open for ever."""
+    exited, running = os.pipe()
+
+    def wait() -> None:
+        child.wait()
+        os.close(running)
+
+    threading.Thread(target=wait, daemon=True).start()
+    poller = select.poll()
+    for each in (exited, *pipes):
+        poller.register(each, select.POLLIN)
 
     def read(patience: float) -> bool:
-        chunk = os.read(pipe, 65536) if select.select([pipe], [], [], patience)[0] else b""
-        tail[:] = (tail + chunk)[-4 * TAIL :]
-        if chunk and echo:
-            echo(chunk)
-        return bool(chunk)
+        ready = poller.poll(patience * 1000)
+        for each, _ in ready:
+            if chunk := os.read(each, 65536):
+                pipes[each](chunk)
+            else:
+                poller.unregister(each)
+        return bool(ready)
 
-    with child:
-        deadline = time.monotonic() + seconds
+    try:
         try:
-            # Wait for the command, not for its pipe: a child that it left behind can hold that open for ever.
-            while child.poll() is None and time.monotonic() < deadline and not signals:
+            while child.returncode is None and time.monotonic() < deadline and not signals:
                 overseer.get()(child.pid)
-                if not read(_GLANCE):
-                    time.sleep(_GLANCE / 4)
-            code = child.poll()
+                read(_GLANCE)
+            code = child.returncode
         finally:
             end_group(child.pid, leader=child)
             overseer.get()(0)
         deadline = time.monotonic() + 1
         while read(0) and time.monotonic() < deadline:
             pass
-    return Ended(code, safe(tail.decode(errors="replace"))[-TAIL:].strip())
+    finally:
+        os.close(exited)
+    return code
 
 
 @contextlib.contextmanager

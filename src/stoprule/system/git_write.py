@@ -1,0 +1,53 @@
+"""Runs the git commands that change a repository. They may start the user's hooks, filters and signer."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from stoprule.detect.redact import safe
+from stoprule.errors import Refusal
+from stoprule.system import git, paths, process
+
+SECONDS = 600  # a commit hook may run a test suite, and a checkout may download large files
+
+
+class GitTimedOut(git.GitFailed):
+    pass
+
+
+class Done(NamedTuple):
+    code: int
+    output: str  # whole, and exact through `os.fsencode`
+    error: str  # the end of it, safe to store and show
+
+
+def run(
+    root: str,
+    *args: str,
+    feed: str = "",
+    env: Mapping[str, str] | None = None,
+    seconds: float = SECONDS,
+    ok: bool = False,
+) -> Done:
+    """With `ok` a failure is returned and not raised. Running out of time is always raised."""
+    variables = git.environment() | {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", **(env or {})}
+    variables.pop(paths.TEAM_URL, None)
+    output, errors = bytearray(), bytearray()
+    argv = ["git", "-C", root, *args]
+    try:
+        code = process.execute(argv, "/", seconds, variables, os.fsencode(feed), output.extend, errors.extend)
+    except FileNotFoundError:
+        raise Refusal(git.NO_GIT) from None
+    verb = next((word for word in args if not word.startswith("-") and "=" not in word), "")
+    if code is None:
+        raise GitTimedOut(
+            f"`git {verb}` did not end within {seconds:.0f} seconds in {root}; "
+            "see whether a hook, a filter or the commit signer hangs."
+        )
+    if code and not ok:
+        raise git.GitFailed(f"`git {verb}` failed in {root}: {_end(errors or output) or f'exit code {code}'}")
+    return Done(code, os.fsdecode(bytes(output)), _end(errors))
+
+
+def _end(words: bytearray) -> str:
+    return safe(words[-4 * process.TAIL :].decode(errors="replace"))[-process.TAIL :].strip()
