@@ -7,17 +7,19 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
-
-import msgspec
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, Protocol, cast
 
 from stoprule import hosts, limits
-from stoprule.headless.reaper import Reaper
 from stoprule.hosts.launch import Launch, Launcher, Outcome
 from stoprule.system import process
 
-_GLANCE = 0.02  # seconds between looks at a host that prints nothing
+# The host starts only once the reaper knows of it. If the runner dies before it says so, `read` fails.
+_GATE = ("/bin/sh", "-c", 'read -r go && exec "$@" </dev/null', "sh")
 _GRACE = 2  # seconds that a host gets for each step of being ended
 _LAST_WORDS = 100_000  # characters
 
@@ -39,52 +41,86 @@ class Lines:
             self.partial += rest
 
 
+class Watcher(Protocol):
+    """Ends the process groups that it watches if the runner is killed."""
+
+    def watch(self, group: int) -> None: ...
+    def forget(self, group: int) -> None: ...
+
+
 class HostProcess:
-    def __init__(self, launcher: Launcher, launch: Launch, cwd: str, reaper: Reaper) -> None:
-        self.launcher, self.reaper, self.outcome = launcher, reaper, Outcome()
-        self.lines, self.stderr = Lines(), b""
+    """Use each from one thread. Several may run at once."""
+
+    def __init__(self, launcher: Launcher, launch: Launch, reaper: Watcher | str, log: Any = None) -> None:
+        if isinstance(reaper, str):  # the call of the runner that is being replaced
+            old, log = log, None
+            launch = replace(launch, folder=reaper, checkout=reaper)
+            reaper = cast(Watcher, SimpleNamespace(watch=old.watch, forget=lambda _: old.watch(0)))
+        self.launcher, self.reaper, self.log, self.outcome = launcher, reaper, log, Outcome()
+        self.prompt, self.stderr = launch.prompt, b""
+        self.lines, self.error_lines = Lines(), Lines()
         self.heard = time.monotonic()  # this clock stands still while the machine sleeps
+        added = {**launch.environment, "PWD": os.path.abspath(launch.folder), **launcher.environment(launch)}
         self.child = subprocess.Popen(
-            [word.encode(errors="surrogateescape") for word in launcher.command(launch)],
-            cwd=cwd,
-            env={**_inherited(), **launcher.environment(launch)},
-            stdin=subprocess.DEVNULL,
+            [word.encode(errors="surrogateescape") for word in (*_GATE, *launcher.command(launch))],
+            bufsize=0,
+            cwd=launch.folder,
+            env=_with_stoprule({**_inherited(), **added}),
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
-            preexec_fn=lambda: reaper.watch(os.getpid()),  # before it runs, so that there is no moment without a reaper
         )
-        assert self.child.stdout and self.child.stderr
+        assert self.child.stdin and self.child.stdout and self.child.stderr
+        with self.child.stdin, contextlib.suppress(BrokenPipeError):
+            reaper.watch(self.child.pid)
+            self.child.stdin.write(b"\n")
+        self.exited, exiting = os.pipe()
+        threading.Thread(target=self._close_at_exit, args=[exiting], daemon=True).start()
         self.streams = selectors.DefaultSelector()
         self.streams.register(self.child.stdout, selectors.EVENT_READ, self._take_output)
         self.streams.register(self.child.stderr, selectors.EVENT_READ, self._take_error)
+        self.streams.register(self.exited, selectors.EVENT_READ)
+        if log:
+            log.write("told", launch.prompt)
 
     def listen(self, seconds: float) -> bool:
-        """Read for that long, or until the host names its session. Returns whether it is still running."""
+        """Read for that long, or until the host names its session or exits. Returns whether it is still running."""
         deadline, session = time.monotonic() + seconds, self.outcome.session
         # Wait for the process, not for its pipes: a child that it left behind can hold those open for ever.
-        while self.child.poll() is None and time.monotonic() < deadline and session == self.outcome.session:
-            self._read(_GLANCE)
+        while self.child.returncode is None and session == self.outcome.session:
+            self._read(left := max(0, deadline - time.monotonic()))
+            if not left:
+                break
         return self.child.returncode is None
 
     def end(self) -> None:
         """Leave nothing of it running, and complete the outcome."""
-        was_running = self.child.poll() is None
+        outcome, was_running = self.outcome, self.child.returncode is None
         try:
             if was_running:  # Claude Code gives the session's cost after SIGINT, and not after SIGTERM
                 self.child.send_signal(signal.SIGINT)
                 self.listen(_GRACE)
         finally:
             process.end_group(self.child.pid, _GRACE, self.child)
-            self.reaper.watch(0)
+            self.reaper.forget(self.child.pid)
         with self.child, self.streams:
             deadline = time.monotonic() + _GRACE
             while self._read(0) and time.monotonic() < deadline:
                 pass
+        os.close(self.exited)
         self._take_output(b"\n")
-        self.launcher.conclude(self.outcome, self.child.returncode, self.stderr.decode(errors="replace").strip())
-        if was_running and self.outcome.failure in ("crash", "refused"):
-            self.outcome.failure = None  # that is only how it took being ended
+        self._take_error(b"\n")
+        self.launcher.conclude(outcome, self.child.returncode, self.stderr.decode(errors="replace").strip())
+        if was_running and outcome.failure in ("crash", "refused"):
+            outcome.failure = None  # that is only how it took being ended
+        how = "The runner ended it." if was_running else f"It exited with code {self.child.returncode}."
+        outcome.note("ended", f"{how}\n{outcome.error}" if outcome.failure else how)
+        self._write_log()
+
+    def _close_at_exit(self, pipe: int) -> None:
+        self.child.wait()
+        os.close(pipe)
 
     def _read(self, patience: float) -> bool:
         ready = self.streams.select(patience)
@@ -94,22 +130,29 @@ class HostProcess:
                 stream.data(chunk)
             else:
                 self.streams.unregister(stream.fileobj)
+        self._write_log()
         return bool(ready)
 
     def _take_output(self, chunk: bytes) -> None:
         for line in self.lines.feed(chunk):
-            if line.startswith(b"{"):
-                # A record of an unexpected shape, as from a newer host, is worth less than the night's work.
-                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                    self.launcher.read(msgspec.json.decode(line), self.outcome)
+            # A record of an unexpected shape, as from a newer host, is worth less than the night's work.
+            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                self.launcher.read_line(line, self.outcome)
         self.outcome.last_message = self.outcome.last_message[-_LAST_WORDS:]  # some hosts send it in pieces
 
     def _take_error(self, chunk: bytes) -> None:
         self.stderr = (self.stderr + chunk)[-process.TAIL :]
+        for line in self.error_lines.feed(chunk):
+            self.outcome.note("stderr", line.decode(errors="replace"))
+
+    def _write_log(self) -> None:
+        entries, self.outcome.entries = self.outcome.entries, []
+        if self.log:
+            self.log.write_all(entry for entry in entries if entry != ("told", self.prompt))  # Copilot repeats it
 
 
 def _inherited() -> dict[str, str]:
-    """Our environment without the session of any agent that started us, and with `stoprule` in reach."""
+    """Our environment without the session of any agent that started us."""
     ids = {hosts.setup(name).session_variable for name in hosts.NAMES}
     found = {
         name: value
@@ -118,6 +161,11 @@ def _inherited() -> dict[str, str]:
     }
     if found.get("STOPRULE_HOME"):
         found["STOPRULE_HOME"] = os.path.abspath(found["STOPRULE_HOME"])
-    if not shutil.which("stoprule"):
-        found["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
     return found
+
+
+def _with_stoprule(variables: dict[str, str]) -> dict[str, str]:
+    path = variables.get("PATH", os.defpath)
+    if shutil.which("stoprule", path=path):
+        return variables
+    return {**variables, "PATH": os.pathsep.join([path, os.path.dirname(sys.executable)])}

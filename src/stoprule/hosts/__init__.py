@@ -61,12 +61,16 @@ def setup(host: str) -> Setup:
     return {"claude": claude.SETUP, "codex": codex.SETUP, "gemini": gemini.SETUP, "copilot": copilot.SETUP}[host]
 
 
-def launcher(host: str) -> Launcher:
+def launcher(host: str, command: list[str] | None = None) -> Launcher:
+    """`command` is that of `[hosts.NAME]` in the user's config."""
     from stoprule.hosts.claude.headless import LAUNCHER as CLAUDE
     from stoprule.hosts.codex.headless import LAUNCHER as CODEX
+    from stoprule.hosts.command import CommandLauncher
     from stoprule.hosts.copilot.headless import LAUNCHER as COPILOT
     from stoprule.hosts.gemini.headless import LAUNCHER as GEMINI
 
+    if command:
+        return CommandLauncher(host, command)
     if host not in NAMES:
         raise _unknown(host)
     return {"claude": CLAUDE, "codex": CODEX, "gemini": GEMINI, "copilot": COPILOT}[host]

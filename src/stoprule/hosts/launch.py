@@ -2,10 +2,13 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
+
+from stoprule.core.permissions import Grant
 from stoprule.hosts import SESSION_VARIABLE
 
 Failure = Literal[
@@ -17,6 +20,7 @@ Failure = Literal[
     "budget",  # it stopped at `Launch.dollars`
     "crash",  # anything else
 ]
+Entry = Literal["told", "said", "helper said", "ran", "output", "denied", "printed", "stderr", "ended"]
 _KEPT = 50  # tool calls, and denials
 _TOO_LONG = r"prompt (is|as) too long|context (window|length|limit)|input token count .{0,40}exceeds"
 _UNREACHABLE = r"connect(ion|ed)?\b|timed? ?out|fetch failed|failed to get response|socket|ECONN|ENOTFOUND"
@@ -33,7 +37,19 @@ class Launch:
     resume: bool = False
     args: Sequence[str] = ()  # the user's own, from after `--`
     seconds: float = 3600  # what is left of the budget
-    dollars: float | None = None
+    dollars: float | None = None  # how much more it may spend, whatever the session has spent before
+    folder: str = "."  # where it runs
+    checkout: str = "."  # the user's, of which `folder` may be a worktree
+    environment: Mapping[str, str] = field(default_factory=dict)  # variables to add
+    grant: Grant | None = None
+
+    @property
+    def granted(self) -> Grant | None:
+        """The grant, if it adds anything to the user's own arguments."""
+        return self.grant if self.grant and self.grant.edits else None
+
+    def has_flag(self, *flags: str) -> bool:
+        return any(word.partition("=")[0] in flags for word in self.args)
 
 
 @dataclass
@@ -53,14 +69,21 @@ class Outcome:
     failure: Failure | None = None
     error: str = ""  # the host's words for the failure
     resets_at: float | None = None  # when a `limit` ends, in seconds since the epoch, if the host says
+    billed_key: bool = False  # it uses an API key, which is billed by the token, and not a subscription
+    entries: list[tuple[Entry, str]] = field(default_factory=list)  # those that the log has yet to take
+
+    def note(self, kind: Entry, text: str) -> None:
+        self.entries.append((kind, text))
 
     def called(self, call: str, activity: str) -> None:
         """A tool call began. Several can be under way, so a later record names its call by id."""
+        self.note("ran", activity)
         self.activity = activity[:4000]
         self.calls = dict([*self.calls.items(), (call, self.activity)][-_KEPT:])
 
     def deny(self, activity: str | None) -> None:
         if activity and activity not in self.denied:
+            self.note("denied", activity)
             self.denied = [*self.denied, activity[:4000]][-_KEPT:]
 
     def fail(self, failure: Failure, error: str) -> None:
@@ -71,21 +94,45 @@ class Outcome:
 
 
 class Launcher:
-    """A host's `headless.py` has one of these as `LAUNCHER`. It keeps no state, and grants no permission."""
+    """A host's `headless.py` has one of these as `LAUNCHER`. It keeps no state."""
 
+    title: str
+    program: str
+    takes_grants = True  # it can be told what `--allow-edits` allows
+    allow_flags: tuple[str, ...] = ()  # those after which its arguments are rules that allow something
+    all_of_stoprule = "(?!)"  # a pattern for its rule that allows every stoprule command
     # The runner resumes a session that was `capped`, or that the hook held this often in one process.
     hold_cap: int | None = None
 
     def command(self, launch: Launch) -> list[str]:
-        """The whole command line. Stdin is empty, and stdout is one JSON object a line."""
+        """The whole command line. Stdin is empty."""
         raise NotImplementedError
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
         """Variables to add. Every host's session variable has been cleared first."""
         return {SESSION_VARIABLE: launch.session}
 
+    def narrows(self, args: Sequence[str]) -> bool:
+        """Whether the user's arguments allow all of stoprule, and so any command by way of `run wait`."""
+        return self._with_rules(args, "") != list(args)
+
+    def narrowed(self, launch: Launch, rule: Callable[[str], str]) -> list[str]:
+        """The user's arguments, with a rule for each verb in place of one for all of stoprule."""
+        return self._with_rules(launch.args, ",".join(map(rule, (launch.grant or Grant()).verbs)))
+
+    def _with_rules(self, args: Sequence[str], rules: str) -> list[str]:
+        flag, words = "", []
+        for word in args:
+            flag = word.partition("=")[0] if word.startswith("-") else flag
+            words.append(re.sub(self.all_of_stoprule, lambda _: rules, word) if flag in self.allow_flags else word)
+        return words
+
+    def read_line(self, line: bytes, outcome: Outcome) -> None:
+        """Take in one line of stdout. A huge one never gets here."""
+        if line.startswith(b"{"):
+            self.read(msgspec.json.decode(line), outcome)
+
     def read(self, record: dict[str, Any], outcome: Outcome) -> None:
-        """Take in one line of stdout. A line that is huge, or not an object, never gets here."""
         raise NotImplementedError
 
     def conclude(self, outcome: Outcome, code: int, stderr: str) -> None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from stoprule.hosts.wire import Payload
 
 ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in an interactive session, and 0 under -p
+# It calls these a rate limit too, but they have no reset time: `member_level_disabled` and its like.
+_SEAT_DISABLED = ("disabled by your admin", "seat type doesn't include")
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
 _WAKING_TASKS = ("subagent", "workflow", "MCP task", "cloud session")  # each ends by itself, and wakes the session
@@ -27,6 +29,10 @@ def parse(payload: Payload) -> list[HostEvent]:
     audible = payload["hook_event_name"] in _AUDIBLE
     events = wire.events(payload, _READERS, payload["session_id"], payload.get("agent_id"), audible)
     return [replace(event, attended=os.environ.get(ATTENDED) == "1") for event in events]
+
+
+def is_seat_disabled(error: str) -> bool:
+    return any(words in error for words in _SEAT_DISABLED)
 
 
 def _is_another_hosts(payload: Payload) -> bool:
@@ -137,9 +143,8 @@ def _brief(payload: Payload) -> Payload:
 
 def _failure(payload: Payload) -> list[Payload]:
     error, text = payload.get("error"), payload.get("last_assistant_message", "")
-    return [
-        {"kind": "failure", "text": f"{error}: {text}", "passes": error in ("rate_limit", "server_error", "overloaded")}
-    ]
+    passes = error in ("rate_limit", "server_error", "overloaded") and not is_seat_disabled(text)
+    return [{"kind": "failure", "text": f"{error}: {text}", "passes": passes}]
 
 
 def _permission(payload: Payload) -> list[Payload]:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from stoprule.hosts.claude import is_seat_disabled
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
+from stoprule.hosts.wire import strings
 
 _ERRORS: dict[str, Failure] = {
     "rate_limit": "limit",
@@ -17,12 +19,18 @@ _WORDS: dict[Failure, str] = {"environment": r"reached your specified .{0,20}usa
 
 
 class ClaudeLauncher(Launcher):
+    title, program = "Claude Code", "claude"
+    allow_flags = ("--allowedTools", "--allowed-tools")
+    all_of_stoprule = r"Bash\(stoprule[: ]?\*\)"
+
     def command(self, launch: Launch) -> list[str]:
         session = ["--resume" if launch.resume else "--session-id", launch.session]
+        # 2.1.358 counts only this process against the flag, though the cost that it reports runs on across a resume.
         dollars = [] if launch.dollars is None else ["--max-budget-usd", f"{max(launch.dollars, 0.0001):.4f}"]
         # The prompt goes first: flags such as --allowedTools take every word after them.
         output = ["--output-format", "stream-json", "--verbose"]
-        return ["claude", "-p", launch.prompt, *output, *session, *dollars, *launch.args]
+        args = self.narrowed(launch, _rule)
+        return ["claude", "-p", launch.prompt, *output, *session, *dollars, *_granting(launch), *args]
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
         # By default Claude Code kills a helper 10 minutes after the last turn.
@@ -32,6 +40,7 @@ class ClaudeLauncher(Launcher):
         match record:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 outcome.session, outcome.resting = session, False  # `init` starts every turn
+                outcome.billed_key = record.get("apiKeySource", "none") != "none"
             case {"type": "system", "subtype": "permission_denied", "tool_use_id": str(call)}:
                 outcome.deny(outcome.calls.get(call))
             case {"type": "system", "subtype": "task_started", "task_type": "local_bash", "tool_use_id": str(call)}:
@@ -44,6 +53,8 @@ class ClaudeLauncher(Launcher):
                 outcome.resets_at = limit.get("resetsAt") if limit.get("status") == "rejected" else None
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 _read_reply(record, blocks, outcome)
+            case {"type": "user", "message": {"content": content}}:
+                _read_input(content, outcome)
             case {"type": "result"}:
                 _read_result(record, outcome)
 
@@ -55,14 +66,39 @@ class ClaudeLauncher(Launcher):
         return "--permission-mode acceptEdits --allowedTools " + " ".join(f'"Bash({each}:*)"' for each in commands)
 
 
+def _rule(command: str) -> str:
+    return f"Bash({command}:*)"
+
+
+def _granting(launch: Launch) -> list[str]:
+    if not (grant := launch.granted):
+        return []
+    rules = ["--allowedTools", *map(_rule, [*grant.commands, *grant.verbs])]
+    if launch.has_flag("--permission-mode", "--dangerously-skip-permissions"):
+        return [*rules, "Edit(./**)"]
+    return [*rules, "--permission-mode", "acceptEdits"]
+
+
+def _read_input(content: object, outcome: Outcome) -> None:
+    for block in content if isinstance(content, list) else [content]:
+        match block:
+            case {"type": "tool_result", "content": list(parts)}:
+                outcome.note("output", "\n".join(strings([part.get("text") for part in parts])))
+            case {"type": "tool_result", "content": str(text)}:
+                outcome.note("output", text)
+            case {"type": "text", "text": str(text)} | str(text):
+                outcome.note("told", text)
+
+
 def _read_reply(record: dict[str, Any], blocks: list[Any], outcome: Outcome) -> None:
     is_helpers = bool(record.get("parent_tool_use_id"))
     if not is_helpers:
         outcome.failure = _ERRORS.get(record.get("error", ""))
     for block in blocks:
         match block:
-            case {"type": "text", "text": str(text)} if not is_helpers:
-                outcome.last_message = text
+            case {"type": "text", "text": str(text)}:
+                outcome.note("helper said" if is_helpers else "said", text)
+                outcome.last_message = outcome.last_message if is_helpers else text
             case {"type": "tool_use", "id": str(call), "name": str(name), "input": dict(given)}:
                 outcome.called(call, _describe(name, given))
 
@@ -81,6 +117,8 @@ def _read_result(record: dict[str, Any], outcome: Outcome) -> None:
     outcome.error = record.get("result") or "; ".join(record.get("errors") or []) or "it gave no reason"
     if record.get("subtype") == "error_max_budget_usd":
         outcome.failure = "budget"
+    elif is_seat_disabled(outcome.error):
+        outcome.failure = "environment"
     elif record.get("stop_reason") == "refusal" or record.get("terminal_reason") in ("prompt_too_long", "image_error"):
         outcome.failure = "needs_fresh_session"
     elif record.get("terminal_reason") == "api_error" or "prompt is too long" in outcome.error.lower():

@@ -1,5 +1,6 @@
 """`codex exec`. It chooses the session's id itself, and says nothing of cost or of a denied command."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from datetime import date, datetime
 from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
+from stoprule.system import git, paths
 
 # It prints no error code, only its own sentences (codex-rs/protocol/src/error.rs) or the API's.
 _WORDS: dict[Failure, str] = {
@@ -17,12 +19,15 @@ _WORDS: dict[Failure, str] = {
     r"|\bmodel\b.{0,200}(does not exist|is not supported|not found)",
 }
 _OUTSIDE_GIT = "--skip-git-repo-check"
+_SANDBOX_FLAGS = ("-s", "--sandbox", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox")
 
 
 class CodexLauncher(Launcher):
+    title, program = "Codex", "codex"
+
     def command(self, launch: Launch) -> list[str]:
         resume = ["resume", launch.session] if launch.resume else []
-        return ["codex", "exec", "--json", *launch.args, *resume, "--", launch.prompt]
+        return ["codex", "exec", "--json", *_granting(launch), *launch.args, *resume, "--", launch.prompt]
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
         return {}
@@ -31,11 +36,16 @@ class CodexLauncher(Launcher):
         match record:
             case {"type": "thread.started", "thread_id": str(session)}:
                 outcome.session = session
-            case {"type": "item.started", "item": {"command": str(command)}}:
-                outcome.activity = command
+            case {"type": "item.started", "item": {"id": str(call), "command": str(command)}}:
+                outcome.called(call, command)
+            case {"type": "item.completed", "item": {"aggregated_output": str(output)}}:
+                outcome.note("output", output)
+            case {"type": "item.completed", "item": {"id": str(call), "changes": list(changes)}}:
+                outcome.called(call, "\n".join(f"{change['kind']} {change['path']}" for change in changes))
             case {"type": "item.started", "item": {"tool": "spawn_agent"}}:
                 outcome.helpers += 1
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                outcome.note("said", text)
                 outcome.last_message = text
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 status = re.search(r'(?:status:? |"code": ?)(\d{3})\b', message)
@@ -50,6 +60,20 @@ class CodexLauncher(Launcher):
     def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
         writable = [word for folder in folders for word in ("--add-dir", folder)]
         return shlex.join(["--sandbox", "workspace-write", *writable, *([] if in_git else [_OUTSIDE_GIT])])
+
+
+def _granting(launch: Launch) -> list[str]:
+    """Codex has no rules for commands on its command line. Its sandbox lets any run, and limits what they write."""
+    if not launch.granted and os.path.samefile(launch.folder, launch.checkout):
+        return []
+    # The sandbox keeps a worktree's own git folder read-only, even inside a common one that is writable.
+    folders = git.optional(launch.folder, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+    writable = [f"--add-dir={folder}" for folder in dict.fromkeys(folders.splitlines())]
+    if not launch.granted:
+        return writable if any(re.search(r"\.git\b", word) for word in launch.args) else []
+    sandbox = [] if launch.has_flag(*_SANDBOX_FLAGS) else ["--sandbox", "workspace-write"]
+    outside_git = [] if folders or launch.has_flag(_OUTSIDE_GIT) else [_OUTSIDE_GIT]
+    return [*sandbox, *writable, f"--add-dir={paths.state()}", *outside_git]
 
 
 def _reset_time(message: str) -> float | None:

@@ -18,11 +18,22 @@ _LONGEST_WAIT = 2_000_000  # seconds; a JavaScript timer holds no more
 
 
 class CopilotLauncher(Launcher):
+    title, program = "Copilot CLI", "copilot"
+    allow_flags = ("--allow-tool",)
+    all_of_stoprule = r"shell\(stoprule(?::\*)?\)"  # it has no rule for one verb, so this one has to stay
     hold_cap = 8  # even with tool calls between; it ignores the next held stop and exits 0
 
     def command(self, launch: Launch) -> list[str]:
         session = f"--resume={launch.session}" if launch.resume else f"--session-id={launch.session}"
-        return ["copilot", f"--prompt={launch.prompt}", "--output-format", "json", session, *launch.args]
+        return [
+            "copilot",
+            f"--prompt={launch.prompt}",
+            "--output-format",
+            "json",
+            session,
+            *_granting(launch),
+            *launch.args,
+        ]
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
         # By default Copilot kills a background helper some minutes after the last turn.
@@ -38,11 +49,20 @@ class CopilotLauncher(Launcher):
                 outcome.called(call, str(given.get("command") or f"{name} {given.get('path', '')}"))
             case {"type": "tool.execution_complete", "data": {"toolCallId": str(call), "error": {"code": "denied"}}}:
                 outcome.deny(outcome.calls.get(call))
+            case {"type": "tool.execution_complete", "data": {"result": {"content": str(text)}}}:
+                outcome.note("output", text)
+            case {"type": "tool.execution_complete", "data": {"error": {"message": str(text)}}}:
+                outcome.note("output", text)
+            case {"type": "assistant.message", "agentId": str(), "data": {"content": str(text)}}:
+                outcome.note("helper said", text)
             case {"agentId": str()}:
                 pass  # a helper's words or failure are not the session's
+            case {"type": "user.message", "data": {"content": str(text)}}:
+                outcome.note("told", text)
             case {"type": "assistant.turn_start" | "assistant.idle" as kind}:
                 outcome.resting = kind == "assistant.idle"  # it then waits for its background shells without end
             case {"type": "assistant.message", "data": {"content": str(text)}} if text:
+                outcome.note("said", text)
                 outcome.last_message, outcome.failure = text, None
             case {"type": "session.error", "data": dict(error)}:
                 words, typed = error.get("message", ""), _ERROR_TYPES.get(error.get("errorType", ""))
@@ -55,6 +75,15 @@ class CopilotLauncher(Launcher):
         names = dict.fromkeys(each if each.startswith("git ") else each.split()[0] for each in commands)
         shells = (f"shell({name}:*)" for name in names)
         return " ".join(f'--allow-tool "{tool}"' for tool in ("write", *shells))
+
+
+def _granting(launch: Launch) -> list[str]:
+    """A rule names a program. Only for git and gh can it name a subcommand too."""
+    if not (grant := launch.granted):
+        return []
+    names = (" ".join(each.split()[: 2 if each.startswith(("git ", "gh ")) else 1]) for each in grant.commands)
+    shells = (f"shell({name}:*)" for name in dict.fromkeys([*names, "stoprule"]))
+    return [f"--allow-tool={tool}" for tool in ("write", *shells)]
 
 
 LAUNCHER = CopilotLauncher()

@@ -103,29 +103,41 @@ class GeminiSetup(Setup):
         return os.path.join(self.folder(), "policies", "sandbox.toml")
 
     def _trust_steps(self, checkout: str, project: str | None) -> Iterator[UserStep]:
-        file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(self.folder(), "trustedFolders.json")
+        file = self._trust_file()
         why = UNTRUSTED_PROJECT if project else "in a folder that is not trusted it runs no hook, not even the user's"
-        for name, value in (("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")):
-            if os.environ.get(name) == value:
-                yield UserStep(why=why, how="run", lines=[f"unset {name}"])
-        if self._is_trusted(checkout, rules := read_settings(file)):
+        for name in _distrusting():
+            yield UserStep(why=why, how="run", lines=[f"unset {name}"])
+        if self._trusts(checkout):
             return
         if checkout == os.path.realpath(os.path.expanduser("~")):  # never advise trusting the whole home folder
-            trusts_none = all(level == "DO_NOT_TRUST" for level in rules.values())
+            trusts_none = all(level == "DO_NOT_TRUST" for level in read_settings(file).values())
             yield UserStep(why=why, how="in each project, run", lines=["stoprule doctor"], vital=trusts_none)
         else:
             how = f"trust the folder when `gemini` asks, or add to {file}"
             yield UserStep(why=why, how=how, lines=[json.dumps({checkout: "TRUST_FOLDER"})])
 
-    def _is_trusted(self, folder: str, rules: dict[str, Any]) -> bool:
+    def is_trusted(self, folder: str) -> bool:
+        return not _distrusting() and self._trusts(folder)
+
+    def _trust_file(self) -> str:
+        return os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(self.folder(), "trustedFolders.json")
+
+    def _trusts(self, folder: str) -> bool:
         """Of the rules that cover a folder, the one with the longest path decides."""
         # A project's own settings cannot switch folder trust off, so only the home folder's layers are asked.
         asks = self.setting(os.path.dirname(self.folder()), "security", "folderTrust", "enabled") is not False
         if not asks or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
             return True
+        rules = read_settings(self._trust_file())
         covered = {path: os.path.dirname(path) if level == "TRUST_PARENT" else path for path, level in rules.items()}
         matching = [path for path in rules if is_within(folder, [os.path.realpath(covered[path])])]
         return bool(matching) and rules[max(matching, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT")
+
+
+def _distrusting() -> list[str]:
+    """The variables that make it trust no folder."""
+    switches = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
+    return [name for name, value in switches.items() if os.environ.get(name) == value]
 
 
 SETUP = GeminiSetup()

@@ -1,0 +1,95 @@
+"""What `--allow-edits` and `--allow` let an agent run, in no host's terms."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# Left out: what runs a command (rebase, bisect, grep, config), what reaches a remote, and what the user and all units
+# share (stash, branch, tag, worktree).
+_GIT = (
+    "add commit mv rm restore checkout reset revert cherry-pick merge "
+    "status diff log show blame ls-files rev-parse merge-base"
+)
+_VERBS = {
+    "run": "done check park escalate phase rerun",
+    "blocked": "raise list assign resolve dismiss merge split",
+    "fires": "false miss",
+}
+_CI = "gh pr checks"
+# One command with nothing in it that a shell would expand, redirect or run.
+_PLAIN = r"""(?:[^'"\\$`;&|<>(){}\n]|'[^']*'|"[^"\\$`]*")+"""
+_PART = r"""(?:[^'";&|\n]|'[^']*'|"(?:[^"\\]|\\.)*")+"""
+_REDIRECT = r"\s*\d?(?:>&\d|&?>>?\s*[^\s;&|]+)"
+_NEEDS_NO_RULE = r"(?:cd|ls|cat|echo|head|tail|grep|wc|pwd|true)\b"
+
+
+@dataclass(frozen=True)
+class Grant:
+    checks: Sequence[str] = ()
+    allow: Sequence[str] = ()  # the commands given with `--allow`
+    edits: bool = True  # without it, nothing is added: the user's own rule for all of stoprule is only narrowed
+
+    @property
+    def allowed(self) -> list[str]:
+        """What stoprule itself may run for the agent; see `may_run`."""
+        return list(dict.fromkeys([*self.checks, *self.allow]))
+
+    @property
+    def verbs(self) -> list[str]:
+        """How the stoprule commands start that the agent may run."""
+        verbs = [f"{group} {verb}" for group, verbs in _VERBS.items() for verb in verbs.split()]
+        waits = [f"run wait -- {command}" for command in _starts([*self.allowed, _CI])]
+        return [f"stoprule {verb}" for verb in (*verbs, "status", "log", *waits)]
+
+    @property
+    def commands(self) -> list[str]:
+        """How the other commands start that it may run."""
+        return [*(f"git {verb}" for verb in _GIT.split()), *_starts(self.allowed)]
+
+
+def may_run(command: str | list[str], allowed: list[str]) -> bool:
+    """Whether a shell line, or a program with its arguments, is one of those allowed, perhaps with more arguments."""
+    match command:
+        case str():
+            parts = _plain_parts(command)
+            return command.strip() in map(str.strip, allowed) or (
+                bool(parts) and all(may_run(shlex.split(part), allowed) for part in parts)
+            )
+        case ["sh" | "bash", "-c", line] if may_run(line, allowed):
+            return True
+    starts = (shlex.split(part) for each in (*allowed, _CI) for part in _plain_parts(each))
+    return any(command[: len(start)] == start for start in starts)
+
+
+def is_grantable(command: str) -> bool:
+    """Whether every host's rules can name it. `--allow` must refuse any other, since it would allow nothing."""
+    return bool(parts := _plain_parts(command)) and _starts([command]) == list(dict.fromkeys(parts))
+
+
+def to_allow(denied: str, grant: Grant | None = None) -> str:
+    """The flags that would have allowed a denied command or edit. Empty if none can."""
+    if re.match(r"(?:\w*Edit|Write|create|edit|replace|write_file) ", denied):
+        return "" if grant and grant.edits else "--allow-edits"
+    given = Grant(grant.checks, grant.allow) if grant else Grant()
+    missing = []
+    for part in map(str.strip, re.findall(_PART, re.sub(_REDIRECT, "", denied.partition("<<")[0]))):
+        if part and not any(f"{part} ".startswith(f"{start} ") for start in (*given.commands, *given.verbs)):
+            missing.append(re.sub(r"^stoprule run wait .*?-- ", "", part))
+    missing = [part for part in missing if not re.match(_NEEDS_NO_RULE, part)] or missing
+    if not all(map(is_grantable, missing)) or re.match(r"[A-Z][a-z]\w* |mcp__", denied):  # the latter are tools
+        return ""
+    flags = " ".join(f"--allow {shlex.quote(part)}" for part in dict.fromkeys(missing))
+    return flags or ("" if grant and grant.edits else "--allow-edits")
+
+
+def _plain_parts(line: str) -> list[str]:
+    """The commands that `&&` joins. None at all if the line has other shell syntax: half of a pipe may be `sh`."""
+    parts = [part.strip() for part in line.split("&&")]
+    return parts if all(re.fullmatch(_PLAIN, part) for part in parts) else []
+
+
+def _starts(lines: Sequence[str]) -> list[str]:
+    """In a host's rule, a comma or a bracket would end the command and a star would match anything."""
+    parts = (part for line in lines for part in _plain_parts(line))
+    return [part for part in dict.fromkeys(parts) if not re.search(r"[,()*\n]", part)]
