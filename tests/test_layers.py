@@ -10,11 +10,12 @@ import pytest
 import stoprule
 
 SOURCE = Path(stoprule.__path__[0])
-PURE = ["__version__", "record", "light", "errors", "limits", "text", "detect", "core", "messages"]
+PURE = ["__version__", "record", "light", "errors", "limits", "text", "detect", "plan", "core", "messages"]
 PLUMBING = ["system", "config", "store", "hosts"]
 ACTING = ["service", "team", "notify", "hook", "headless", "reports", "testing", "install", "api", "cli", "__main__"]
 LAYERS = PURE + PLUMBING + ACTING
 IMPURE = {"os", "sys", "pathlib", "sqlite3", "subprocess", "json"}
+ALLOWED = {"plan": {"json"}}  # two of its formats are JSON
 
 
 def imports(file):
@@ -31,7 +32,7 @@ def test_imports_point_inward(part):
     files = [*SOURCE.glob(f"{part}.py"), *SOURCE.glob(f"{part}/**/*.py")]
     used = [name for file in files for name in imports(file)]
     assert {name[1] for name in used if name[0] == "stoprule" and name[1:]} <= set(LAYERS[: LAYERS.index(part) + 1])
-    assert part not in PURE or part == "light" or not IMPURE & {name[0] for name in used}
+    assert part not in PURE or part == "light" or not (IMPURE - ALLOWED.get(part, set())) & {name[0] for name in used}
 
 
 def sources(pattern="**/*.py"):
@@ -39,7 +40,9 @@ def sources(pattern="**/*.py"):
 
 
 def test_no_class_name_occurs_twice():
-    names = Counter(name for text in sources().values() for name in re.findall(r"(?m)^class (\w+)", text))
+    is_replacing = (SOURCE / "core/checklist.py").exists()  # plan/ has the same names as the reader that it replaces
+    texts = [text for file, text in sources().items() if not (is_replacing and file.startswith("plan/"))]
+    names = Counter(name for text in texts for name in re.findall(r"(?m)^class (\w+)", text))
     assert [name for name, count in names.items() if count > 1] == []
 
 
