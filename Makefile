@@ -1,4 +1,8 @@
-PYTHON ?= python3
+# A stock Mac's python3 is 3.9, so take the first that is new enough.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
+NEW_ENOUGH = $(shell for each in $(PYTHON); do \
+	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$each && break; done)
+TOO_OLD = stoprule needs Python 3.11 or later. Install one (brew install python), or name it: make PYTHON=/path/to/python3
 BIN := .venv/bin
 QUICK := tests/core tests/detect tests/config tests/test_api.py tests/test_docs.py tests/test_layers.py
 
@@ -38,9 +42,10 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 
 .venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(or $(NEW_ENOUGH),$(error $(TOO_OLD))) -m venv $(if $(wildcard $@),,--clear) .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 

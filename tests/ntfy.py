@@ -10,13 +10,24 @@ from urllib.request import Request, urlopen
 
 
 class Ntfy:
-    def __init__(self, program, folder, port=0, private=False):
+    def __init__(self, program, folder, port=0, private=False, tls=False):
         with socket.create_server(("127.0.0.1", port)) as probe:
             self.address = f"127.0.0.1:{probe.getsockname()[1]}"
         self.program, self.token = program, None
         self.env = {"NTFY_LISTEN_HTTP": self.address, "NTFY_CACHE_FILE": f"{folder}/cache.db"}
         self.env |= {"NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS": "127.0.0.1", "NTFY_PASSWORD": "a-password"}
         self.env |= {"NTFY_AUTH_FILE": f"{folder}/auth.db", "NTFY_AUTH_DEFAULT_ACCESS": "deny-all"} if private else {}
+        if tls:
+            from tools.certificate import for_loopback
+
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                self.tls_address = f"127.0.0.1:{probe.getsockname()[1]}"
+            self.certificate, key = for_loopback(folder)
+            self.env |= {
+                "NTFY_LISTEN_HTTPS": self.tls_address,
+                "NTFY_CERT_FILE": self.certificate,
+                "NTFY_KEY_FILE": key,
+            }
         self.start()
 
     def start(self):
@@ -61,9 +72,12 @@ class Ntfy:
         urlopen(f"http://{self.address}/replies", text.encode()).close()
 
 
-def config(address, login=""):
+def config(address, login="", secure=False):
     """`mode=private` leaves Apprise no way to fall back on the public server."""
-    return f'[notify]\nurls = ["ntfy://{login}{address}/alerts?mode=private"]\nreply = "http://{address}/replies"\n'
+    s = "s" * secure
+    return (
+        f'[notify]\nurls = ["ntfy{s}://{login}{address}/alerts?mode=private"]\nreply = "http{s}://{address}/replies"\n'
+    )
 
 
 if __name__ == "__main__":

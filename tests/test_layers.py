@@ -12,7 +12,7 @@ import stoprule
 SOURCE = Path(stoprule.__path__[0])
 PURE = ["__version__", "record", "light", "errors", "limits", "text", "detect", "plan", "core", "messages"]
 PLUMBING = ["system", "worktrees", "config", "store", "hosts"]
-ACTING = ["service", "team", "notify", "hook", "headless", "reports", "testing", "install", "api", "cli", "__main__"]
+ACTING = ["service", "team", "hook", "notify", "headless", "reports", "testing", "install", "api", "cli", "__main__"]
 LAYERS = PURE + PLUMBING + ACTING
 IMPURE = {"os", "sys", "pathlib", "sqlite3", "subprocess", "json"}
 ALLOWED = {"plan": {"json"}}  # two of its formats are JSON

@@ -4,6 +4,9 @@ import sys
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        print("stoprule: Windows is not supported; install and run it inside WSL (`wsl --install`).", file=sys.stderr)
+        sys.exit(sys.argv[1:2] != ["hook"])  # the hook fails open
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         del sys.argv[1]
         from stoprule.hook.main import main

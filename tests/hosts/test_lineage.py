@@ -1,9 +1,7 @@
 """Which session a command belongs to, when hosts start one another or give their shells no id."""
 
 import json
-import os
 import shutil
-import sys
 
 import pytest
 
@@ -77,8 +75,3 @@ def test_claude_codes_settings_flag_is_read_and_counts_as_a_sandbox_if_it_cannot
     monkeypatch.setattr(lineage, "_ancestors", lambda: iter([(7, ["claude", *flags])]))
     (stop,) = hosts.adapter("claude").parse({"hook_event_name": "Stop", "session_id": "s", "cwd": str(tmp_path)})
     assert stop.sandboxed() == sandboxed
-
-
-@pytest.mark.skipif(not shutil.which("ps") or sys.platform != "linux", reason="compares `ps` with /proc")
-def test_ps_finds_the_same_parent_as_proc():
-    assert lineage._from_ps(os.getpid())[0] == lineage._from_proc(os.getpid())[0] == os.getppid()

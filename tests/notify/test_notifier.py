@@ -5,13 +5,17 @@ import shutil
 import signal
 import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from stoprule.core.records import Note
+from stoprule.notify import fault as without_store
 from stoprule.record import replace
 from stoprule.service import outbox
 from stoprule.service.outbox import NotifierProcess
+from stoprule.store import markers
 from stoprule.store.db import Store
 from stoprule.system import bell
 from tests.notify.conftest import notifier_pid, until
@@ -177,3 +181,26 @@ def test_a_permission_prompt_says_where_to_go_with_a_short_redacted_command(worl
     body = inbox(1)[0]["body"]
     assert "curl -H" in body and f"session session-a, in {world.project}" in body
     assert "abcDEF" not in body and len(body) < 600
+
+
+def test_a_question_that_met_a_locked_store_is_sent_with_no_further_event(world, a, inbox):
+    Store().close()
+    with closing(sqlite3.connect(world.state / "stoprule.db")) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        a.report("h1", "stoprule: blocked money | May we buy the SMS plan?")
+        a.fire("SessionEnd", reason="other")
+        assert len(markers.spooled()) == 2
+    assert "May we buy the SMS plan?" in inbox(1)[0]["body"]
+
+
+def test_a_token_and_an_escape_never_leave_in_a_notification(inbox):
+    text = "Use ghp_" + "a1B2" * 9 + " on \x1b]0;x\x07a.txt"
+    without_store.send_without_store(
+        Note(event="parked", project="/\x1b[2Jshop", title=text, body=text, command="a\x1b[2J")
+    )
+    (note,) = inbox(1)
+    assert [note[key] for key in ("title", "body", "project", "command")] == [
+        *["Use [redacted] on a.txt"] * 2,
+        "/shop",
+        "a",
+    ]

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from stoprule.core import runs
+from stoprule.messages.notes import trial
 from stoprule.notify import watch
 from stoprule.record import replace
 from stoprule.service import outbox
@@ -15,15 +16,15 @@ from stoprule.system import bell
 
 class Night:
     def __init__(self, monkeypatch):
-        self.start, self.minutes, self.asleep = time.time(), 0, 0
+        self.start, self.minutes, self.asleep, self.set_back = time.time(), 0, 0, 0
         self.monkeypatch, self.watch = monkeypatch, watch.Watch()
 
     def store(self):
-        return Store(clock=lambda: self.start + self.minutes * 60)
+        return Store(clock=lambda: self.start + (self.minutes - self.set_back) * 60)
 
     def told_at(self, minutes):
         self.minutes, ticks = minutes, self.watch.last_look[1]
-        awake = self.start + minutes * 60 - self.watch.last_look[0] - self.asleep * 60
+        awake = self.start + minutes * 60 - self.watch.last_look[0] - self.watch.set_back - self.asleep * 60
         with self.monkeypatch.context() as patch:
             patch.setattr(watch.time, "monotonic", lambda: ticks + awake)
             self.wait, self.asleep = self.watch.step(store := self.store()), 0
@@ -81,6 +82,30 @@ def test_a_live_run_wait_is_no_silence(night):
 def test_time_asleep_is_no_silence(night):
     night.asleep = 480
     assert (night.told_at(490), night.told_at(539), night.told_at(541)) == ([], [], ["silent"])
+
+
+def test_a_clock_that_is_set_back_delays_nothing(world, a, night):
+    a.fire("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, transcript_path=str(world.home / "a.jsonl"))
+    assert night.told_at(1) == []
+    night.write(world.home / "a.jsonl", minutes=10)
+    night.set_back = 120
+    assert (night.told_at(61), night.told_at(69), night.told_at(71)) == ([], [], ["silent"])
+    assert night.told_at(135) == night.told_at(500) == ["silent"]
+
+
+def test_life_after_a_clock_is_set_back_counts_although_it_seems_older(night):
+    assert night.told_at(1) == night.told_at(61)[1:] == []
+    night.set_back, night.minutes = 120, 70
+    night.change(**vars(runs.wake(night.store().runs[1])))
+    assert (night.told_at(129), night.told_at(131)) == (["silent"], ["silent", "silent"])
+
+
+def test_a_note_that_was_put_off_is_not_delayed_by_a_clock_that_is_set_back(night):
+    with night.store() as store:
+        store.save(replace(trial("shop"), due=night.start + 900))
+    assert not outbox.due(night.store())
+    night.set_back, night.minutes = 120, 15
+    assert outbox.due(night.store())
 
 
 def test_a_back_off_is_silence_only_long_after_its_end(night):

@@ -269,3 +269,11 @@ def test_cancelling_a_child_wakes_its_owner_for_the_parent(world, a, waiter):
     process = waiter(a)
     world.stoprule("run", "cancel", "child")
     assert "Run parent is not finished" in woken_with(process)
+
+
+def test_an_answer_is_kept_for_the_next_session_if_the_host_has_gone(world, a, asked, waiter):
+    process = waiter(a)
+    with Store() as store:  # the waiter cannot look until the host is gone and the answer is there
+        process.stderr.close()
+        store.save(replace(store.sessions[a.key], mail=["The answer."], wakes=True))
+    assert (process.wait(90), Store().sessions[a.key].mail) == (0, ["The answer."])

@@ -3,11 +3,10 @@ import click
 from stoprule.cli.common import here, json_flag, open_store
 from stoprule.errors import Refusal
 from stoprule.messages.notes import trial
+from stoprule.messages.replies import TOPIC
 from stoprule.notify import replies, sender, targets
 from stoprule.system import paths
 from stoprule.system.screen import say, say_json
-
-_REPLIES = "the reply topic"
 
 
 @click.command("notify")
@@ -25,13 +24,13 @@ def notify(retry: bool, as_json: bool) -> int:
         if config.reply:
             has_ntfy = any(target.is_ntfy for target in config.targets)
             error = replies.round_trip(config) if has_ntfy else "no notification would carry a code; add an ntfy URL"
-            errors.append((_REPLIES, error))
+            errors.append((TOPIC, error))
     if as_json:
         say_json([{"name": name, "sent": not error, "error": error} for name, error in errors])
     else:
         for name, error in errors:
             say(
-                f"{name}: {error or ('written and read back' if name == _REPLIES else 'sent')}",
+                f"{name}: {error or ('written and read back' if name == TOPIC else 'sent')}",
                 fg="red" if error else "green",
             )
         if not errors:

@@ -5,6 +5,7 @@ from stoprule.core.change import Change
 from stoprule.core.records import Note, Run
 from stoprule.record import replace
 
+ESCALATIONS = ("escalated", "parked")  # a parked unit is an escalated run
 GIVE_UP_AFTER = 12  # tries
 _PAUSES = (0, 30, 120, 600, 3600)  # seconds before each further try
 
@@ -31,7 +32,7 @@ def replied(note: Note, message: str) -> Note:
 
 def stands_for(note: Note, run: Run, its_notes: list[Note]) -> bool:
     """Whether the run still waits in the escalation that this note told of."""
-    latest = max((each.id for each in its_notes if each.event == "escalated"), default=None)
+    latest = max((each.id for each in its_notes if each.event in ESCALATIONS), default=None)
     return run.escalation is not None and not run.escalation.hold and note.id == latest and not note.is_answered
 
 

@@ -1,13 +1,19 @@
 """When work that shows no life is brought to a person. `life` is the moment of its last sign."""
 
+from __future__ import annotations
+
 from stoprule.core import events, runs
 from stoprule.core.change import Change
 from stoprule.core.records import Blocker, Note, Run
 from stoprule.record import replace
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _NUDGES = ("api_failure", "permission_prompt", "bad_config")
 _SETTLING = 60  # seconds for which a host may still write down what made its session idle
-_NAP = 5  # seconds by which two clocks must part before it counts as sleep
+_NAP = 5  # seconds by which two clocks must part before it counts as sleep, or as a clock set back
 
 
 def is_watched(run: Run, children: list[Run]) -> bool:
@@ -15,10 +21,10 @@ def is_watched(run: Run, children: list[Run]) -> bool:
     return runs.is_under_way(run) and not (run.runner or run.former_owner or runs.is_on_a_child(run, children))
 
 
-def untold_since(run: Run, life: float, notes: list[Note]) -> float | None:
+def untold_since(run: Run, life: float, notes: list[Note], dated: Callable[[float], float]) -> float | None:
     """When its silence began, or None if a person knows of it. `notes` are those about a run that needs a nudge."""
-    told_of_a_nudge = max((note.updated for note in notes if note.event in _NUDGES), default=0)
-    is_told = life <= max(run.nudged.get("silent", 0), told_of_a_nudge + _SETTLING)
+    told_of_a_nudge = max((dated(note.updated) for note in notes if note.event in _NUDGES), default=0)
+    is_told = life <= max(dated(run.nudged.get("silent", 0)), told_of_a_nudge + _SETTLING)
     return None if is_told else max(life, run.retry_at or 0)
 
 
@@ -31,6 +37,16 @@ def awaits_an_owner(blocker: Blocker) -> bool:
     return blocker.state == "open" and blocker.declared and not blocker.told
 
 
+def is_ahead(moment: float, now: float) -> bool:
+    """Whether a time that was written down lies in the future, as it does once the clock has been set back."""
+    return moment > now + _NAP
+
+
+def set_back(passed: float, awake: float) -> float:
+    """By how much the clock was set back, if it says that `passed` seconds have passed and `awake` really have."""
+    return awake - passed if awake - passed > _NAP else 0
+
+
 def awake_since(since: float, last_look: float, passed: float, awake: float) -> float:
     """The earliest moment from which silence counts. Of the seconds `passed` since the last look, some were `awake`."""
-    return last_look + passed - awake if passed - awake > _NAP else since
+    return last_look + passed - awake if passed - awake > _NAP else since - set_back(passed, awake)

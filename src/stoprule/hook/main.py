@@ -59,6 +59,7 @@ def answer(
 
 def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Reply:
     from stoprule.hook import dispatch
+    from stoprule.store import markers
     from stoprule.store.db import Store, is_locked
     from stoprule.text import digest
 
@@ -73,6 +74,10 @@ def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Re
     finally:
         if store:
             store.abandon() if is_last else store.close()
+        if markers.spooled():
+            from stoprule.service import outbox
+
+            outbox.wake_notifier_without_store()
 
 
 def _tell_of(error: Exception, event: HostEvent) -> None:

@@ -11,7 +11,7 @@ import os
 import re
 import time
 
-from stoprule.system import paths
+from stoprule.system import paths, platform
 from stoprule.text import digest
 
 TYPE_CHECKING = False
@@ -70,21 +70,9 @@ def _folder_note(program: str, folder: str) -> str:
 
 def _ancestors() -> Iterator[tuple[int, list[str]]]:
     pid = os.getppid()
-    while pid and (found := _from_proc(pid) if os.path.exists("/proc/self/stat") else _from_ps(pid)):
+    while pid and (found := platform.parent_and_arguments(pid)):
         yield pid, found[1]
         pid = found[0]
-
-
-def _from_proc(pid: int) -> tuple[int, list[str]] | None:
-    """A process's parent and its arguments."""
-    stat = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
-    return (int(stat[1]), _read(f"/proc/{pid}/cmdline").split("\0")) if stat else None
-
-
-def _from_ps(pid: int) -> tuple[int, list[str]] | None:
-    with os.popen(f"ps -ww -o ppid= -o args= -p {pid} 2>/dev/null") as output:
-        words = output.read().split()
-    return (int(words[0]), words[1:]) if words[1:] else None
 
 
 def _read(path: str) -> str:

@@ -1,10 +1,12 @@
-"""The process that tells a person that the hook has failed. The store may be what failed, so it does without."""
+"""Tells a person without the store, which may be what failed. As a process, it tells that the hook has failed."""
 
+import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 from stoprule.config import settings
 from stoprule.core import notes
+from stoprule.core.records import Note
 from stoprule.messages.notes import hook_fault
 from stoprule.notify import targets
 from stoprule.service import apply, outbox
@@ -12,18 +14,21 @@ from stoprule.store.db import Store
 from stoprule.system import git
 
 
-def tell(session: str, folder: str, fault: str) -> None:
-    checkout = git.locate(folder)
-    if settings.load(checkout.config_folder, read_only=True).mode != "enforce":
-        return
-    note = hook_fault(checkout.project, session, fault)
+def send_without_store(note: Note) -> None:
+    """Send it to every target now. If one fails and the store is back, the notifier tries that one again."""
     errors = {target.key: target.send(note) for target in targets.configured().targets}
-    if any(errors.values()):  # the notifier tries again, if the store is back
-        with closing(Store(patience=30)) as store:
+    if any(errors.values()):
+        with suppress(sqlite3.Error, OSError), closing(Store(patience=30)) as store:
             with store:
                 apply(store, notes.tried(note, errors, store.now))
             outbox.wake_notifier(store)
 
 
+def _tell_of_the_hook(session: str, folder: str, fault: str) -> None:
+    checkout = git.locate(folder)
+    if settings.load(checkout.config_folder, read_only=True).mode == "enforce":
+        send_without_store(hook_fault(checkout.project, session, fault))
+
+
 if __name__ == "__main__":
-    tell(*sys.argv[1:])
+    _tell_of_the_hook(*sys.argv[1:])

@@ -11,12 +11,13 @@ from stoprule.notify import Job, Wait
 from stoprule.notify.ledger_job import LedgerJob
 from stoprule.notify.replies import Replies
 from stoprule.notify.sender import Sender
+from stoprule.notify.spool_job import SpoolJob
 from stoprule.notify.watch import Watch
 from stoprule.service import outbox
 from stoprule.service.outbox import NotifierProcess
 from stoprule.store import faults
 from stoprule.store.db import Store
-from stoprule.system import paths, removal
+from stoprule.system import paths, platform
 from stoprule.system.bell import Bell
 
 _AFTER_A_FAULT = 30  # seconds
@@ -27,14 +28,15 @@ _HANDOVER = 300  # seconds that the notifier which is giving way may take over i
 class Notifier:
     def __init__(self) -> None:
         self.process = NotifierProcess.this()
-        self.jobs: list[Job] = [Watch(), Replies(), LedgerJob(), Sender()]  # the last sends what the others queue
+        # The last sends what the others queue.
+        self.jobs: list[Job] = [SpoolJob(), Watch(), Replies(), LedgerJob(), Sender()]
         self.faults = 0
 
     def run(self) -> None:
         while bell := self._listen():
             with bell:
                 paths.write_whole(paths.state(outbox.PID_FILE), json.dumps(vars(self.process)))
-                with open(removal.watch(paths.state(outbox.PID_FILE)), "rb", buffering=0) as removed:
+                with open(platform.watch_for_removal(paths.state(outbox.PID_FILE)), "rb", buffering=0) as removed:
                     if not self._serve(bell, removed.fileno()):
                         return
             if not self._step():  # whoever rang while the bell was closing has started no other notifier

@@ -7,9 +7,11 @@ import hashlib
 import json
 import queue
 import secrets
+import ssl
 import threading
+import time
 from collections.abc import Iterator
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, unquote, urlsplit
 from urllib.request import Request, urlopen
@@ -19,19 +21,23 @@ from stoprule.core.records import Author, Hold, Note, Run
 from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
 from stoprule.messages import notes as words
+from stoprule.messages.replies import TOPIC, redirected, unreadable
 from stoprule.notify import Wait, targets
 from stoprule.notify.targets import NotifyConfig, Offer
 from stoprule.service import answers, apply, outbox
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import bell, platform
 from stoprule.text import short
 
 _LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that looks like another
 _LENGTH = 13  # 64 bits
 _PATIENCE = 120  # seconds; ntfy sends a keep-alive every 45
 _LONGEST_PAUSE = 60  # seconds between tries to connect
+_LASTING = 300  # seconds for which connecting may fail before a person is told
 _LONGEST_LINE = 65536
 _FAILURES = (OSError, HTTPException, ValueError)
+
+News = tuple[str, str] | Exception | None  # a message's id and text, a failure that lasts, or the end of that
 
 
 def offer(store: Store, note: Note, config: NotifyConfig) -> Offer | None:
@@ -51,12 +57,23 @@ def round_trip(config: NotifyConfig) -> str | None:
     """Write to the reply topic as a button does, and read that back as the notifier does. Returns what went wrong."""
     text, doing = f"{_new_code()} (a test by `stoprule notify`)", "write to it with `notify.reply_token`"
     try:
-        urlopen(_request(config.reply or "", _bearer(config.reply_token), text), timeout=targets.SECONDS).close()
+        with _open(config.reply or "", _bearer(config.reply_token), targets.SECONDS, text) as response:
+            if response.url != config.reply:
+                return redirected(response.url)
         doing = "read it with `notify.read_token`"
         is_back = any(said == text for _, said in _messages(config, "&poll=1", targets.SECONDS))
     except _FAILURES as error:
         return f"could not {doing}: {error}"
     return None if is_back else "the server keeps no messages, so a reply to a sleeping machine would be lost"
+
+
+def read_fault(config: NotifyConfig) -> str | None:
+    """Why the reply topic cannot be read now."""
+    try:
+        next(_messages(config, "&poll=1", targets.SECONDS), None)
+    except _FAILURES as error:
+        return str(error)
+    return None
 
 
 class Replies:
@@ -85,15 +102,15 @@ class Replies:
 
 
 class Subscription:
-    """A thread that blocks on the topic, and rings the notifier for each message or for the server's first refusal."""
+    """A thread that blocks on the topic, and rings the notifier for each message and each change of health."""
 
     def __init__(self, config: NotifyConfig) -> None:
         self.config, self.ended = config, threading.Event()
-        self.inbox: queue.SimpleQueue[tuple[str, str] | HTTPError] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
-        pause, was_refused = 0.5, False
+        pause, worked, is_told = 0.5, time.monotonic(), False
         while not self.ended.is_set():
             try:
                 for key, text in _messages(self.config, "", _PATIENCE):
@@ -101,24 +118,31 @@ class Subscription:
                         return
                     if text:
                         self._pass_on((key, text))
-                    elif key == "keepalive":
-                        pause = 0.5
+                    elif key == "keepalive":  # a connection that breaks before the first one is not working
+                        if is_told:
+                            self._pass_on(None)
+                        pause, worked, is_told = 0.5, time.monotonic(), False
             except _FAILURES as error:
-                if isinstance(error, HTTPError) and error.code in (401, 403, 404) and not was_refused:
-                    was_refused = True
+                if not is_told and (is_told := _is_a_refusal(error) or time.monotonic() - worked > _LASTING):
                     self._pass_on(error)
             self.ended.wait(pause := min(pause * 2, _LONGEST_PAUSE))
 
-    def _pass_on(self, news: tuple[str, str] | HTTPError) -> None:
+    def _pass_on(self, news: News) -> None:
         self.inbox.put(news)
         bell.ring(outbox.NOTIFIER)
 
 
-def _take(store: Store, news: tuple[str, str] | HTTPError) -> None:
+def _is_a_refusal(error: Exception) -> bool:
+    is_untrusted = isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)
+    return is_untrusted or (isinstance(error, HTTPError) and error.code in (401, 403, 404))
+
+
+def _take(store: Store, news: News) -> None:
     """A code that is not ours gets no answer: it may be another machine's."""
-    if isinstance(news, HTTPError):
+    if not isinstance(news, tuple):
         with store:
-            return outbox.queue(store, words.replies_unheard(str(news)))
+            outbox.cancel(store, lambda note: note.about == TOPIC)
+            return outbox.queue(store, unreadable(str(news))) if news else None
     key, (code, text) = news[0], [*news[1].split(None, 1), "", ""][:2]
     hashed = _hashed(code.lower().strip(".,:;`'\""))
     note = next((each for each in store.notes.with_codes() if hashed in each.codes), None)
@@ -152,7 +176,7 @@ def _apply(store: Store, note: Note, text: str) -> Note:
 def _messages(config: NotifyConfig, query: str, patience: float) -> Iterator[tuple[str, str]]:
     """The id and text of all that the topic has kept, then of what comes. Any other event is its name and no text."""
     url = f"{(config.reply or '').rstrip('/')}/json?since=all{query}"
-    with urlopen(_request(url, _reader(config)), timeout=patience) as response:
+    with _open(url, _reader(config), patience) as response:
         while line := response.readline(_LONGEST_LINE):
             match json.loads(line):
                 case {"event": "message", "id": str(key), "message": str(text)}:
@@ -174,11 +198,13 @@ def _reader(config: NotifyConfig) -> dict[str, str]:
     return _bearer(config.read_token or config.reply_token)
 
 
-def _request(url: str, headers: dict[str, str], text: str | None = None) -> Request:
+def _open(url: str, headers: dict[str, str], seconds: float, text: str | None = None) -> HTTPResponse:
     request = Request(url, text.encode() if text else None)
     for name, value in headers.items():
         request.add_unredirected_header(name, value)  # a token must not follow a redirect to another server
-    return request
+    context = ssl.create_default_context(cafile=platform.trusted_certificates())
+    response: HTTPResponse = urlopen(request, timeout=seconds, context=context)
+    return response
 
 
 def _bearer(token: str | None) -> dict[str, str]:

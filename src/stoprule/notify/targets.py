@@ -10,12 +10,15 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from typing import Any
 from urllib.parse import quote
 
 from stoprule.config.read import read_users_table
 from stoprule.config.schema import is_ntfy
 from stoprule.core.records import Note
-from stoprule.system import process
+from stoprule.detect.redact import inert, safe
+from stoprule.messages import replies as words
+from stoprule.system import platform, process
 from stoprule.text import digest, short
 
 SECONDS = 20
@@ -47,11 +50,18 @@ class Target:
 
     def takes(self, note: Note) -> bool:
         """What became of a reply goes only to where replies come from."""
-        return self.is_ntfy or note.event != "reply"
+        return self.is_ntfy or note.event != "reply" or note.about == words.TOPIC
 
     def send(self, note: Note, offer: Offer | None = None) -> str | None:
-        """Returns what went wrong, if anything did."""
-        message = {field: getattr(note, field) for field in ("event", "project", "run", "title", "body", "command")}
+        """Returns what went wrong, if anything did. Every notification leaves through here, so it is redacted here."""
+        message: dict[str, Any] = {
+            "event": note.event,
+            "project": inert(note.project),
+            "run": note.run,
+            "title": safe(note.title),
+            "body": safe(note.body),
+            "command": note.command and inert(note.command),
+        }
         if self.command:
             argv = ["sh", "-c", self.command]
         else:
@@ -84,8 +94,8 @@ def configured() -> NotifyConfig:
 def fitted(note: Note, reply: str, fits: Callable[[str], bool]) -> tuple[str, str]:
     """A title and a body that fit together. They are cut from the end, and the way to answer is always kept."""
     lines = [note.body, note.project and f"Project: {note.project}", note.run and f"Run: {note.run}"]
-    title = _inert(f"{os.path.basename(note.project) or 'stoprule'}: {note.title}")
-    text = _inert("\n".join(filter(None, lines)))
+    title = _without_mentions(f"{os.path.basename(note.project) or 'stoprule'}: {note.title}")
+    text = _without_mentions("\n".join(filter(None, lines)))
 
     def cut_to(length: int) -> tuple[str, str]:
         room = max(0, length - len(title))
@@ -96,13 +106,19 @@ def fitted(note: Note, reply: str, fits: Callable[[str], bool]) -> tuple[str, st
     return cut_to(bisect.bisect(lengths, False, key=lambda length: not fits("\r\n".join(cut_to(length)))))
 
 
-def _inert(text: str) -> str:
+def _without_mentions(text: str) -> str:
     """A space of no width keeps a mention readable, and from calling anyone."""
     return _MENTION.sub("\\g<0>\u200b", text)
 
 
 def _scheme(url: str) -> str:
     return url.partition("://")[0] if "://" in url else "no scheme"
+
+
+def _fail_at_a_redirect(_: object, request: Any, response: Any) -> None:
+    """`requests` follows any redirect but these two without the message, and Apprise takes the answer for "sent"."""
+    if response.status_code not in (307, 308) and request.method != "GET":
+        sys.exit(words.redirected(request.url))
 
 
 def _send_by_apprise() -> None:
@@ -133,4 +149,8 @@ def _send_by_apprise() -> None:
 
 
 if __name__ == "__main__":
+    import requests
+
+    os.environ["REQUESTS_CA_BUNDLE"] = os.environ["SSL_CERT_FILE"] = platform.trusted_certificates()
+    requests.Session.rebuild_method = _fail_at_a_redirect  # type: ignore[method-assign, assignment]
     _send_by_apprise()

@@ -1,5 +1,6 @@
 """The notifier's watch over what can stop without an event: a run, a blocker's owner, a blocker that has none."""
 
+import functools
 import glob
 import os
 import time
@@ -18,16 +19,23 @@ from stoprule.store.db import Store
 from stoprule.system import bell, git
 from stoprule.text import span
 
+_REMEMBERED = 86400  # seconds for which a time is known to be from before the clock was set back
+
 
 class Watch:
     def __init__(self) -> None:
         self.seconds = self.awake_since = 0.0
         self.last_look = (time.time(), time.monotonic())  # the second clock stands still while the machine sleeps
         self.seen: dict[str, float] = {}  # for each session, when its `run wait` was last seen alive
+        self.set_back = 0.0  # seconds by which the clock has been set back since this process began
+        self.dates: dict[float, float] = {}  # each time that has been read, and what today's clock would have said
 
     def step(self, store: Store) -> Wait | None:
         (then, ticks), self.last_look = self.last_look, (store.now, time.monotonic())
-        self.awake_since = silence.awake_since(self.awake_since, then, store.now - then, self.last_look[1] - ticks)
+        passed, awake = store.now - then, self.last_look[1] - ticks
+        self.awake_since = silence.awake_since(self.awake_since, then, passed, awake)
+        self.set_back += (back := silence.set_back(passed, awake))
+        self.dates = {read: true - back for read, true in self.dates.items() if read > store.now - _REMEMBERED}
         catch_up(store)
         if not (config := settings.load()).notifies:
             return None
@@ -42,23 +50,33 @@ class Watch:
 
     def _run(self, store: Store, run: Run) -> float | None:
         """Returns when to look again. Files and git are asked only once the store has shown no life for too long."""
-        if (since := outbox.silent_since(store, run)) and self._due(since) > store.now:
+        dated = functools.partial(self._dated, store)
+        if (since := outbox.silent_since(store, run, 0, dated)) and self._due(since) > store.now:
             return self._due(since)
         if not silence.is_watched(run, store.runs.unfinished_children(run)):
             return None
-        sign = max([0, *self._signs(store, [run.owner] if run.owner else []), *_commits(run, store.now)])
-        if not (since := outbox.silent_since(store, run, sign)) or self._due(since) > store.now:
+        signs = [*self._signs(store, [run.owner] if run.owner else []), *_commits(run, store.now + self.set_back)]
+        sign = max(map(dated, signs), default=0)
+        if not (since := outbox.silent_since(store, run, sign, dated)) or self._due(since) > store.now:
             return since and self._due(since)
         with _telling(store, run.place.checkout):
             if is_unchanged := store.runs[run.id] == run:
                 apply(store, silence.fall_silent(run, f"no sign of life for {span(store.now - since)}", store.now))
         return None if is_unchanged else store.now
 
+    def _dated(self, store: Store, moment: float) -> float:
+        """A time from a record, a file or a commit, by today's clock."""
+        now = store.clock()
+        true = min(now, moment - self.set_back) if silence.is_ahead(moment, now) else moment
+        return self.dates.setdefault(moment, true)
+
     def _due(self, since: float) -> float:
         return max(since, self.awake_since) + self.seconds
 
     def _blocker(self, store: Store, blocker: Blocker) -> float | None:
-        due = self._due(max([blocker.updated, *self._signs(store, blocker.sessions)]))
+        due = self._due(
+            max(self._dated(store, each) for each in (blocker.updated, *self._signs(store, blocker.sessions)))
+        )
         if due > store.now:
             return due
         with _telling(store, blocker.project):
@@ -72,13 +90,13 @@ class Watch:
         for session in map(store.sessions.or_new, sessions):
             if bell.is_present(bell.of_wait(session.id)):
                 self.seen[session.id] = store.now
-            yield max(session.heard, self.seen.get(session.id, 0))
+            yield from (session.heard, self.seen.get(session.id, 0))
             for transcript in session.transcripts:
                 # Claude Code keeps the helpers' transcripts in a folder that is named like the session's.
                 folder = glob.escape(transcript.removesuffix(".jsonl"))
                 for path in (transcript, *glob.glob(f"{folder}/**/*.jsonl", recursive=True)):
                     with suppress(OSError):
-                        yield min(os.path.getmtime(path), store.now)
+                        yield os.path.getmtime(path)
 
 
 @contextmanager
@@ -91,9 +109,9 @@ def _telling(store: Store, folder: str) -> Iterator[None]:
     store.observing = False
 
 
-def _commits(run: Run, now: float) -> Iterator[float]:
+def _commits(run: Run, latest: float) -> Iterator[float]:
     for checkout in filter(git.exists, (run.place.checkout, *run.place.lanes)):
         with suppress(git.GitFailed):
             words = git.optional(checkout, "rev-list", "-1", "--timestamp", "HEAD").split()
-            if words and int(words[0]) <= now:  # a date in the future would be life for ever
+            if words and int(words[0]) <= latest:  # git takes any date, and one in the future is no sign of life
                 yield int(words[0])

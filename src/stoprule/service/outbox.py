@@ -61,7 +61,10 @@ def queue(store: Store, note: Note) -> None:
 
 
 def due(store: Store) -> list[Note]:
-    return [note for note in store.notes.queued() if note.due <= store.now]
+    """If the clock has been set back, a note's time is no longer known, and it does not wait."""
+    from stoprule.core.silence import is_ahead
+
+    return [note for note in store.notes.queued() if note.due <= store.now or is_ahead(note.updated, store.clock())]
 
 
 def cancel(store: Store, is_needless: Callable[[Note], bool]) -> None:
@@ -77,7 +80,7 @@ def question(store: Store, note: Note) -> Hold | Run | None:
     if note.event == "hold":
         hold = store.holds.get(note.about.removeprefix("H"))
         return hold if hold and hold.state == "open" else None
-    run = store.runs.get(note.about.removeprefix("run ")) if note.event == "escalated" else None
+    run = store.runs.get(note.about.removeprefix("run ")) if note.event in notes.ESCALATIONS else None
     return run if run and notes.stands_for(note, run, store.notes.about(note.about)) else None
 
 
@@ -85,14 +88,17 @@ def awaits_a_reply(store: Store) -> bool:
     return any(question(store, note) for note in store.notes.with_codes())
 
 
-def silent_since(store: Store, run: Run, sign: float = 0.0) -> float | None:
-    """Since when the run has shown no life, given this last sign of it from outside the store. None if no matter."""
+def silent_since(store: Store, run: Run, sign: float = 0.0, dated: Callable[[float], float] = float) -> float | None:
+    """Since when the run has shown no life, given this last sign of it from outside the store. None if no matter.
+
+    `dated` corrects a stored time, in case the clock has been set back.
+    """
     from stoprule.core import silence
 
     if not silence.is_watched(run, store.runs.unfinished_children(run)):
         return None
-    life = max(sign, run.updated, store.sessions.or_new(run.owner or "").heard)
-    return silence.untold_since(run, life, store.notes.about(f"run {run.id}") if run.nudge else [])
+    life = max(sign, dated(run.updated), dated(store.sessions.or_new(run.owner or "").heard))
+    return silence.untold_since(run, life, store.notes.about(f"run {run.id}") if run.nudge else [], dated)
 
 
 def wake_notifier(store: Store, from_the_hook: bool = False) -> None:
@@ -106,6 +112,11 @@ def wake_notifier(store: Store, from_the_hook: bool = False) -> None:
     if from_the_hook or not hosts.in_a_sandbox():
         if bell.ring(NOTIFIER):
             dismiss_notifier()
+        start_notifier()
+
+
+def wake_notifier_without_store() -> None:
+    if not bell.ring(NOTIFIER) and settings.load().needs_notifier:
         start_notifier()
 
 

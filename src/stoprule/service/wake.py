@@ -1,7 +1,7 @@
 """Starting an idle session again: when its mail is worth a wake, or a usage limit has been waited out."""
 
 from stoprule.config.settings import Settings
-from stoprule.core import blockers, listeners, runs, sessions
+from stoprule.core import blockers, listeners, runs, sessions, silence
 from stoprule.core.host_events import HostEvent
 from stoprule.core.records import LIVE, Run
 from stoprule.core.stop import Diagnosis
@@ -11,7 +11,7 @@ from stoprule.messages.run import LIMIT_IS_OVER, USER_FIRST, WAIT_IS_OVER
 from stoprule.service import Caller, apply, outbox
 from stoprule.service.blockers import backlog_of, deliver_news
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import bell, platform
 from stoprule.text import tagged
 
 
@@ -25,6 +25,8 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
         listening = bell.Bell.listen(bell.of_session(caller.session))
     while listening:
         with store:
+            if platform.wait(0, hang_up=host_pipe):  # the news is kept for when the session is resumed
+                break
             news = _news(caller)
             session = store.sessions.or_new(caller.session)
             if not (deadline := None if news else listeners.next_look(backlog_of(caller), session)):
@@ -32,8 +34,7 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
         outbox.wake_notifier(store)
         if not deadline:
             return inert(tagged([*news, USER_FIRST] if news and caller.run() else news)) or None
-        if listening.wait(None if deadline == listeners.NEVER else deadline - store.clock(), hang_up=host_pipe):
-            break
+        listening.wait(None if deadline == listeners.NEVER else deadline - store.clock(), hang_up=host_pipe)
     return None
 
 
@@ -60,7 +61,8 @@ def _news(caller: Caller) -> list[str]:
     store = caller.store
     apply(store, blockers.lapse_silent(backlog_of(caller)).change)
     session, run = store.sessions.or_new(caller.session), caller.run()
-    if not sessions.is_due_a_wake(session, run, store.now):
+    is_set_back = run and silence.is_ahead(run.updated, store.now)  # so the end of a back-off is no longer known
+    if not sessions.is_due_a_wake(session, run, listeners.NEVER if is_set_back else store.now):
         return []
     if run and run.retry_at:
         apply(store, runs.end_back_off(run, "waiter"))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import select
 
-from stoprule.system import locks, paths
+from stoprule.system import locks, paths, platform
 from stoprule.text import digest
 
 FOLDER = "bells"
@@ -40,12 +39,7 @@ class Bell:
 
     def wait(self, seconds: float | None, *readable: int, hang_up: int | None = None) -> list[int]:
         """Block until it rings, one of `readable` is, or the far end of `hang_up` closes. Returns which of those."""
-        poll = select.poll()
-        for descriptor in (self._pipe, *readable):
-            poll.register(descriptor, select.POLLIN)
-        if hang_up is not None:
-            poll.register(hang_up, 0)
-        ready = [each for each, _ in poll.poll(None if seconds is None else min(max(seconds, 0), 86400) * 1000)]
+        ready = platform.wait(seconds, (self._pipe, *readable), hang_up)
         if self._pipe in ready:
             os.read(self._pipe, 65536)
         return [each for each in ready if each != self._pipe]
