@@ -1,12 +1,14 @@
 import json
+import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from stoprule.cli.common import Duration, all_flag, here, json_flag, moment, open_store
 from stoprule.store import history
-from stoprule.system.screen import say, say_json
+from stoprule.system.screen import say
 from stoprule.text import short
 
 _SHOWN = 50
@@ -29,10 +31,11 @@ def log(
     """
     store = open_store()
     project, start = None if everywhere else here().project, store.now - since if since else 0
-    seen = history.last_id(store)
-    events = history.events(store, project, start, name, limit or (-1 if as_json and not follow else _SHOWN))
     if as_json and not follow:
-        return say_json(events)
+        reading = history.events if limit else history.stream
+        return _say_list(reading(store, project, start, name, limit or -1))
+    seen = history.last_id(store)
+    events = history.events(store, project, start, name, limit or _SHOWN)
     if not events and not as_json:
         say("Nothing has happened here yet. Stops of a run and helpers' blockers are logged as they come.")
     widths = [8, 10, 10]
@@ -47,6 +50,15 @@ def log(
             return
         time.sleep(_GLANCE)
         events = history.events(store, project, name=name, after=seen)
+
+
+def _say_list(events: Iterable[dict[str, Any]]) -> None:
+    """One event at a time, since the history can hold a million."""
+    before = "["
+    for event in events:
+        sys.stdout.write(before + json.dumps([event], indent=2)[1:-2])
+        before = ","
+    say("[]" if before == "[" else "\n]")
 
 
 def _cells(event: dict[str, Any]) -> tuple[str, str, str]:

@@ -15,6 +15,7 @@ from stoprule.system import locks, paths
 
 FILE = "faults.log"
 LAUNCH_FILE = "launch-fault"  # written by the shell guard when Python does not start
+_ROTATED = "faults.log.1"
 _ASIDE = "damaged-"
 _ROTATE_AT = 128 * 1024
 
@@ -23,14 +24,14 @@ def record(text: str) -> None:
     path = paths.state(FILE)
     os.makedirs(paths.state(), mode=0o700, exist_ok=True)
     if os.path.exists(path) and os.path.getsize(path) > _ROTATE_AT:
-        os.replace(path, path + ".old")
+        os.replace(path, paths.state(_ROTATED))
     with open(path, "a", encoding="utf-8") as file:
         file.write(json.dumps([time.time(), safe(text)[:600]]) + "\n")
 
 
 def since(moment: float) -> list[tuple[float, str]]:
     found = []
-    if os.path.exists(path := paths.state(FILE)):
+    for path in filter(os.path.exists, map(paths.state, (_ROTATED, FILE))):
         with open(path, encoding="utf-8", errors="replace") as file:
             for line in file:
                 try:
@@ -45,9 +46,9 @@ def since(moment: float) -> list[tuple[float, str]]:
 
 
 def archive() -> None:
-    for name in (FILE, LAUNCH_FILE):
+    for name in (_ROTATED, FILE, LAUNCH_FILE):
         if os.path.exists(path := paths.state(name)):
-            os.replace(path, path + ".old")
+            os.replace(path, path.removesuffix(".1") + ".old")
 
 
 def is_damage(error: BaseException) -> bool:

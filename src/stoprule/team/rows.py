@@ -18,7 +18,7 @@ from stoprule.detect.findings import Judgement, Kind
 from stoprule.detect.redact import inert, safe
 from stoprule.service import status
 from stoprule.store.db import Store
-from stoprule.system import git
+from stoprule.system import remotes
 from stoprule.text import digest, short
 
 Row = dict[str, Any]
@@ -40,7 +40,7 @@ Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w./-]{0,199}\Z")]
 
 def origin_of(project: str) -> str:
     """What the project is called in the ledger. Empty if it has no remote."""
-    url = git.origin_url(project)
+    url = remotes.origin(project)
     return normalised(url, project) if url else ""
 
 
