@@ -1,4 +1,4 @@
-"""A throw-away PostgreSQL on a socket file, for the tests and the benchmark."""
+"""A throw-away PostgreSQL on a socket file and, with TLS, on loopback, for the tests and the benchmark."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import contextlib
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
 import uuid
 from pathlib import Path
 from typing import Any
+
+from tools.certificate import for_loopback
 
 BIN = Path(__file__).parents[1] / ".services/bin"
 MISSING = None if (BIN / "postgres").exists() else "PostgreSQL is missing: run tools/install-services"
@@ -27,7 +30,11 @@ class Postgres:
         self.data, self.process = self.folder / "data", None
         options = ["--username=owner", "--no-sync", "--encoding=UTF8", "--locale=C", "--auth=trust"]
         subprocess.run([*_AS_USER, BIN / "initdb", *options, self.data], check=True, capture_output=True, env=self._env)
-        (self.data / "pg_hba.conf").write_text("local all owner trust\nlocal all all scram-sha-256\n")
+        rules = ["local all owner trust", "local all all scram-sha-256", "hostssl all owner 127.0.0.1/32 trust"]
+        (self.data / "pg_hba.conf").write_text("\n".join(rules))
+        self.certificate, _ = for_loopback(self.data)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
         self.start()
         return self
 
@@ -41,7 +48,7 @@ class Postgres:
         return {"PATH": os.environ["PATH"], "LC_ALL": "C"}
 
     def url(self, database: str = "postgres", role: str = "owner") -> str:
-        return f"postgresql://{role}@/{database}?host={self.folder}"
+        return f"postgresql://{role}@/{database}?host={self.folder}&port={self.port}"
 
     def new_database(self) -> str:
         self.sql(f"CREATE DATABASE {(name := 'ledger_' + uuid.uuid4().hex[:8])}")
@@ -57,7 +64,8 @@ class Postgres:
     def start(self) -> None:
         import psycopg
 
-        argv = [*_AS_USER, BIN / "postgres", "-D", self.data, "-k", self.folder, "-c", "listen_addresses="]
+        argv = [*_AS_USER, BIN / "postgres", "-D", self.data, "-k", self.folder]
+        argv += ["-h", "127.0.0.1", "-p", str(self.port), "-c", "ssl=on"]
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
             if not self.process or self.process.poll() is not None:  # it exits while its killed workers linger

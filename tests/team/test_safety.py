@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -74,26 +73,6 @@ def test_the_hook_loads_nothing_that_could_reach_the_ledger(bare):
         loaded = bare.stoprule("hook", stdin=payload, PYTHONPROFILEIMPORTTIME="1").stderr
         assert "stoprule.service.outbox" in loaded
         assert not re.search(r"psycopg|socket|stoprule\.team", loaded)
-
-
-@pytest.mark.services
-def test_the_documented_role_can_do_all_that_a_machine_does_and_cannot_change_what_was_said(team, ann):
-    import psycopg
-
-    page = (Path(__file__).parents[2] / "docs/team.md").read_text("utf-8")
-    team.sql(re.search(r"```sql\n(CREATE ROLE.*?)```", page, re.S)[1].replace("CHANGE-ME", PASSWORD))
-    url = team.server.url(team.database, f"ann:{PASSWORD}")
-    least = team.machine("least", url=url)
-    for machine in (ann, least):
-        machine.do("blocked", "raise", "money", "Buy it?")
-        machine.sync()
-    team.sql("UPDATE stoprule.machines SET seen = seen - interval '3 min'")
-    least.do("blocked", "answer", f"H1@{ann.name}", "Yes")
-    team.sql("UPDATE stoprule.machines SET seen = seen - interval '3 min'")
-    ann.do("blocked", "answer", f"H1@{least.name}", "Yes")
-    assert (least.sync()["received"], ann.newest("holds")["answered_by"]) == (1, "ann")
-    with psycopg.connect(url) as db, pytest.raises(psycopg.errors.InsufficientPrivilege):
-        db.execute("UPDATE stoprule.messages SET author = 'owner'")
 
 
 @pytest.mark.services

@@ -31,6 +31,10 @@ def events_after(store: Store, last: int, most: int) -> list[dict[str, Any]]:
     return [dict(zip(EVENT_COLUMNS, row, strict=True), data=json.loads(data)) for *row, data in found]
 
 
+def first_event(store: Store, project: str) -> int:
+    return int(store.db.execute("SELECT coalesce(min(id), 0) FROM events WHERE project = ?", [project]).fetchone()[0])
+
+
 def unpushed(store: Store) -> dict[str, int]:
     """How much the ledger does not have yet."""
     (events,) = store.db.execute(

@@ -20,6 +20,7 @@ from stoprule.core.records import TeamMessage
 from stoprule.core.team import SILENCE
 from stoprule.detect.redact import safe
 from stoprule.store.prune import HISTORY_DAYS
+from stoprule.system import platform
 from stoprule.team import BAD_URL, LedgerFault, TeamConfig, schema
 from stoprule.text import short
 
@@ -31,6 +32,10 @@ PATIENCE = 20.0  # seconds for one transaction
 MOST = 1000  # records of one kind in one reading
 MOST_EVENTS = 500_000
 _DEFAULTS = {"connect_timeout": "5", "application_name": "stoprule", "client_encoding": "utf8"}
+_NOT_UTF8 = (
+    "The ledger's database has the encoding {}, which cannot hold every text; make one with "
+    "`createdb --encoding=UTF8 --template=template0 NAME`."
+)
 _DOC = "left(doc::text, 100000) AS doc"  # as text, so that one bad row cannot fail the whole query
 _OF_PROJECT = "(%(project)s::text IS NULL OR project = %(project)s)"
 
@@ -47,6 +52,9 @@ class Ledger:
             self._options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(config.url)
         except (psycopg.Error, UnicodeError):
             raise LedgerFault(BAD_URL) from None  # libpq's message would quote the password
+        if self._options.get("sslrootcert", os.environ.get("PGSSLROOTCERT")) == "system":
+            # The OpenSSL in psycopg's wheel looks for the system's authorities in a folder that no system has.
+            self._options |= {"sslrootcert": platform.trusted_certificates(), "sslmode": "verify-full"}
         self.config, self.now, self.is_listening = config, 0.0, False
         self._connection: psycopg.Connection[Row] | None = None
 
@@ -77,17 +85,24 @@ class Ledger:
                 finally:
                     alarm.cancel()
         except psycopg.Error as error:
+            fault = LedgerFault(self._explain(error))
             self.close()
-            raise LedgerFault(self._explain(error)) from None
+            raise fault from None
 
     def _explain(self, error: psycopg.Error) -> str:
         if isinstance(error, psycopg.errors.UndefinedTable):
             return "The ledger has no tables yet; run `stoprule team init`."
+        is_about_a_character = error.sqlstate in ("22P05", "0A000")  # SQL_ASCII gives the second
+        if is_about_a_character and self._encoding() != "UTF8":
+            return _NOT_UTF8.format(self._encoding())
         text = str(error).partition("\n")[0]
         text = short(safe(text.replace(password, "***") if (password := self._options.get("password")) else text), 300)
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return f"The ledger refuses this role ({text}); have its owner grant what docs/team.md lists."
         return f"The ledger cannot be used ({text}); check the server and the URL."
+
+    def _encoding(self) -> str | None:
+        return self._db.info.parameter_status("server_encoding")
 
     @contextlib.contextmanager
     def transaction(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -103,7 +118,12 @@ class Ledger:
     def migrate(self) -> int:
         """Returns how many steps it took."""
         with self._guarded(3600), self._db.transaction():
+            if self._encoding() != "UTF8":  # `initdb` makes SQL_ASCII in the C locale
+                raise LedgerFault(_NOT_UTF8.format(self._encoding()))
             self._db.execute("SELECT pg_advisory_xact_lock(hashtext('stoprule'))")
+            # With IF NOT EXISTS it would need the right to make a schema, even if an admin has made this one.
+            if not self._one("SELECT to_regnamespace('stoprule') AS found")["found"]:
+                self._db.execute("CREATE SCHEMA stoprule")
             if not self._one("SELECT to_regclass('stoprule.version') AS found")["found"]:
                 self._db.execute(schema.BEGINNING)
             steps = schema.STEPS[_readable(self._one("SELECT max(number) AS number FROM stoprule.version")["number"]) :]

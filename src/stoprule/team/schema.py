@@ -40,8 +40,5 @@ _FIRST = f"""
     CREATE TRIGGER sign BEFORE INSERT ON stoprule.messages FOR EACH ROW EXECUTE FUNCTION stoprule.sign();
 """
 
-BEGINNING = """
-    CREATE SCHEMA IF NOT EXISTS stoprule;
-    CREATE TABLE stoprule.version AS SELECT 0 AS number
-"""
+BEGINNING = "CREATE TABLE stoprule.version AS SELECT 0 AS number"
 STEPS = [_FIRST]

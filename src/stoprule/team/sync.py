@@ -25,7 +25,7 @@ from stoprule.record import replace
 from stoprule.service import answers, apply, blockers
 from stoprule.service.status import catch_up
 from stoprule.service.team import reconcile_project
-from stoprule.store import history, sharing
+from stoprule.store import sharing
 from stoprule.store.db import Store
 from stoprule.system import git, locks, paths
 from stoprule.team import LedgerFault, rows
@@ -57,9 +57,8 @@ class Sync:
             with locks.Lock(paths.state("team.lock")):
                 catch_up(self.store)
                 self._push()
-                last = history.last_id(self.store)
                 self._pull()
-                if history.last_id(self.store) != last:
+                if sharing.unpushed(self.store)["events"]:
                     self._push()
                 self._prune()
         except LedgerFault as fault:
@@ -77,11 +76,16 @@ class Sync:
         if project not in self._origins:
             known = self.store.shared_projects.or_new(project).origin
             origin = rows.origin_of(project) or ("" if git.exists(project) else known) if project else ""
+            if not any(fnmatch.fnmatchcase(origin.lower(), each.lower()) for each in self.ledger.config.projects):
+                origin = ""
             if origin != known:
                 with self.store as store:
                     apply(store, replace(store.shared_projects.or_new(project), origin=origin))
-            wanted = any(fnmatch.fnmatchcase(origin.lower(), each.lower()) for each in self.ledger.config.projects)
-            self._origins[project] = origin if wanted else ""
+                    member = store.memberships.own()
+                    if origin and 0 < (first := sharing.first_event(store, project)) <= member.pushed:
+                        sharing.forget_pushes(store)  # what it did before it was shared goes up too
+                        apply(store, replace(member, pushed=first - 1))
+            self._origins[project] = origin
         return self._origins[project]
 
     @contextlib.contextmanager
@@ -129,15 +133,16 @@ class Sync:
                         ledger.put_records(machine, table, up)
                 refusals = {each.id: ledger.send(each) for each in store.team_messages.at("queued")}
             with store:
-                member = store.memberships.own()
+                is_rewound, member = store.memberships.own().pushed < member.pushed, store.memberships.own()
                 member = replace(member, tokens=member.tokens[-1:], refreshed=store.now if is_due else member.refreshed)
-                apply(store, replace(member, pushed=events[-1]["id"]) if events else member)
+                apply(store, replace(member, pushed=events[-1]["id"]) if events and not is_rewound else member)
                 sharing.note_pushes(store, changed)
                 for key, refusal in refusals.items():
                     message = store.team_messages[key]
                     apply(store, team.closed(message, False, refusal) if refusal else team.sent(message))
-            self.pushed += len(shared)
-            has_more = len(events) == BATCH or any(len(records) == BATCH // 10 for records in changed.values())
+            self.pushed += 0 if is_rewound else len(shared)
+            is_full = len(events) == BATCH or any(len(records) == BATCH // 10 for records in changed.values())
+            has_more = is_full or is_rewound
 
     def _pull(self) -> None:
         store, ledger, machine = self.store, self.ledger, self.store.memberships.own().machine
