@@ -44,7 +44,6 @@ def test_an_edit_is_seen_through_the_cache(world):
         ('[fixes]\nwhen = "x"', r"\[\[fixes\]\]"),
         ('[[fixes]]\nwhen = "x"', "has no `fix`"),
         ('[notify]\ncommand = "cat"', "each user's own setting"),
-        ('[detector]\noff = ["nope"]', "`nope`, which is no rule"),
         ('[[detector.rules]]\nname = "slow"\nkind = "local"\npattern = "(a+)+$"', "rule `slow` is refused"),
         ('[[detector.rules]]\nname = "open"\nkind = "local"\npattern = "(a"', "rule `open` is refused"),
         ('[checks]\nunit = "heading"', r"move it above the first \[table\]"),

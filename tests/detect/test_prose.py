@@ -9,7 +9,7 @@ from stoprule.config.settings import Settings
 from stoprule.detect import replies, signs
 from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS, Finding
 from stoprule.detect.matcher import IndexedText
-from stoprule.detect.prose import RULE_NAMES, RULES
+from stoprule.detect.prose import RULES
 from stoprule.service.reading import judge, read
 from tests.detect.examples import EXAMPLES
 
@@ -137,11 +137,6 @@ def test_quoted_text_never_fires(template):
 )
 def test_a_true_hold_and_something_fixable_are_two_problems_unless_one_explains_the_other(text, kinds):
     assert [problem.kind for problem in read(text, Settings()).problems] == kinds
-
-
-def test_a_retired_rule_can_still_be_switched_off():
-    assert {"made-do", "open-question", "failed-here"} < set(RULE_NAMES)
-    assert len(set(RULE_NAMES)) >= 34  # as many as release 0.1.0 had
 
 
 def test_the_line_after_a_quoted_reminder_is_read():

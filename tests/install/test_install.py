@@ -176,3 +176,10 @@ def test_doctor_sees_hooks_switched_off_in_the_local_settings(world):
     (world.project / ".claude").mkdir()
     (world.project / ".claude/settings.local.json").write_text('{"disableAllHooks": true}')
     assert "settings.local.json sets `disableAllHooks`" in world.stoprule("doctor").stdout
+
+
+def test_an_unknown_name_in_detector_off_is_mentioned_and_stops_nothing(world, a):
+    world.configure('[detector]\noff = ["made-do"]')
+    a.stoprule("run", "start", "login")
+    assert a.stop().keep_going
+    assert "switch nothing off: made-do" in world.stoprule("doctor").stdout

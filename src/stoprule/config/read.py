@@ -10,7 +10,6 @@ from typing import Any
 
 from stoprule import limits
 from stoprule.config.schema import KEYS, is_ntfy
-from stoprule.detect.prose import RULE_NAMES
 from stoprule.errors import BadInput
 from stoprule.system import paths, textfile
 from stoprule.system.timed_search import pattern_fault
@@ -90,9 +89,6 @@ def _check_table(table: dict[str, Any], prefix: str) -> None:
 
 
 def _check_detector(detector: dict[str, Any]) -> None:
-    for name in detector.get("off", []):
-        if name not in RULE_NAMES:
-            raise BadInput(f"`detector.off` lists `{name}`, which is no rule; {_instead(name, list(RULE_NAMES))}.")
     for rule in detector.get("rules", []):
         if fault := pattern_fault(rule["pattern"]):
             raise BadInput(f"the `pattern` of detector rule `{rule['name']}` is refused: {fault}; rewrite it.")

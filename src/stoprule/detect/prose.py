@@ -82,12 +82,6 @@ SAFEGUARDS = (
     Rule(name="stopped-near-person", kind="product_decision", cue="PERSON_HINT", without="OFFER"),
 )
 RULES = (*HOLD_RULES, *FIXABLE_RULES, *SAFEGUARDS)
-# Earlier releases had these rules, so `detector.off` may still list them.
-RETIRED = (
-    "deletion-held open-question undone-with-reason undone-near-trouble undone-for-setup failed-here "
-    "missing-here made-do blocked-on-question"
-)
-RULE_NAMES = (*(rule.name for rule in RULES), *RETIRED.split())
 
 
 def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None = None) -> list[Finding]:

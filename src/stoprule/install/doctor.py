@@ -17,18 +17,20 @@ from typing import Literal
 from stoprule import hosts
 from stoprule.config import settings
 from stoprule.core.progress import Checkout
+from stoprule.detect.prose import RULES
 from stoprule.errors import Refusal
 from stoprule.hosts.registration import Setup
 from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
+from stoprule.notify import replies, targets
 from stoprule.service import github, outbox
 from stoprule.store import faults, sharing
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
 from stoprule.system.github import GitHub
 from stoprule.team import link
-from stoprule.text import age, short
+from stoprule.text import age, listed, short
 
 FIX = "run `stoprule doctor --fix`"
 LIVE = "see what works with `stoprule doctor --live`"
@@ -115,9 +117,6 @@ def _registrations(host: Setup, checkout: str) -> tuple[list[Observation], list[
 
 
 def _registration(site: Site, file: SettingsFile) -> Observation:
-    if file.ours() == site.entries(without="wake") != site.entries():
-        text = f"the entries in {site.path} are from an older release, so no answer can wake a session"
-        return Observation("registration", "problem", text, "run `stoprule install` again", site.install)
     if file.ours() != site.entries():
         return Observation(
             "registration", "problem", f"entries in {site.path} are missing or changed", FIX, site.install
@@ -182,6 +181,12 @@ def _config(folder: str) -> Iterator[Observation]:
         yield Observation("config", "problem" if mode == "off" else "warning", text, fix)
     else:
         yield Observation("config", "ok", "valid")
+    if unknown := sorted({*config.rules_off} - {rule.name for rule in RULES}):
+        text = f"`detector.off` lists names that are no rule, and so switch nothing off: {listed(unknown)}"
+        yield Observation("config", "warning", text, "correct them; `stoprule classify` names a report's rule")
+    if (notify := targets.configured()).reply and (why := replies.read_fault(notify)):
+        text, fix = f"replies from a phone cannot be read: {short(why)}", "check `notify.reply` and `notify.read_token`"
+        yield Observation("replies", "problem", text, fix)
     yield from _gh(is_needed=any(map(github.asks_for_ci, config.checks.values())))
 
 
@@ -244,7 +249,7 @@ def _team() -> Iterator[Observation]:
             return
         yield Observation("team", "ok", f"in step with the ledger as {store.memberships.own().machine}")
     if done.is_exposed:
-        yield Observation("team", "warning", "the connection has no TLS", "add ?sslmode=verify-full to the URL")
+        yield Observation("team", "warning", "the connection has no TLS", "add ?sslrootcert=system to the URL")
     if skipped := done.reader.skipped:
         yield Observation("team", "warning", f"malformed rows were skipped: {skipped}", "see who else writes there")
 

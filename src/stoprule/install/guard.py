@@ -25,7 +25,7 @@ def command(host: str, registration: Registration, via: str) -> str:
     folder = "watch" if gate == "wake" else gate
     leave_early = f'[ -e "${{d-}}/{folder}" ] || exit 0; ' if folder in FOLDERS else ""
     script, otherwise = "guard.sh", f"{SIGNATURE} {host} --via {via} --event {event} 2>/dev/null"
-    if gate == "wake":  # it has a script of its own, because an older guard would take it for a second stop
+    if gate == "wake":  # hosts trust an entry by its text, so this keeps its own script
         script, otherwise = "waiter.sh", f": {SIGNATURE} {host} has no waiter yet"
     return (
         'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '
@@ -47,18 +47,18 @@ def is_current() -> bool:
     return all(os.path.exists(path := paths.guard(name)) and _read(path) == text(name) for name in SCRIPTS)
 
 
-def write(scripts: tuple[str, ...] = SCRIPTS) -> None:
+def write() -> None:
     for folder in (paths.state(), os.path.dirname(paths.guard())):
         os.makedirs(folder, mode=0o700, exist_ok=True)
-    for name in scripts:
+    for name in SCRIPTS:
         paths.write_whole(paths.guard(name), text(name))
 
 
 def write_if_missing() -> None:
     """A teammate who got the entries from the project has never run `install`."""
     try:
-        if missing := tuple(name for name in SCRIPTS if not os.path.exists(paths.guard(name))):
-            write(missing)
+        if not all(os.path.exists(paths.guard(name)) for name in SCRIPTS):
+            write()
     except OSError:
         pass  # a sandboxed shell cannot write it; the registered command then falls back on `stoprule hook`
 

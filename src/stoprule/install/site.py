@@ -62,12 +62,11 @@ class Site:
         """One for each registration. The first is the stop's."""
         return [guard.command(self.host.name, each, via or self.scope) for each in self.host.registrations]
 
-    def entries(self, via: str | None = None, without: str = "") -> Entries:
-        """`via` names a registration that is in no settings file. `without` names a gate to leave out."""
+    def entries(self, via: str | None = None) -> Entries:
+        """`via` names a registration that is in no settings file."""
         found: Entries = {}
         for registration, command in zip(self.host.registrations, self.commands(via), strict=True):
-            if registration.gate != without:
-                found.setdefault(registration.event, []).append(self.host.entry(registration, command))
+            found.setdefault(registration.event, []).append(self.host.entry(registration, command))
         return found
 
     def install(self) -> tuple[bool, list[Path]]:
