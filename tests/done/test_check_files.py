@@ -21,15 +21,21 @@ def test_a_project_can_name_its_own_tests(glob):
     assert not is_test("aqa/a.cases", [glob])
 
 
+def test_a_project_can_name_code_that_only_looks_like_tests():
+    assert [is_test(path, ["!django/test"]) for path in ("django/test/client.py", "tests/a.py")] == [False, True]
+
+
 FILES = {
     "Makefile": "include mk/a.mk\nGATE = ./gate\nall: app\nrun:\n\t./serve.sh\napp:\n\t@./gen.sh\n"
     "test: lint\n\t$(PYTHON) tools/all.py src/a.py\n\t./calc.sh 1 2 | grep 3\n\tpython app.py\n\t$(GATE)\n",
-    "mk/a.mk": "lint:\n\tsh lint.sh\n",
+    "mk/a.mk": "lint:\n\tsh lint.sh\nAPP = ./calc.sh\ngolden: calc.sh\n\t$(APP) | diff - out\n"
+    "deep:\n\t$(MAKE) -C sub deep\n",
+    "sub/Makefile": "deep:\n\t./go.sh\n",
     "justfile": 'test arg="": prep\n    bash scripts/a.sh\nprep:\n    ./gen.sh\nrun:\n    ./serve.sh\n',
     "web/package.json": '{"scripts": {"pretest": "node scripts/p.js", "test": "jest", "start": "node scripts/s.js"}}',
     "test.sh": '. ./calc.sh\n./calc.sh 1 2\n"$ROOT/lint.sh"\n',
     **dict.fromkeys(["gate", "serve.sh", "gen.sh", "calc.sh", "lint.sh", "app.py", "src/a.py", "tools/all.py"], ""),
-    **dict.fromkeys(["scripts/a.sh", "web/scripts/p.js", "web/scripts/s.js", "test_a.py"], ""),
+    **dict.fromkeys(["scripts/a.sh", "web/scripts/p.js", "web/scripts/s.js", "test_a.py", "sub/go.sh"], ""),
 }
 
 
@@ -40,13 +46,16 @@ FILES = {
         ("make", {"Makefile", "GNUmakefile", "mk/a.mk", "gen.sh"}),
         ("just test", {"justfile", "scripts/a.sh", "gen.sh"}),
         ("cd web && npm test", {"web/scripts/p.js"}),
+        ("make -f Makefile golden", {"Makefile", "GNUmakefile", "mk/a.mk"}),
+        ("make deep", {"Makefile", "GNUmakefile", "mk/a.mk", "sub/go.sh"}),
+        ('[ "$(./calc.sh 1 2)" = 3 ] && ./calc.sh >out', set()),
         ("sh test.sh", {"test.sh", "lint.sh"}),
         ("python test_a.py && python app.py", set()),
     ],
 )
 def test_a_recipe_is_what_the_command_reaches_but_not_the_program(command, recipe):
     found = Recipe(command, "", FILES.get)
-    assert {path for path in [*FILES, "GNUmakefile"] if found.has(path)} == recipe
+    assert {path for path in [*FILES, "GNUmakefile"] if found.has(path)} - {"sub/Makefile"} == recipe
 
 
 PLUGIN = "<plugin><artifactId>maven-surefire-plugin</artifactId>{}</plugin>"

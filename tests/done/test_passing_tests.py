@@ -58,6 +58,10 @@ def test_only_tests_that_passed_are_counted(output, passed):
     assert count(output) == passed
 
 
+def test_a_file_that_could_not_be_imported_had_a_test_that_must_pass():
+    assert to_pass({"state": "red", "passed": 0, "output": "=== 1 error in 0.05s ==="}) == 1
+
+
 def test_having_no_tests_is_told_from_failing():
     assert found_none("no tests ran in 0.00s")
     assert not found_none("no tests ran in 0.00s\n" + REAL["jest red"])

@@ -41,7 +41,7 @@ def judge(
             counts.insert(1, passing_tests.passed_in(old) or 0)
         elif old["state"] != "red":
             return ChangedCheck(kind="not_compared", check=check, files=tests + recipe, output=old["output"])
-        elif before or not passing_tests.found_none(old["output"]):
+        elif before or not now or not passing_tests.found_none(old["output"]):  # or else these are the first tests
             if recipe and (not tests or run_with_old(recipe)["state"] != "green"):
                 return ChangedCheck(kind="changed_recipe", check=check, files=recipe, output=old["output"], tests=tests)
             return ChangedCheck(kind="changed_tests", check=check, files=tests, output=old["output"])

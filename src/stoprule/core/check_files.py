@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 # Globs are as in `.gitignore`: one without a slash matches at any depth, and a folder stands for all that is in it.
 _TESTS = """
@@ -60,8 +60,10 @@ _SOURCE = r".*\.(?:py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|rb|sh|bash|c|c
 _BUILD = ["setup.py", "build.rs", "*.config.*", "*.gradle.kts"]
 
 
-def is_test(path: str, globs: Iterable[str] = ()) -> bool:
-    return _matches(path, (*_TESTS, *globs))
+def is_test(path: str, globs: Sequence[str] = ()) -> bool:
+    """`globs` are the project's own. One that starts with `!` names files that only look like tests."""
+    exceptions = tuple(glob[1:] for glob in globs if glob.startswith("!"))
+    return _matches(path, (*_TESTS, *globs)) and not (exceptions and _matches(path, exceptions))
 
 
 def is_config(path: str) -> bool:

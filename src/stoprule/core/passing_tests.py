@@ -24,7 +24,9 @@ _PASSED, _FAILED = r"(\d+) passed", r"(\d+) failed"
 _GO_TEST, _GO_PACKAGE = "go -v", "go"
 _CLOSING = {
     "pytest": _Closing(
-        r"=* ?(?:(?:\d+ [a-z ]{1,20}?, ){0,9}\d+ [a-z ]{1,20}|no tests ran) in [\d.]+ ?s.*", _PASSED, _FAILED
+        r"=* ?(?:(?:\d+ [a-z ]{1,20}?, ){0,9}\d+ [a-z ]{1,20}|no tests ran) in [\d.]+ ?s.*",
+        _PASSED,
+        _FAILED + r"|^=* ?(\d+) errors? in",
     ),
     "unittest": _Closing(
         r"Ran \d+ tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN).*",
@@ -133,7 +135,8 @@ def _counted(output: str) -> Counter:
 
 def _numbers(closing: _Closing, line: str) -> tuple[int, int]:
     passed, failed, total, skipped = (
-        sum(int(found[1]) if found.lastindex else 1 for found in re.finditer(pattern, line)) for pattern in closing[1:]
+        sum(int(found[found.lastindex]) if found.lastindex else 1 for found in re.finditer(pattern, line))
+        for pattern in closing[1:]
     )
     if closing.total == _NEVER:
         return passed, failed

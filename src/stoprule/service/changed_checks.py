@@ -43,7 +43,7 @@ class _Diff:
         whole = {path: old for path, old in self.old.items() if check_files.is_test(path, self.globs)}
         return self._parts([path for path in self.old if path.endswith(".rs") and path not in self.added]) | whole
 
-    def for_check(self, command: str, folder: str) -> tuple[dict[str, _Version], dict[str, _Version]]:
+    def for_check(self, command: str, folder: str, counted: bool) -> tuple[dict[str, _Version], dict[str, _Version]]:
         """The changed tests and recipe of one check, as they were."""
         was = Recipe(command, folder, functools.partial(self.objects.text, self.before))
         recipe = self._parts([path for path in self.old if check_files.is_config(path)])
@@ -53,12 +53,16 @@ class _Diff:
             for path, old in self.old.items()
             if was.has(path) or (path in self.added and was.is_shadowed_by(path))
         }
-        tests = {} if was.only_lints() else {path: old for path, old in self.tests().items() if path not in recipe}
+        tests = (
+            {}
+            if was.only_lints() and not counted
+            else {path: old for path, old in self.tests().items() if path not in recipe}
+        )
         if not tests and not recipe:
             return {}, {}
         # What the check asks for and did not have is defined by the work that brings it.
         now = Recipe(command, folder, functools.partial(self.objects.text, self.after))
-        brought = {file for name in was.asked - was.defined.keys() for file, _ in now.defined.get(name, [])}
+        brought = {lines.file for name in was.asked - was.targets.keys() for lines in now.targets.get(name, [])}
         missing = [path for path in was.named() if not self.objects.has(self.before, path)]
         brought |= {path for path in self.added for name in missing if f"{path}/".startswith(f"{name}/")}
         if brought & (now.files | recipe.keys()):
@@ -98,7 +102,8 @@ def compare(
     """The gravest thing found about these checks, which are green on `after`. `run_on` takes a tree and a name."""
     with Objects(root) as objects:
         diff = _Diff(root, before, after, globs, objects)
-        changed = {name: diff.for_check(command, folder) for name, command in checks.items()}
+        counted = {name for name in checks if passed_before.get(name) or passed_now.get(name)}
+        changed = {name: diff.for_check(command, folder, name in counted) for name, command in checks.items()}
 
     def judged(name: str) -> ChangedCheck | None:
         tests, recipe = changed[name]
