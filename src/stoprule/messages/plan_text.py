@@ -25,7 +25,7 @@ _REMARKS: dict[RemarkKind, str] = {
     "unknown_tag": "pick one of this file's tags with `--tag`: {names}",
     "other_format": "this format is not read: {names}. Write a Markdown checklist, Ralph's prd.json or Task Master's "
     "tasks.json",
-    "not_text": "this is UTF-16, or no text at all; save it as UTF-8",
+    "not_text": "this has a NUL character, as UTF-16 does; save the plan as plain UTF-8",
     "no_units": "this plan has no units; write each as `- [ ] text`, or as a numbered heading such as `## Step 1`",
     "numbered_heading": "this numbered heading and those like it get no session; if they are work, give each a box",
     "left_out": "this depends on task {names}, which is cancelled or deferred, so it runs without that",

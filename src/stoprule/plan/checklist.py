@@ -9,11 +9,11 @@ from itertools import groupby
 from stoprule.plan import headings, names
 from stoprule.plan.markdown import FRONT_MATTER, Heading
 from stoprule.plan.model import Entry, Layout, Mark, Remark, Span, UnitKind
-from stoprule.plan.page import TASK, Box, Page, column
+from stoprule.plan.page import TASK, Box, Page, box_in, column
 
 _STEP = re.compile(r"(?i)\W*+step\s+\d")
 _PARALLEL = re.compile(r"(?<!`)\[P\](?![(`])")
-_HEADING_TEXT = re.compile(r"(?:\s*+#++\s++|\s*+)(.*?)(?:\s#++)?\s*+$")
+_HEADING_TEXT = re.compile(r"(?:\s*+#++\s++|\s*+)(.*?)(?:\s#++)?$")
 
 
 @dataclass
@@ -30,8 +30,10 @@ class _Part:
 
 def read(text: str, unit_kind: UnitKind) -> Layout:
     page = Page(text)
-    listed = {label for box in page.boxes if (label := names.label(box.title))}
+    listed = {label for box in page.boxes if (label := headings.numbering(box.title))}
     steps, doubtful = headings.without_boxes(page.parents, [box.headings for box in page.boxes], listed)
+    tasks = {box.task for box in page.boxes}
+    steps = [step for step in steps if tasks.isdisjoint(page.parents[step])]
     parts = _by_heading(page) if unit_kind == "heading" else [_item(page, box) for box in page.boxes]
     parts = _with_steps(page, parts, steps)
     entries = [_entry(page, part) for part in parts]
@@ -130,7 +132,7 @@ def _box_mark(page: Page, box: Box) -> Mark:
 
 
 def _heading_mark(page: Page, heading: Heading) -> Mark:
-    found = _HEADING_TEXT.match(page.lines[heading.line])
+    found = _HEADING_TEXT.match(page.lines[heading.line].rstrip())
     assert found
     start, end = (page.starts[heading.line] + at for at in found.span(1))
     if heading in page.done:
@@ -163,27 +165,42 @@ def _set_order(page: Page, parts: list[_Part], entries: list[Entry]) -> None:
         entry.stage = entries[index - 1].stage if is_joined else index
         entry.is_step = bool(tasks[index]) and last_of[tasks[index]] != index
         if part.above and part.above[-1] not in intros:
-            start = part.above[-1].line + 1
-            is_first = not index or parts[index - 1].line < start
-            end = part.line if is_first else next((n for n in range(start, part.line) if n in page.headings), part.line)
-            intros[part.above[-1]] = "\n".join(_trimmed(page.lines[start:end]))
+            heading = part.above[-1]
+            intros[heading] = "\n".join(_trimmed(page.lines[heading.line + 1 : _intro_end(page, heading)]))
         entry.intro = intros[part.above[-1]] if part.above and not (part.is_heading and part.boxes) else ""
 
 
+def _intro_end(page: Page, heading: Heading) -> int:
+    lines = range(heading.line + 1, len(page.lines))
+    return next((n for n in lines if n in page.headings or n in page.outermost), len(page.lines))
+
+
 def _set_names(page: Page, parts: list[_Part], entries: list[Entry]) -> set[Remark]:
-    labels = [
-        headings.numbering(part.title) if part.is_heading else names.label(part.title, part.boxes[0].bullet)
-        for part in parts
-    ]
-    known = names.Names(entries, labels)
-    of_task: dict[Heading | None, list[tuple[int, str]]] = {None: []}  # what stands above a task's first step
+    known = names.Names(entries, [_labels(page, part) for part in parts])
+    under: dict[Heading, list[names.Line]] = {}  # what a numbered heading says for all its units
     for number, (part, entry) in enumerate(zip(parts, entries, strict=True), 1):
-        task = None if part.is_heading else part.boxes[0].task
-        if task and task not in of_task:
-            of_task[task] = list(page.prose(task.line, part.line))
-        lines = [*of_task[task], (part.line, part.title), *page.prose(part.line + 1, part.end)]
-        entry.named_after = known.named_by(number, [(line + 1, text) for line, text in lines])
+        for heading in part.above:
+            if heading not in under:
+                # One that is over the whole plan can only name work in other files.
+                is_whole = heading in parts[0].above and heading in parts[-1].above
+                label = None if is_whole else names.heading_label(heading.title)
+                end = _intro_end(page, heading)
+                lines = (
+                    (names.Line(*each, label.word != "task") for each in page.prose(heading.line, end)) if label else ()
+                )
+                under[heading] = names.with_names(lines)
+        own = [names.Line(part.line, part.title)]
+        for line, text in page.prose(part.line + 1, part.end):
+            own.append(names.Line(line, text, not (part.is_heading or line in page.nested or line == part.line + 1)))
+        above = [line for heading in part.above for line in under[heading]]
+        entry.named_after = known.named_by(number, above + names.with_names(own))
     return set(known.remarks)
+
+
+def _labels(page: Page, part: _Part) -> list[headings.Numbering | None]:
+    own = names.heading_label(part.title) if part.is_heading else names.label(part.title, part.boxes[0].bullet)
+    inside = (box_in(*each) for each in page.prose(part.line + 1, part.end))
+    return [own, *(names.label(box.title) for box in inside if box)]
 
 
 def _opening(page: Page, parts: list[_Part]) -> str:
@@ -192,7 +209,10 @@ def _opening(page: Page, parts: list[_Part]) -> str:
         return ""
     first = parts[0]
     own = [
-        each for each in first.above if TASK.match(each.title) or (each not in parts[-1].above and page.parents[each])
+        each
+        for each in first.above
+        if TASK.match(each.title)
+        or (each not in parts[-1].above and (each.level > 1 or headings.numbering(each.title)))
     ]
     text = "\n".join(page.lines[: own[0].line if own else first.line])
     return FRONT_MATTER.sub("", text).strip()

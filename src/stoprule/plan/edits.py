@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from stoprule.plan import json_plans
 from stoprule.plan.model import Checklist
 from stoprule.plan.page import LINE_END, NOTE, column
 from stoprule.plan.reader import read
+
+_PROSE = re.compile(r"(?:\r\n?+|\n)[ \t]*+(?![-*+] |#+ |\d+[.)] )\S")
 
 
 def ticked(plan: Checklist, *keys: str) -> Checklist:
@@ -39,6 +42,8 @@ def reopened(plan: Checklist, key: str, words: str) -> Checklist:
     first = text[span.start : span.end]
     start = line_end(text) + ("" if first.startswith("#") else " " * (column(first) + 2))
     note = "".join(f"{start}{NOTE} {line}" for line in words.splitlines() if line.strip())
+    if _PROSE.match(text, span.end):
+        note += line_end(text)  # or the words would join a heading that is written with a line under it
     return reread(plan, text[: span.end] + note + text[span.end :])
 
 

@@ -15,30 +15,17 @@ _NUMBERED = re.compile(
     (?P<number> \d{1,6}+ (?:\.\d{1,6}+)*+ (?:[a-z]\b)? | [一二三四五六七八九十]{1,3}+ ) (?![\d%]|-\d)"""
 )
 # These lists only settle doubts. Headings that count up from 1 are units in any language.
-_STEP_WORDS = {"step", "task", "schritt", "aufgabe", "étape", "etape", "tâche", "paso", "tarea", "passo", "tarefa"}
-_STEP_WORDS |= {
-    "etapa",
-    "stap",
-    "steg",
-    "krok",
-    "шаг",
-    "задача",
-    "крок",
-    "步骤",
-    "步驟",
-    "任务",
-    "第",
-    "ステップ",
-    "단계",
-}
-_PHASE_WORDS = {"phase", "stage", "milestone", "fase"}
+_STEP_WORD = re.compile(
+    "step|task-?|t|schritt|aufgabe|[ée]tape|tâche|pass?o|taref?a|etapa|stap|steg|krok|шаг|задача|крок"
+    "|步骤|步驟|任务|第|ステップ|단계"
+)
 _NOT_WORK = re.compile(
     r"(?i)\W*(?:option|alternative|approach|scenario|example|risk|question|decision|appendix|version|v\b|case|test\b"
     r"|goal|principle|assumption|constraint|requirement|open question|(?:key|design|technical) decision)"
 )
 _CHECKS = re.compile(r"(?i)verif|valida|accept|criteria|\btest|\bdone\b|success|check\s?list|checks")
 _DONE = re.compile(
-    r"""(?x) \s? (?: (?i: [(\[] (?:done|completed?) (?: (?:[,:;]|\ (?:in|on|\d|[—–-])) [^)\]]*+ )? [)\]] )
+    r"""(?x) \s? (?: (?i: [(\[] (?:done|completed?) (?: (?:[,:;]|\ (?:in|on|\d|[—–-])) [^)\]]{0,100}+ )? [)\]] )
     | (?:[:|—–-]\ ?)? [✓✔✅] \ufe0f? (?: \ ?[*_]*+ (?i:done|completed?)\b.* | (?=[\s*_]*+$) )
     | (?:^|(?<=[\d:.])) \ ? [✓✔✅] \ufe0f?
     | (?:[:|—–-]|(?<=\d)) \ ?[*_]*+ (?:DONE|COMPLETED?) \b [*_]*+ (?!\ \w) )  # since "Add DONE state" is work"""
@@ -65,33 +52,42 @@ def undone(title: str) -> str:
 
 
 def without_boxes(
-    parents: dict[Heading, tuple[Heading, ...]], above_boxes: list[tuple[Heading, ...]], listed: Collection[Numbering]
+    parents: dict[Heading, tuple[Heading, ...]],
+    above_boxes: list[tuple[Heading, ...]],
+    listed: Collection[tuple[str, str]],
 ) -> tuple[list[Heading], list[Heading]]:
     """The headings that are units, and the first of each other series that may have been meant as work.
 
     `listed` has the numbers that boxes carry: a plan may list its steps as boxes, and describe them further down.
     """
     boxed = {heading for above in above_boxes for heading in above}
-    only_checks = all(
-        above and _CHECKS.search(above[-1].title) and not numbering(above[-1].title) for above in above_boxes
-    )
-    steps, worded, bare, doubtful = list[Heading](), list[Heading](), list[Heading](), list[Heading]()
+    last = {above[-1].title if above else "" for above in above_boxes}
+    boxes_are_checks = all(_CHECKS.search(title) and not numbering(title) for title in last)
+    steps: set[Heading] = set()
+    others: list[tuple[str, list[Heading]]] = []
     for word, series in _series(parents):
-        free = [each for each, number in series if each not in boxed and not {number, ("", number[1])} & {*listed}]
-        has_boxes = len(free) < len(series)
-        if word in _STEP_WORDS and not (has_boxes and word == "task"):  # such a task is refused: see `bare_headings`
-            steps += [each for each in free if not _is_in_a_task(parents[each], boxed)]
-        elif not has_boxes:
-            (doubtful if not only_checks else worded if word else bare).extend(free[: None if only_checks else 1])
+        free = [
+            each for each, (_, n) in series if each not in boxed and (word, n) not in listed and ("", n) not in listed
+        ]
+        if _STEP_WORD.fullmatch(word) and (len(free) == len(series) or word != "task"):  # see `Page.bare_headings`
+            steps |= {each for each in free if not _is_in_a_task(parents[each], boxed)}
+        elif len(free) == len(series):
+            others.append((word, free))
     holders = {parent for step in steps for parent in parents[step]}
-    chosen = {*steps, *(each for each in worded if each not in holders)} or {*bare}
-    doubtful += [each for each in bare if each not in chosen and each not in holders][:1]
-    units, others = ([each for each in some if not chosen & {*parents[each]}] for some in (chosen, doubtful))
-    return sorted(units), [each for each in others if each not in holders]
+    chosen = steps
+    if boxes_are_checks:
+        chosen = steps | {each for word, series in others for each in series if word and each not in holders}
+        chosen = chosen or {each for _, series in others for each in series}
+    holders = {parent for each in chosen for parent in parents[each]}
+    doubtful = [series[0] for _, series in others if holders.isdisjoint(series) and series[0] not in chosen]
+    units, doubtful = ([each for each in some if chosen.isdisjoint(parents[each])] for some in (chosen, doubtful))
+    return sorted(units), doubtful
 
 
 def _is_in_a_task(above: tuple[Heading, ...], boxed: set[Heading]) -> bool:
-    return any(each in boxed and (found := numbering(each.title)) and found.word in _STEP_WORDS for each in above)
+    return any(
+        each in boxed and (found := numbering(each.title)) and _STEP_WORD.fullmatch(found.word) for each in above
+    )
 
 
 def _series(parents: dict[Heading, tuple[Heading, ...]]) -> list[tuple[str, list[tuple[Heading, Numbering]]]]:
@@ -103,10 +99,10 @@ def _series(parents: dict[Heading, tuple[Heading, ...]]) -> list[tuple[str, list
     return [
         (word, series)
         for (word, _), series in groups.items()
-        if word in _STEP_WORDS | _PHASE_WORDS or _counts_up({found.number for _, found in series})
+        if _STEP_WORD.fullmatch(word) or _counts_up({found.number for _, found in series})
     ]
 
 
 def _counts_up(numbers: set[str]) -> bool:
     """So that "Python 3" and "OAuth 2" are not taken for steps."""
-    return len(numbers) > 1 and any(number.rpartition(".")[2] == "1" for number in numbers)
+    return len(numbers) > 1 and any(number.rpartition(".")[2] in ("0", "1") for number in numbers)

@@ -113,10 +113,10 @@ def _layout(text: str, form: _Format, own: Value, lists: list[Value], about: obj
             layout.remarks.append(Remark(line, "bad_field", names=(wrong,)))
             continue
         layout.ids.append(name := _text(task.get("id", "")))
-        if form is _TASK_MASTER and task.get("status") in _LEFT_OUT:
+        if form is _TASK_MASTER and _status(task) in _LEFT_OUT:
             continue
         title = " ".join(_text(task.get("title") or task.get("description") or name).split())
-        is_done = task.get("passes") is True if form is _RALPH else task.get("status") in ("done", "completed")
+        is_done = task.get("passes") is True if form is _RALPH else _status(task) in ("done", "completed")
         kept.append(task)
         layout.entries.append(
             Entry(
@@ -139,10 +139,16 @@ def _layout(text: str, form: _Format, own: Value, lists: list[Value], about: obj
 def _wrong_field(task: Any, form: _Format) -> str:
     if not isinstance(task, dict) or not (task.get("title") or task.get("description")):
         return "title"
+    if form.state not in task and task.keys() & {"status", "passes", "done", "completed"}:
+        return form.state  # another tool's file, whose finished work would be done again
     kinds: dict[str, Any] = {"id": str | int | float, form.dependencies: list | None}
     kinds |= {"passes": bool | None} if form is _RALPH else {"status": str | None}
     wrong = [name for name, kind in kinds.items() if name in task and not isinstance(task[name], kind)]
     return "priority" if form is _RALPH and _priority(task) is None else wrong[0] if wrong else ""
+
+
+def _status(task: dict[str, Any]) -> str:
+    return _text(task.get("status") or "pending").lower()
 
 
 def _priority(story: dict[str, Any]) -> float | None:
@@ -161,6 +167,7 @@ def _mark(text: str, span: Span, form: _Format, is_done: bool) -> Mark:
 
 
 def _text(value: object) -> str:
+    value = int(value) if isinstance(value, float) and value.is_integer() else value  # 3.0 is task 3
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return readable(text).replace("\0", "").strip()
 
@@ -174,8 +181,8 @@ def _details(task: dict[str, Any]) -> Iterator[str]:
             yield from "\n".join(lines if name == "description" else [label, *lines]).splitlines()
     for part in task["subtasks"] if isinstance(task.get("subtasks"), list) else []:
         part = part if isinstance(part, dict) else {"title": part}
-        if part.get("status") not in _LEFT_OUT:
-            yield f"Subtask ({_text(part.get('status', 'pending'))}): {_text(part.get('title', ''))}"
+        if _status(part) not in _LEFT_OUT:
+            yield f"Subtask ({_status(part)}): {_text(part.get('title', ''))}"
             yield from (f"  {line}" for line in _details(part))
 
 

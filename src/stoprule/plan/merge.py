@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from stoprule.plan.edits import line_end, reread, ticked
@@ -43,13 +43,16 @@ def is_ticked(base: Checklist, edited_text: str, key: str) -> bool:
 
 def merged(base: Checklist, edited_text: str, onto: Checklist, ticks: Sequence[str]) -> Merged:
     """`onto` with `ticks` ticked, and with what is harmless in the edit from `base` to `edited_text`."""
-    result = onto
+    result, keys = onto, [key for key in ticks if key in onto.by_key]
     if edited_text not in (base.text, onto.text) and edited_text != ticked(base, *ticks).text:
         edited = reread(base, edited_text)
+        # Each side may have added a unit of its own under the same id.
+        clashes = {new.key for new in _new(base, edited) if new.title != onto.by_key.get(new.key, new).title}
+        keys = [key for key in keys if key not in clashes]
         if not edited.unclear and not onto.unclear and bool(edited.layout.lists) == bool(onto.layout.lists):
             result = _Merge(_parsed(base), edited, _parsed(onto), ticks).result()
-    result = ticked(result, *ticks)
-    return Merged(result, [] if len(result.units) == len(onto.units) else _new(onto, result))
+    added = [] if result is onto else [unit for unit in _new(onto, result) if not unit.done]
+    return Merged(ticked(result, *keys), added)
 
 
 def successor(before: Checklist, candidates: list[Checklist]) -> Checklist | None:
@@ -134,8 +137,7 @@ class _Merge:
         self.old_keys = {unit.key: key for key, unit in self.now.items()}
         there = {unit.title for unit in _new(base, onto)}
         fresh = [unit for unit in edited.units if unit.key not in self.old_keys and unit.title not in there]
-        self.ids = {*onto.layout.ids, *onto.by_key, *edited.by_key}
-        self.new = {unit.key: self._with_free_id(unit) for unit in fresh if not unit.done}
+        self.new = self._with_free_ids([unit for unit in fresh if not unit.done or unit.key in self.own])
         self.kept: list[_Change] = []
         self.plan, self.reads = onto, 0
 
@@ -146,19 +148,25 @@ class _Merge:
         self._keep([self._appended(key) for key in self.new if key not in placed])
         return self.plan
 
-    def _with_free_id(self, unit: Unit) -> str:
-        """Two agents that each add a unit will pick the same next id."""
-        text, name = _source(self.edited, unit), self.edited.layout.entries[unit.number - 1].id
-        found = re.fullmatch(r"(.*?)(\d{1,9})", name)
-        if not found or (name not in self.onto.by_key and name not in self.onto.layout.ids):
-            return text
-        free, number = name, int(found[2])
-        while free in self.ids:
-            number += 1
-            free = f"{found[1]}{number:0{len(found[2])}}"
-        self.ids.add(free)
-        before = r'"id"\s*:\s*"?' if self.onto.layout.lists else ""
-        return re.sub(rf"({before}){re.escape(name)}\b", lambda match: match[1] + free, text, count=1)
+    def _with_free_ids(self, units: list[Unit]) -> dict[str, str]:
+        """Each new unit's text. Two agents that each add a unit will pick the same next id."""
+        taken, free = {*self.onto.layout.ids, *self.onto.by_key}, {}
+        used = taken | self.edited.by_key.keys()
+        for unit in units:
+            if unit.key in taken and (found := re.fullmatch(r"([A-Za-z-]*)(\d{1,9})", unit.key)):
+                names = (f"{found[1]}{number:0{len(found[2])}}" for number in count(int(found[2])))
+                free[unit.key] = next(name for name in names if name not in used)
+                used.add(free[unit.key])
+
+        def renamed(text: str) -> str:
+            return re.sub(r"[\w-]+(?:\.\d+)?", lambda word: free.get(word[0], word[0]), text)
+
+        texts = {unit.key: _source(self.edited, unit) for unit in units}
+        if not any(name.isdecimal() for name in free):
+            return {key: renamed(text) for key, text in texts.items()}
+        for field in (r'"id"\s*:[^,}]*', r'"dependencies"\s*:[^\]}]*'):  # elsewhere a number is no id
+            texts = {key: re.sub(field, lambda found: renamed(found[0]), text, count=1) for key, text in texts.items()}
+        return texts
 
     def _own_changes(self) -> Iterator[_Change]:
         for key in self.own & self.now.keys() & self.onto.by_key.keys():
@@ -168,7 +176,8 @@ class _Merge:
                     continue
                 now = "\n".join(was.split("\n")[:1] + now.split("\n")[1:])  # its key is made of its title
             unit = self.onto.by_key[key]
-            if was == _source(self.onto, unit) != now:
+            is_edited = (unit.title, unit.details) != (self.now[key].title, self.now[key].details)
+            if is_edited and was == _source(self.onto, unit):
                 yield _Change(self.onto.layout.entries[unit.number - 1].span, now)
 
     def _other_changes(self) -> Iterator[_Change]:
@@ -177,9 +186,9 @@ class _Merge:
         blocks = SequenceMatcher(None, base, onto).get_matching_blocks()
         same = {-1: -1, len(base): len(onto)} | {a + n: b + n for a, b, size in blocks for n in range(size)}
         for kind, start, end, new_start, new_end in SequenceMatcher(None, base, edited).get_opcodes():
-            if kind == "equal":
-                continue
             rows = edited[new_start:new_end]
+            if kind == "equal" or (start < end and "".join(rows).split() == "".join(base[start:end]).split()):
+                continue
             adds = tuple(row[1:] for row in rows if row[:1] == _UNIT and row[1:] in self.new)
             moves = any(row[:1] == _UNIT and row[1:] in self.base.by_key for row in base[start:end] + rows)
             is_clean = all(n in same and same[n] - n == same[start] - start for n in range(start, end))
@@ -211,7 +220,7 @@ class _Merge:
         self.reads += 1
         tried = self.kept + changes
         plan = reread(self.onto, self._applied(tried))
-        if self._is_harmless(plan, sum(len(change.adds) for change in tried)):
+        if self._is_harmless(plan, [key for change in tried for key in change.adds]):
             self.kept, self.plan = tried, plan
         elif half := len(changes) // 2:
             self._keep(changes[:half])
@@ -227,14 +236,22 @@ class _Merge:
             at = end
         return "".join(parts) + text[at:]
 
-    def _is_harmless(self, plan: Checklist, added: int) -> bool:
+    def _is_harmless(self, plan: Checklist, adds: list[str]) -> bool:
         onto = self.onto
-        if plan.unclear or len(plan.units) != len(onto.units) + added or not onto.by_key.keys() <= plan.by_key.keys():
+        if (
+            plan.unclear
+            or len(plan.units) != len(onto.units) + len(adds)
+            or not onto.by_key.keys() <= plan.by_key.keys()
+        ):
             return False
-        others = [(unit, plan.by_key[unit.key]) for unit in onto.units if unit.key not in self.own]
+        others = [
+            (unit, plan.by_key[unit.key])
+            for unit in onto.units
+            if unit.key not in self.own or unit.key not in self.base.by_key
+        ]
         stages = sorted((old.stage, new.stage) for old, new in others)
         return (
-            not any(unit.done for unit in _new(onto, plan))
+            sum(unit.done for unit in _new(onto, plan)) == sum(self.edited.by_key[key].done for key in adds)
             and all(_essence(onto, old, onto) == _essence(plan, new, onto) for old, new in others)
             and all(first[1] < second[1] for first, second in pairwise(stages) if first[0] < second[0])
         )

@@ -82,17 +82,17 @@ class Page:
         self.lines = LINE_END.split(text.removeprefix("\ufeff"))
         self.starts = line_starts(text)
         written, self.verbatim = markdown.blocks(self.lines)
+        self.quoted = {number for block in self.verbatim for number in block.lines}
+        self.quoted |= {number for number, line in enumerate(self.lines) if line.lstrip().startswith(NOTE)}
         # A title leaves out its box or "(done)", so that a tick changes no unit's key.
         self.headings: dict[int, Heading] = {}
         self.done: set[Heading] = set()
-        for heading in written:
+        for heading in (each for each in written if each.line not in self.quoted):
             box = box_in(heading.line, self.lines[heading.line])
             title = " ".join(box.title.split()) if box else heading.title
             self.headings[heading.line] = heading._replace(title=undone(title))
             if undone(title) != title:
                 self.done.add(self.headings[heading.line])
-        self.quoted = {number for block in self.verbatim for number in block.lines}
-        self.quoted |= {number for number, line in enumerate(self.lines) if line.lstrip().startswith(NOTE)}
         self.outermost: dict[int, Box] = {}
         self.nested: set[int] = set()  # the lines that are indented under a box
         self.parents: dict[Heading, tuple[Heading, ...]] = {}

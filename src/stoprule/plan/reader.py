@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from itertools import pairwise
 
@@ -60,7 +61,7 @@ def read(text: str, file: str = "", unit_kind: UnitKind = "item", tag: str | Non
 
 def _layout(text: str, file: str, unit_kind: UnitKind, tag: str | None) -> Layout:
     if "\0" in text:
-        return Layout(remarks=[Remark(1, "not_text")])
+        return Layout(remarks=[Remark(text.count("\n", 0, text.index("\0")) + 1, "not_text")])
     readable = json_plans.readable(text)
     front = FRONT_MATTER.match(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     if file.endswith((".yaml", ".yml")):
@@ -91,7 +92,8 @@ def _keys(entries: list[Entry]) -> list[str]:
         if entry.id and ids[entry.id] == 1:
             keys.append(entry.id)
         else:
-            name = digest("\n".join([*entry.headings, " ".join(entry.title.split())]).encode())
+            words = "\n".join([*entry.headings, " ".join(entry.title.split())])
+            name = digest(unicodedata.normalize("NFC", words).encode())
             seen[name] += 1
             keys.append(f"{name}-{seen[name]}")
     return keys
