@@ -23,6 +23,7 @@ test-hosts: .venv/.dev-installed
 
 test-services: .venv/.dev-installed
 	tools/install-services
+	tools/install-runners
 	$(BIN)/pytest -n 4 --dist worksteal -m services
 
 test-package: .venv/.dev-installed
@@ -32,6 +33,7 @@ bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/scan.py
 	$(BIN)/python benchmarks/retro.py
+	$(BIN)/python -m benchmarks.review
 	$(BIN)/python -m benchmarks.team
 
 docs: .venv/.installed

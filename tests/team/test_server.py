@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 pytestmark = pytest.mark.services
-PAGE = (Path(__file__).parents[2] / "docs/team.md").read_text("utf-8")
+DOCS = "".join((Path(__file__).parents[2] / f"docs/{page}.md").read_text("utf-8") for page in ("team", "ledger"))
 PASSWORD = "quince-jelly"
 
 
 def test_the_documented_tls_url_trusts_the_systems_authorities_and_no_others(team, monkeypatch):
-    query = re.search(r'url = "postgresql://.*(\?.*)"', PAGE)[1]
+    query = re.search(r'url = "postgresql://.*(\?.*)"', DOCS)[1]
     ann = team.machine("ann", url=f"postgresql://owner@127.0.0.1:{team.server.port}/{team.database}{query}")
     with pytest.raises(Exception, match="certificate verify failed"):
         ann.sync()
@@ -42,7 +42,7 @@ def test_the_documented_roles_can_do_their_parts_in_a_schema_made_in_advance(tea
     import psycopg
 
     database = team.server.new_database()
-    by_admin, by_owner = re.findall(r"```sql\n((?:CREATE ROLE|GRANT).*?)```", PAGE, re.S)
+    by_admin, by_owner = re.findall(r"```sql\n((?:CREATE ROLE|GRANT).*?)```", DOCS, re.S)
     team.server.sql(by_admin.replace("CHANGE-ME", PASSWORD), database=database)
     owners, members = (team.server.url(database, f"{role}:{PASSWORD}") for role in ("stoprule_owner", "ann"))
     team.machine("owner", url=owners).do("team", "init")

@@ -98,7 +98,7 @@ class Ledger:
         text = str(error).partition("\n")[0]
         text = short(safe(text.replace(password, "***") if (password := self._options.get("password")) else text), 300)
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
-            return f"The ledger refuses this role ({text}); have its owner grant what docs/team.md lists."
+            return f"The ledger refuses this role ({text}); have its owner grant what docs/ledger.md lists."
         return f"The ledger cannot be used ({text}); check the server and the URL."
 
     def _encoding(self) -> str | None:
