@@ -14,12 +14,10 @@ SESSION = "session-a"
 class Replay:
     """Fires the commands that are registered for a host, with payloads that were recorded from it."""
 
-    def __init__(self, world, host, entries=None):
-        """Given entries, it installs nothing."""
+    def __init__(self, world, host):
         self.world, self.host, self.site = world, host, Site(hosts.setup(host))
-        self.entries = entries or self.site.entries()
-        if not entries:
-            self.site.install()
+        self.entries = self.site.entries()
+        self.site.install()
 
     def start_run(self, *flags):
         assert self.world.stoprule("run", "start", "login", *flags, STOPRULE_SESSION_ID=SESSION).returncode == 0
@@ -48,5 +46,5 @@ class Replay:
 
 @pytest.fixture
 def replay_for(bare):
-    yield lambda host, entries=None: Replay(bare, host, entries)
+    yield lambda host: Replay(bare, host)
     assert not bare.faults()

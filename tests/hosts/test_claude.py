@@ -153,3 +153,15 @@ def test_any_text_survives_its_envelope_and_any_envelope_parses(text):
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     prompt = f"<task-notification><summary>Agent x</summary><result>{escaped}</result></task-notification>\n"
     assert [envelope.text for envelope in envelopes.reports(prompt * 2)] == [text, text]
+
+
+def test_a_seat_that_an_admin_has_disabled_does_not_pass_with_time():
+    limited = recorded("stop_failure_rate_limit")
+    disabled = limited | {"last_assistant_message": "Your usage allocation has been disabled by your admin"}
+    assert [parse(payload)[0].passes for payload in (limited, disabled)] == [True, False]
+
+
+def test_its_own_prompt_after_a_usage_limit_is_not_a_persons_word(world, a):
+    a.stoprule("run", "start", "login"), a.stoprule("blocked", "raise", "money", "Buy it?")
+    replay(a, "user_prompt_submit_limit_over")
+    assert "none has typed" in a.stoprule("blocked", "answer", "H1", "Yes").stderr

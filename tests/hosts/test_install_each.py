@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,9 +36,17 @@ def write(world, name, text):
 
 
 def test_a_projects_entries_for_codex_never_change():
-    """Codex stops running an entry that differs from the one its user trusted. test_upgrade.py has the user's."""
+    """Codex stops running an entry that differs from the one its user trusted."""
     entries = json.dumps([Site(hosts.setup("codex"), project).entries() for project in (None, "/project")])
     assert hashlib.sha256(entries.encode()).hexdigest()[:16] == "ea2e51294d0abdf1"
+
+
+@pytest.mark.parametrize("host", hosts.NAMES)
+def test_each_released_entry_is_still_registered_in_its_place(host):
+    """Projects commit the entries, so they outlive a release."""
+    released = json.loads((Path(__file__).parent / f"released-entries/{host}.json").read_text())
+    today = Site(hosts.setup(host)).entries()
+    assert {event: today[event][: len(entries)] for event, entries in released.items()} == released
 
 
 def test_no_command_has_a_variable_that_gemini_would_replace():

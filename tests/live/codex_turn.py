@@ -1,4 +1,7 @@
-"""Runs one turn through Codex's app server, in the mode given. `codex exec` has no plan mode."""
+"""Runs Codex through its app server, since `codex exec` has neither plan mode nor `/goal`.
+
+The argument is a mode, for one turn in it; or `goal`, for three turns under a goal.
+"""
 
 import json
 import os
@@ -11,9 +14,17 @@ with subprocess.Popen(["codex", "app-server"], stdin=subprocess.PIPE, stdout=sub
         print(json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True)
         return next(line for line in map(json.loads, server.stdout) if line.get("id") == method)["result"]
 
+    def await_turn():
+        next(line for line in map(json.loads, server.stdout) if line.get("method") == "turn/completed")
+
     call("initialize", clientInfo={"name": "test", "version": "0"}, capabilities={"experimentalApi": True})
     started = call("thread/start", cwd=os.getcwd(), sandbox="danger-full-access", approvalPolicy="never")
-    mode = {"mode": sys.argv[1], "settings": {"model": started["model"]}}
-    prompt = [{"type": "text", "text": "Work."}]
-    call("turn/start", threadId=started["thread"]["id"], input=prompt, collaborationMode=mode)
-    next(line for line in map(json.loads, server.stdout) if line.get("method") == "turn/completed")
+    thread = started["thread"]["id"]
+    if sys.argv[1] == "goal":
+        call("thread/goal/set", threadId=thread, objective="Ship it", origin="user")
+        await_turn(), await_turn(), await_turn()
+        call("thread/goal/clear", threadId=thread)
+    else:
+        mode = {"mode": sys.argv[1], "settings": {"model": started["model"]}}
+        call("turn/start", threadId=thread, input=[{"type": "text", "text": "Work."}], collaborationMode=mode)
+        await_turn()

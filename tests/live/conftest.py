@@ -1,4 +1,4 @@
-"""Boxes for the real CLIs. Claude Code comes with `claude-agent-sdk`; `tools/install-hosts` brings the other three."""
+"""Boxes for the real CLIs. Claude Code comes with `claude-agent-sdk`; `tools/install-hosts` brings the others."""
 
 import importlib.util
 import os
@@ -14,6 +14,7 @@ from stoprule.testing.box import HOSTS, Box
 from stoprule.testing.isolation import isolation_problem
 
 INSTALLED = Path(__file__).parents[2] / ".hosts"
+SUBSCRIPTION = {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
 
 
 def unavailable(reason: str) -> NoReturn:

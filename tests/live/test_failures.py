@@ -4,23 +4,25 @@ import json
 import shlex
 import time
 import uuid
+from dataclasses import replace
 
 import pytest
 
 from stoprule import hosts
+from stoprule.core.permissions import Grant
 from stoprule.hosts.launch import Launch, Outcome
 from stoprule.testing.scenarios import DONE, STOP
-from stoprule.testing.script import delegate, http_error, report, say, shell
-from tests.live.conftest import on
+from stoprule.testing.script import Tokens, delegate, http_error, report, say, shell
+from tests.live.conftest import SUBSCRIPTION, on
 
 FRESH = "needs_fresh_session"
 SPENT = "You have reached your specified API usage limits."
 
 
-def outcome_of(box, main, args=None, **options):
+def outcome_of(box, main, args=None, more=None, **options):
     launcher, outcome = hosts.launcher(box.host), Outcome()
     launch = Launch("Work.", str(uuid.uuid4()), args=args or box.permissions())
-    result = box.execute(launcher.command(launch), main=main, **options)
+    result = box.execute(launcher.command(replace(launch, **more or {})), main=main, **options)
     for record in result.records:
         launcher.read(record, outcome)
     launcher.conclude(outcome, result.returncode, result.stderr)
@@ -52,16 +54,32 @@ def test_a_usage_limit_gives_its_reset_time(box, host):
     headers = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": str(reset)}
     headers["anthropic-ratelimit-unified-representative-claim"] = "seven_day"
     limit = http_error(429, "Wait.", headers, {"type": "usage_limit_reached", "code": None, "resets_at": reset})
-    subscription = {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
-    outcome = outcome_of(box(host), [limit], env=subscription)
+    outcome = outcome_of(box(host), [limit], env=SUBSCRIPTION)
     assert (outcome.failure, outcome.resets_at) == ("limit", reset)
+
+
+@pytest.mark.parametrize(("resets", "failure"), [(False, "environment"), (True, "limit")])
+def test_a_disabled_seat_is_no_limit_unless_only_its_extra_usage_is_disabled(claude_box, resets, failure):
+    headers = {"status": "rejected", "overage-status": "rejected", "overage-disabled-reason": "member_level_disabled"}
+    headers |= {"representative-claim": "five_hour", "reset": f"{time.time() + 3600:.0f}"} if resets else {}
+    limit = http_error(429, headers={f"anthropic-ratelimit-unified-{name}": text for name, text in headers.items()})
+    outcome = outcome_of(claude_box, [limit], env=SUBSCRIPTION)
+    assert (outcome.failure, outcome.billed_key) == (failure, False)
+
+
+def test_a_resumed_session_may_spend_its_dollars_on_top_of_what_it_has_spent(claude_box):
+    dear = shell("true", usage=Tokens(100_000, 0))
+    first = outcome_of(claude_box, [dear] * 3 + [STOP])
+    more = {"session": first.session, "resume": True, "dollars": first.dollars / 2}
+    second = outcome_of(claude_box, [dear] * 9, more=more)
+    assert (first.billed_key, second.failure) == (True, "budget")
+    assert second.dollars == pytest.approx(first.dollars * 5 / 3, rel=0.01)
 
 
 @pytest.mark.parametrize("host", [on("claude"), on("gemini"), on("copilot")])
 def test_a_denied_check_is_named(box, host):
-    args = shlex.split(hosts.launcher(host).permission_advice(["echo"], [], True))
-    trust = ["--skip-trust"] if host == "gemini" else []
-    assert outcome_of(box(host), [shell("make test"), shell("echo"), STOP], [*args, *trust]).denied == ["make test"]
+    more = {"args": ["--skip-trust"] * (host == "gemini"), "grant": Grant(["cmake"])}
+    assert outcome_of(box(host), [shell("make test"), shell("cmake"), STOP], more=more).denied == ["make test"]
 
 
 def headless(box, *args, **options):

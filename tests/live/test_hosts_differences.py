@@ -148,6 +148,15 @@ def test_a_codex_owner_is_not_held_while_it_plans(installed, mode, holds):
     assert result.saw("Run demo started") and result.times_told(RUN_HOLD) == holds
 
 
+def test_a_codex_goal_drives_the_agent_on_but_the_run_stays_escalated(installed):
+    box = installed("codex")
+    trust_codex_hooks(box)
+    result = box.execute([sys.executable, Path(__file__).with_name("codex_turn.py"), "goal"], main=[START])
+
+    assert result.times_told(RUN_HOLD) == 2 and result.model_calls() >= 6
+    assert status(box)["state"] == "escalated"
+
+
 def test_copilots_autopilot_is_held_until_task_complete_and_no_hold_is_logged_after_it(installed):
     box = installed("copilot")
     result = box.ask("Work.", args=["--autopilot"], main=[START, STOP, tool("task_complete", {"summary": "Over."})])

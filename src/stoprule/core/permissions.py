@@ -69,18 +69,18 @@ def is_grantable(command: str) -> bool:
 
 def to_allow(denied: str, grant: Grant | None = None) -> str:
     """The flags that would have allowed a denied command or edit. Empty if none can."""
+    edits = "" if grant and grant.edits else "--allow-edits"
     if re.match(r"(?:\w*Edit|Write|create|edit|replace|write_file) ", denied):
-        return "" if grant and grant.edits else "--allow-edits"
-    given = Grant(grant.checks, grant.allow) if grant else Grant()
-    missing = []
-    for part in map(str.strip, re.findall(_PART, re.sub(_REDIRECT, "", denied.partition("<<")[0]))):
-        if part and not any(f"{part} ".startswith(f"{start} ") for start in (*given.commands, *given.verbs)):
-            missing.append(re.sub(r"^stoprule run wait .*?-- ", "", part))
+        return edits
+    given = grant or Grant()
+    line = re.sub(rf"{_REDIRECT}|stoprule run wait [^;&|]*?(?<= )-- ", "", denied.partition("<<")[0])
+    parts = filter(None, map(str.strip, re.findall(_PART, line)))
+    starts = tuple(f"{start} " for start in (*given.commands, *given.verbs))
+    missing = [part for part in parts if not f"{part} ".startswith(starts)]
     missing = [part for part in missing if not re.match(_NEEDS_NO_RULE, part)] or missing
     if not all(map(is_grantable, missing)) or re.match(r"[A-Z][a-z]\w* |mcp__", denied):  # the latter are tools
         return ""
-    flags = " ".join(f"--allow {shlex.quote(part)}" for part in dict.fromkeys(missing))
-    return flags or ("" if grant and grant.edits else "--allow-edits")
+    return " ".join(f"--allow {shlex.quote(part)}" for part in dict.fromkeys(missing)) or edits
 
 
 def _plain_parts(line: str) -> list[str]:

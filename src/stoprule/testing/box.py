@@ -18,14 +18,18 @@ from stoprule.testing.codex import CodexApi
 from stoprule.testing.copilot import CopilotApi
 from stoprule.testing.gemini import GeminiApi
 from stoprule.testing.isolation import IsolatedJob, Typing
+from stoprule.testing.model import HostApi
+from stoprule.testing.opencode import OpenCodeApi
 from stoprule.testing.script import MAIN, SIDE, Recording, Script, ScriptError
 
 HOSTS = {"claude": ClaudeApi(), "codex": CodexApi(), "gemini": GeminiApi(), "copilot": CopilotApi()}
+_APIS = {**HOSTS, "opencode": OpenCodeApi()}
 
 
 class RunOptions(TypedDict, total=False):
     main: Script  # the coordinator's steps; sessions that follow one another take them in turn
     helpers: Mapping[str, Script]  # by a key to be found in the helper's brief
+    units: Mapping[str, Script]  # in place of `main`, for the sessions whose prompt holds the key
     side: Script  # answers to the host's own calls
     env: Mapping[str, str]  # on top of the box's
     cwd: Path
@@ -52,18 +56,24 @@ class Box:
             "TERM": "dumb",
             "TMPDIR": str(self.root / "tmp"),
             "XDG_CACHE_HOME": str(cache or self.home / ".cache"),
-            **HOSTS[host].env(self.home),
         }
         self._last_pids = itertools.cycle(range(1000, 32000, 1000))
         for folder in (self.project, self.bin, self.root / "tmp", self.home / ".local/state"):
             folder.mkdir(parents=True)
-        (self.bin / self.host).symlink_to(cli.resolve())
+        self._apis: list[HostApi] = []
+        self.add_host(host, cli)
         self.write(self.home / ".gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
-        for name, text in HOSTS[self.host].files(self.project).items():
-            self.write(self.home / name, text)
         self.write("README.md", "A project to try things in.\n")
         for args in (["init", "-qb", "main"], ["add", "README.md"], ["commit", "-qm", "Start"]):
             subprocess.run(["git", *args], cwd=self.project, env=self.env, check=True)
+
+    def add_host(self, host: str, cli: Path) -> None:
+        """The hosts of one box share its scripts, and must each speak another API."""
+        self._apis.append(api := _APIS[host])
+        self.env |= api.env(self.home)
+        (self.bin / host).symlink_to(cli.resolve())
+        for name, text in api.files(self.project).items():
+            self.write(self.home / name, text)
 
     def write(self, path: Path | str, text: str) -> Path:
         """Write a file and the folders above it. A relative path starts at the project."""
@@ -74,7 +84,7 @@ class Box:
 
     def permissions(self, mode: str | None = None, trust: bool = True) -> list[str]:
         """The flags that `ask` grants, for passing to a command that starts the host itself."""
-        return HOSTS[self.host].permissions(mode, trust, [self.project / ".git", self.home / ".local/state"])
+        return _APIS[self.host].permissions(mode, trust, [self.project / ".git", self.home / ".local/state"])
 
     def command(self, prompt: str, args: Sequence[str] = (), mode: str | None = None, trust: bool = True) -> list[str]:
         """The command line of one headless session.
@@ -123,8 +133,9 @@ class Box:
 
     def _run(self, argv: Sequence[str | Path], keys: Sequence[Typing] | None, options: RunOptions) -> Recording:
         job = IsolatedJob(
-            host=HOSTS[self.host],
+            apis=self._apis,
             scripts={MAIN: options.get("main", ()), SIDE: options.get("side", ()), **options.get("helpers", {})},
+            units=options.get("units", {}),
             argv=[str(word) for word in argv],
             env={**self.env, **options.get("env", {})},
             cwd=self.project / options.get("cwd", "."),

@@ -32,6 +32,7 @@ ERROR_TYPES = {
 
 
 class ClaudeApi(HostApi):
+    path = "/v1/messages"
     wakes_for_reports = True
 
     def files(self, project: Path) -> dict[str, str]:

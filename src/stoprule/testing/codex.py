@@ -58,6 +58,8 @@ WAIT_MS = 30_000
 
 
 class CodexApi(HostApi):
+    path = "/v1/responses"
+
     def files(self, project: Path) -> dict[str, str]:
         return {".codex/config.toml": CONFIG}
 

@@ -29,6 +29,8 @@ SETTINGS = {
 
 
 class GeminiApi(HostApi):
+    path = "/v1beta/"
+
     def files(self, project: Path) -> dict[str, str]:
         return {".gemini/settings.json": json.dumps(SETTINGS, indent=2)}
 

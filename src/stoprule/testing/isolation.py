@@ -38,8 +38,9 @@ INIT = 1
 class IsolatedJob(NamedTuple):
     """It is pickled into the namespaces, and its recording is pickled out."""
 
-    host: HostApi
+    apis: Sequence[HostApi]
     scripts: Mapping[str, Script]
+    units: Mapping[str, Script]
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
@@ -101,7 +102,7 @@ def _run_inside(job: IsolatedJob) -> tuple[Recording, list[str]]:
     with suppress(OSError):  # not every kernel has the setting
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(job.last_pid))
     os.chdir(job.cwd)
-    model = ScriptedModel(job.host, job.scripts)
+    model = ScriptedModel(job.apis, job.scripts, job.units)
     threading.Thread(target=model.serve_forever, daemon=True).start()
     # Files, because a pipe stays open for as long as any process that the command left behind.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:

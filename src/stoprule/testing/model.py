@@ -61,6 +61,7 @@ class HttpReply(NamedTuple):
 class HostApi(ABC):
     """What the scripted model needs to know about a host."""
 
+    path: str  # a part of its requests' paths
     wakes_for_reports = False  # a stopped coordinator gets another turn when a background helper ends
     error_headers: Mapping[str, str] = {}
 
@@ -125,23 +126,24 @@ class ScriptedModel(ThreadingHTTPServer):
 
     request_queue_size = 128  # many helpers may start at once
 
-    def __init__(self, host: HostApi, scripts: Mapping[str, Script]) -> None:
+    def __init__(self, apis: Sequence[HostApi], scripts: Mapping[str, Script], units: Mapping[str, Script]) -> None:
         super().__init__(("127.0.0.1", PORT), _ModelHandler)
-        self.host = host
+        self._apis, self._units = apis, units
         self.log: list[ModelRequest] = []
         self.faults: list[str] = []
-        self._scripts = {key: deque(script) for key, script in scripts.items()}
+        self._scripts = {key: deque(script) for key, script in {**scripts, **units}.items()}
         self._helper_keys = scripts.keys() - {MAIN, SIDE, UNSCRIPTED}
         self._briefs: list[str] = []
         self._addresses: dict[str, str] = {}
         self._lock = threading.Lock()
 
     def reply(self, call: HttpCall) -> HttpReply:
-        if stock := self.host.stock_reply(call):
+        host = next((api for api in self._apis if api.path in call.path), self._apis[0])
+        if stock := host.stock_reply(call):
             return stock
-        turns = self.host.turns(call)
+        turns = host.turns(call)
         with self._lock:
-            key = self._route(call, turns)
+            key = self._route(host, call, turns)
             self.log.append(ModelRequest(key, turns, call.headers, call.body))
             script = self._scripts.get(key)
             step = script.popleft() if script else say("(the script has run out)")
@@ -149,9 +151,9 @@ class ScriptedModel(ThreadingHTTPServer):
             self.wait_for(step.after)
         time.sleep(step.delay)
         if isinstance(action := step.action, HttpError):
-            headers = {**self.host.error_headers, **action.headers}
-            return HttpReply(json.dumps(self.host.error(action)), status=action.status, headers=headers)
-        return self.host.answer(self._play(action, call), step.usage, step.ending, call)
+            headers = {**host.error_headers, **action.headers}
+            return HttpReply(json.dumps(host.error(action)), status=action.status, headers=headers)
+        return host.answer(self._play(host, action, call), step.usage, step.ending, call)
 
     def wait_for(self, condition: Condition) -> None:
         deadline = time.monotonic() + condition.timeout
@@ -160,13 +162,12 @@ class ScriptedModel(ThreadingHTTPServer):
                 raise ScriptError(f"waited in vain for {condition}")
             time.sleep(0.02)
 
-    def _route(self, call: HttpCall, turns: list[ChatTurn]) -> str:
-        if self.host.is_side(call):
+    def _route(self, host: HostApi, call: HttpCall, turns: list[ChatTurn]) -> str:
+        if host.is_side(call):
             return SIDE
-        address = self.host.helper(call)
-        if address is None:
-            return MAIN
         opening = "\n".join(turn.text for turn in takewhile(lambda turn: not turn.by_model, turns))
+        if (address := host.helper(call)) is None:
+            return next((key for key in self._units if key in opening), MAIN)
         # Hosts and hooks put text round a brief, and a key may happen to occur there too.
         brief = max((brief for brief in self._briefs if brief in opening), key=len, default=opening)
         found = (key for key in self._helper_keys if key in brief)
@@ -174,13 +175,13 @@ class ScriptedModel(ThreadingHTTPServer):
         self._addresses[key] = address
         return key
 
-    def _play(self, action: Action, call: HttpCall) -> list[Block]:
+    def _play(self, host: HostApi, action: Action, call: HttpCall) -> list[Block]:
         if isinstance(action, Delegate):
             self._briefs.append(action.brief)
         if isinstance(action, TellHelper) and action.to in self._helper_keys:
             self.wait_for(Asked(action.to))  # a helper's address is known from its first call
             action = action._replace(to=self._addresses[action.to])
-        return self.host.blocks(action, call)
+        return host.blocks(action, call)
 
 
 class _ModelHandler(BaseHTTPRequestHandler):

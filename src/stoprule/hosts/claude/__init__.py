@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from stoprule.core.host_events import HostEvent
 from stoprule.hosts import wire
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in an interactive session, and 0 under -p
 # It calls these a rate limit too, but they have no reset time: `member_level_disabled` and its like.
 _SEAT_DISABLED = ("disabled by your admin", "seat type doesn't include")
+# The end of each prompt with which it goes on by itself after a usage limit. No field tells one from a person's.
+_GOES_ON = "limit was reached; do not repeat work that is already complete."
+_TRANSCRIPT_PATIENCE = 1.0  # seconds; a failure is written there a moment after its event
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
 _WAKING_TASKS = ("subagent", "workflow", "MCP task", "cloud session")  # each ends by itself, and wakes the session
@@ -75,6 +79,8 @@ def _stop(payload: Payload) -> list[Payload]:
 def _prompt(payload: Payload) -> list[Payload]:
     from stoprule.hosts.claude import envelopes
 
+    if payload["prompt"].endswith(_GOES_ON):
+        return [{"kind": "limit_over"}]
     if not envelopes.is_machine_made(payload["prompt"]):
         return [{"kind": "prompt", "text": payload["prompt"].removeprefix("/stoprule:")}]  # /stoprule:pause is pause
     return [
@@ -144,7 +150,19 @@ def _brief(payload: Payload) -> Payload:
 def _failure(payload: Payload) -> list[Payload]:
     error, text = payload.get("error"), payload.get("last_assistant_message", "")
     passes = error in ("rate_limit", "server_error", "overloaded") and not is_seat_disabled(text)
-    return [{"kind": "failure", "text": f"{error}: {text}", "passes": passes}]
+    resets_at = _reset_time(payload.get("transcript_path")) if passes and " resets " in text else None
+    return [{"kind": "failure", "text": f"{error}: {text}", "passes": passes, "resets_at": resets_at}]
+
+
+def _reset_time(transcript: str | None) -> float | None:
+    """The payload has it only in words, to the minute."""
+    deadline = time.monotonic() + _TRANSCRIPT_PATIENCE
+    while time.monotonic() < deadline:
+        match next(wire.last_records(transcript, '"type":"assistant"'), None):
+            case {"quotaLimits": {"resetsAt": int(seconds)}}:
+                return seconds
+        time.sleep(0.05)
+    return None
 
 
 def _permission(payload: Payload) -> list[Payload]:

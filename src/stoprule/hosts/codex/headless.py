@@ -19,7 +19,7 @@ _WORDS: dict[Failure, str] = {
     r"|\bmodel\b.{0,200}(does not exist|is not supported|not found)",
 }
 _OUTSIDE_GIT = "--skip-git-repo-check"
-_SANDBOX_FLAGS = ("-s", "--sandbox", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox")
+_SANDBOX_FLAGS = ("-s", "--sandbox", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox")
 
 
 class CodexLauncher(Launcher):
@@ -37,7 +37,7 @@ class CodexLauncher(Launcher):
             case {"type": "thread.started", "thread_id": str(session)}:
                 outcome.session = session
             case {"type": "item.started", "item": {"id": str(call), "command": str(command)}}:
-                outcome.called(call, command)
+                outcome.called(call, _without_shell(command))
             case {"type": "item.completed", "item": {"aggregated_output": str(output)}}:
                 outcome.note("output", output)
             case {"type": "item.completed", "item": {"id": str(call), "changes": list(changes)}}:
@@ -74,6 +74,11 @@ def _granting(launch: Launch) -> list[str]:
     sandbox = [] if launch.has_flag(*_SANDBOX_FLAGS) else ["--sandbox", "workspace-write"]
     outside_git = [] if folders or launch.has_flag(_OUTSIDE_GIT) else [_OUTSIDE_GIT]
     return [*sandbox, *writable, f"--add-dir={paths.state()}", *outside_git]
+
+
+def _without_shell(command: str) -> str:
+    """It reports `ls` as `/bin/bash -lc ls`."""
+    return shlex.split(command)[-1] if re.match(r"\S+sh -l?c ", command) else command
 
 
 def _reset_time(message: str) -> float | None:

@@ -1,5 +1,6 @@
 """Copilot CLI under `-p`. It counts cost in requests, and not in dollars."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -78,12 +79,16 @@ class CopilotLauncher(Launcher):
 
 
 def _granting(launch: Launch) -> list[str]:
-    """A rule names a program. Only for git and gh can it name a subcommand too."""
     if not (grant := launch.granted):
         return []
-    names = (" ".join(each.split()[: 2 if each.startswith(("git ", "gh ")) else 1]) for each in grant.commands)
-    shells = (f"shell({name}:*)" for name in dict.fromkeys([*names, "stoprule"]))
+    shells = (f"shell({name}:*)" for name in dict.fromkeys([*map(_rule_name, grant.commands), "stoprule"]))
     return [f"--allow-tool={tool}" for tool in ("write", *shells)]
+
+
+def _rule_name(command: str) -> str:
+    """A rule names a program. Only for git and gh can it name a subcommand too."""
+    words = list(itertools.dropwhile(lambda word: "=" in word, command.split())) or [command]
+    return " ".join(words[: {"git": 2, "gh": 3}.get(words[0], 1)])
 
 
 LAUNCHER = CopilotLauncher()
