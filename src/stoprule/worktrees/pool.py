@@ -244,9 +244,9 @@ class Pool:
         if name not in worktree.services:
             log = f"{worktree.records}/{plain_name(name)}.log"
             worktree.services[name] = Service(self.services[name], worktree.folder, env, log, self.watch)
-        (service := worktree.services[name]).ensure(self._listens.get(name, False))
+        (service := worktree.services[name]).ensure(self._listens.get(name))
         if (code := service.failure) is None:
-            self._listens[name] = bool(service.port)
+            self._listens[name] = service.listens
         elif name in self._listens:  # it has worked, so the unit's code may be at fault, and its checks will say so
             self._tell_once(f"The service {name} exited {code}; see {service.log}.")
         else:

@@ -14,8 +14,6 @@ from stoprule.system import locks, process
 from stoprule.worktrees import SetupFailed
 
 PORTS = 10  # for each worktree
-START_SECONDS = 30  # for a service to listen, if it is known to
-_GLANCE_SECONDS = 1  # for one that is not
 _FIRST_PORTS = range(20000, 30000, PORTS)  # below those that Linux and macOS hand out by themselves
 _LONGEST_PAUSE = 30
 _LARGEST_LOG = 1 << 20
@@ -38,29 +36,31 @@ class Service:
     def __init__(self, command: str, cwd: str, env: dict[str, str], log: str, watch: Callable[[int, bool], None]):
         self.command, self.cwd, self.env, self.log, self.watch = command, cwd, env, log, watch
         self.failure: int | None = None  # the exit code, while it is down after a failure
-        self.port = 0  # on which it has been seen to listen
+        self.listens = False
+        self._ports: list[int] = []  # on which it may listen
         self._child: subprocess.Popen[bytes] | None = None
         self._stopped, self._lock, self._hurry = False, threading.RLock(), threading.Event()
         self._keeper = threading.Thread(target=self._keep, daemon=True)
 
-    def ensure(self, listens: bool) -> None:
-        """Start it if it is down, and wait until it listens or fails. `listens` says that it is known to."""
+    def ensure(self, listens: bool | None) -> None:
+        """Start it if it is down, and wait until it listens or ends. `listens` is what was seen of it before."""
         if os.path.exists(self.log) and os.path.getsize(self.log) > _LARGEST_LOG:
             os.truncate(self.log, 0)
-        if self._keeper.ident and self._child and (not self.port or _listens(self.port)):
+        if not self._keeper.ident:
+            first = int(self.env["STOPRULE_PORT"])
+            self._ports = [port for port in range(first, first + PORTS) if not _listens(port)]
+        elif self._child and (not self.listens or any(map(_listens, self._ports))):
+            self.listens = any(map(_listens, self._ports))
             return
-        first = int(self.env["STOPRULE_PORT"])
-        ports = [self.port] if self.port else [port for port in range(first, first + PORTS) if not _listens(port)]
+        deadline = time.monotonic() + _patience(listens, self.command)
         self._start()
         self._hurry.set() if self._keeper.ident else self._keeper.start()
-        is_expected = listens or "STOPRULE_PORT" in self.command
-        deadline = time.monotonic() + (START_SECONDS if is_expected else _GLANCE_SECONDS)
-        while self.failure is None and time.monotonic() < deadline:
-            if port := next(filter(_listens, ports), 0):
-                self.port = port
-                return
+        self.listens = False
+        while self.failure is None and time.monotonic() < deadline and not self.listens:
             process.overseer.get()(0)
             time.sleep(0.02)
+            if found := list(filter(_listens, self._ports)):
+                self.listens, self._ports = True, found
 
     def output(self) -> str:
         with open(self.log, "rb") as file:
@@ -106,6 +106,13 @@ class Service:
                 self._hurry.clear()
                 with contextlib.suppress(OSError):  # its folder is gone for now
                     self._start()
+
+
+def _patience(listens: bool | None, command: str) -> float:
+    """Seconds to wait for a service's port. Many services have none, and some read the variable themselves."""
+    if listens is None:
+        return 10 if "STOPRULE_PORT" in command else 1
+    return 60 if listens else 0.1
 
 
 def _has_members(group: int) -> bool:
