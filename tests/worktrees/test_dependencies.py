@@ -91,3 +91,13 @@ def test_a_dependency_outlasts_a_setup_that_empties_the_folder_and_setups_own_ar
     pool.ready(b := pool.take("main", "b"), {"STOPRULE_UNIT": "b"})
     assert shop.sh("cat node_modules/*/*", b) == "b\nextra"
     assert os.listdir(f"{os.path.dirname(a.root)}/offers/node_modules") == ["extra"]
+
+
+def test_what_a_build_leaves_beside_tracked_vendored_sources_is_no_dependency(shop):
+    recipe = "vendor/z/out: vendor/z/in\n\tcp $< $@\n"
+    shop.commit({".gitignore": "out\n", "Makefile": recipe, "vendor/z/in": "main"})
+    a, b = (pool := shop.pool()).take("main", "a"), pool.take("main", "b")
+    shop.sh("echo unlanded >vendor/z/in; make -s", a)
+    pool.offer(a)
+    pool.ready(b, {})
+    assert shop.sh("make -s; cat vendor/z/out", b) == "main"

@@ -55,10 +55,14 @@ def test_an_open_conflict_does_not_reach_the_next_unit(shop, verb):
     assert git.under_way(pool.take("main", "two").root) == "" and shop.sh("cat work.txt", tree) == "theirs"
 
 
-def test_a_worktree_left_on_an_orphan_branch_can_be_given_back(shop):
+@pytest.mark.parametrize(
+    "harm", ["git checkout -q --orphan new", "rm .git", "rm -r $PWD", "touch $(git rev-parse --git-dir)/index.lock"]
+)
+def test_a_worktree_that_an_agent_has_broken_can_be_given_back(shop, harm):
     tree = (pool := shop.pool()).take("main", "one")
-    shop.sh("git checkout -q --orphan new", tree)
+    shop.sh(harm, tree)
     pool.give_back(tree)
+    shop.sh("git branch -D one")
     assert shop.sh("git status -sb", pool.take("main", "two")) == "## two"
 
 

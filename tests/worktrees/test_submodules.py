@@ -32,7 +32,7 @@ def test_a_submodule_that_the_user_has_not_checked_out_stays_empty(shop, remote,
 def test_a_units_submodule_commits_reach_the_checkout_and_other_worktrees(shop, remote):
     a, b = (pool := shop.pool()).take("main", "one"), pool.take("main", "two")
     shop.sh(
-        "cd libs/a/inner; echo new >file; for up in 1 2 3; do git commit -qam New; cd ..; done; git commit -qam New || true",
+        "echo new >libs/a/inner/file; for at in libs/a/inner libs/a .; do git -C $at commit -qam New; done",
         a,
     )
     a.save_submodule_commits()
@@ -59,7 +59,8 @@ def test_a_reused_worktree_has_clean_submodules_and_follows_their_removal(shop, 
 def test_a_submodule_that_a_unit_adds_outlasts_its_worktree(shop, remote, tmp_path):
     tree = (pool := shop.pool()).take("main", "one")
     shop.sh(
-        f"{GIT} submodule -q add {tmp_path}/gone/inner new; cd new; echo unit >file; git commit -qam Edit; cd ..; git commit -qam Add",
+        f"{GIT} submodule -q add {tmp_path}/gone/inner new; echo unit >new/file; "
+        "git -C new commit -qam Edit; git commit -qam Add",
         tree,
     )
     tree.save_submodule_commits()

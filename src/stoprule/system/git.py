@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import select
 import time
 
 from stoprule.core.progress import Checkout, Head, Layout
 from stoprule.errors import Refusal
 from stoprule.record import Literal
+from stoprule.system import platform
 from stoprule.system.paths import PROJECT_CONFIG
 from stoprule.text import digest
 
@@ -27,7 +27,7 @@ class GitFailed(Refusal):
 
 def locate(folder: str) -> Checkout:
     """The checkout that holds `folder`, found without starting git."""
-    folder = here = os.path.realpath(folder)
+    folder = here = platform.real_path(folder)
     configured = None
     while not exists(here):
         if not configured and os.path.exists(os.path.join(here, PROJECT_CONFIG)):
@@ -106,17 +106,13 @@ def submodules(root: str) -> list[str]:
     if not os.path.exists(os.path.join(root, ".gitmodules")):
         return []
     entries = optional(root, "config", "--file", ".gitmodules", "-z", "--get-regexp", r"\.path$").split("\0")
-    folders = [os.path.realpath(os.path.join(root, entry.partition("\n")[2])) for entry in entries if entry]
+    folders = [platform.real_path(os.path.join(root, entry.partition("\n")[2])) for entry in entries if entry]
     return [folder for folder in folders if folder.startswith(root + "/") and exists(folder)]
 
 
 def worktrees(root: str) -> list[str]:
     lines = output(root, "worktree", "list", "--porcelain").splitlines()
-    return [os.path.realpath(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
-
-
-def origin_url(root: str) -> str:
-    return optional(root, "config", "--local", "remote.origin.url").strip()
+    return [platform.real_path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 
 def inner_path(root: str, name: str) -> str:
@@ -158,11 +154,9 @@ def optional(root: str, *args: str) -> str:
 
 def _run(*question: str) -> tuple[str, int]:
     child, reading = _started.pop(question) if question in _started else _start(*question)
-    deadline, data, poller = time.monotonic() + SECONDS, bytearray(), select.poll()
-    poller.register(reading, select.POLLIN)
-    answered = False
+    deadline, data, answered = time.monotonic() + SECONDS, bytearray(), False
     try:
-        while not answered and poller.poll(max(0, deadline - time.monotonic()) * 1000):
+        while not answered and platform.wait(deadline - time.monotonic(), [reading]):
             data += (chunk := os.read(reading, 65536))
             answered = not chunk
     finally:
@@ -199,4 +193,4 @@ def _where_is(ref: str) -> tuple[str, ...]:
 def _follow(pointer: str) -> str:
     with open(pointer, "rb") as file:
         target = os.fsdecode(file.read()).strip().removeprefix("gitdir: ")
-    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
+    return platform.real_path(os.path.join(os.path.dirname(pointer), target))

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-import select
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from stoprule.detect.redact import safe
-from stoprule.system import paths
+from stoprule.system import paths, platform
 
 TAIL = 4000  # characters of output kept
 LONG_TAIL = 256 * 1024  # bytes
@@ -70,16 +68,25 @@ def execute(
     errors: Callable[[bytes], object] | None = None,
 ) -> int | None:
     """The exit code, or None if the time ran out. Without `errors`, both streams go to `output`."""
-    with _signals_put_off() as signals, tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as feed:
-        if stdin:
-            feed.write(stdin)
-            feed.seek(0)
+    with _signals_put_off() as signals, _pipe_of(stdin) if stdin else open(os.devnull, "rb") as feed:
         stderr = subprocess.PIPE if errors else subprocess.STDOUT
         with subprocess.Popen(
             argv, cwd=cwd, env=env, stdin=feed, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
         ) as child:
             pipes = {pipe.fileno(): to for pipe, to in ((child.stdout, output), (child.stderr, errors)) if pipe and to}
             return _follow(child, pipes, time.monotonic() + seconds, signals)
+
+
+def _pipe_of(data: bytes) -> BinaryIO:
+    """Not a file, which would fail on a full disk, just when a person has to be told."""
+
+    def write() -> None:
+        with contextlib.suppress(BrokenPipeError), open(writing, "wb") as pipe:
+            pipe.write(data)
+
+    reading, writing = os.pipe()
+    threading.Thread(target=write, daemon=True).start()
+    return open(reading, "rb")
 
 
 def _follow(
@@ -93,17 +100,15 @@ def _follow(
         os.close(running)
 
     threading.Thread(target=wait, daemon=True).start()
-    poller = select.poll()
-    for each in (exited, *pipes):
-        poller.register(each, select.POLLIN)
+    watched = [exited, *pipes]
 
     def read(patience: float) -> bool:
-        ready = poller.poll(patience * 1000)
-        for each, _ in ready:
+        ready = platform.wait(patience, watched) if watched else []
+        for each in ready:
             if chunk := os.read(each, 65536):
                 pipes[each](chunk)
             else:
-                poller.unregister(each)
+                watched.remove(each)
         return bool(ready)
 
     try:

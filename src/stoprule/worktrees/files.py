@@ -1,14 +1,13 @@
 """Copies, measures and removes trees of files that git does not track."""
 
 import contextlib
-import errno
 import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from stoprule.system import process
+from stoprule.system import platform, process
 from stoprule.worktrees.relocate import Move
 
 PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
@@ -23,37 +22,38 @@ class Copier:
     move: Move | None  # how to rewrite paths in links and text files
     date: Callable[[int], int]  # a copy's date from that of its source, in nanoseconds
     unreadable: list[str] = field(default_factory=list)
+    _clones: bool = True  # until the file system has refused once
 
     def copy(self, name: str) -> None:
         """Copy the file or folder at this relative path. What is already there stays."""
-        parent = os.path.dirname(f"{self.target}/{name}")
-        if os.path.realpath(parent) == parent:  # through a link we would write into someone else's folder
-            with contextlib.suppress(FileExistsError, NotADirectoryError):
-                os.makedirs(parent, exist_ok=True)
-                self._copy(name, is_new=False)
+        if self._make_parent(name):
+            self._copy(name, f"{self.target}/{name}", is_new=False)
 
     def replace(self, name: str) -> None:
-        """The source must exist, and the copy is made first, so a crash leaves no half of a package."""
-        source, target, draft = (f"{root}/{name}" for root in (self.source, self.target, f"{self.target}.draft"))
-        parent = os.path.dirname(target)
-        if os.path.lexists(source) and os.path.realpath(parent) == parent:
-            remove(f"{self.target}.draft")
-            Copier(self.source, f"{self.target}.draft", self.move, self.date).copy(name)
-            with contextlib.suppress(FileExistsError, NotADirectoryError):
-                if os.path.lexists(draft):
-                    os.makedirs(parent, exist_ok=True)
-                    remove(target)
-                    os.rename(draft, target)
-            remove(f"{self.target}.draft")
+        """The copy is made first, so a crash leaves no half of a package."""
+        remove(draft := f"{self.target}.draft")
+        self._copy(name, draft, is_new=True)
+        if os.path.lexists(draft) and self._make_parent(name):
+            remove(f"{self.target}/{name}")
+            os.rename(draft, f"{self.target}/{name}")
+        remove(draft)
 
-    def _copy(self, name: str, is_new: bool) -> None:
-        source, target = f"{self.source}/{name}", f"{self.target}/{name}"
+    def _make_parent(self, name: str) -> bool:
+        parent = os.path.dirname(f"{self.target}/{name}")
+        with contextlib.suppress(FileExistsError, NotADirectoryError):
+            if os.path.realpath(parent) == parent:  # through a link we would write into someone else's folder
+                os.makedirs(parent, exist_ok=True)
+                return True
+        return False
+
+    def _copy(self, name: str, target: str, is_new: bool) -> None:
+        source = f"{self.source}/{name}"
         try:
             found = os.lstat(source)
             if not is_new and os.path.lexists(target):
                 if stat.S_ISDIR(found.st_mode) and stat.S_ISDIR(os.lstat(target).st_mode):
                     for child in os.listdir(source):
-                        self._copy(f"{name}/{child}", is_new=False)
+                        self._copy(f"{name}/{child}", f"{target}/{child}", is_new=False)
                 return
             if stat.S_ISDIR(found.st_mode):
                 process.overseer.get()(0)
@@ -61,12 +61,14 @@ class Copier:
                     return  # a worktree, whose copy would share its index and branch
                 os.mkdir(target, found.st_mode | stat.S_IRWXU)
                 for child in children:
-                    self._copy(f"{name}/{child}", is_new=True)
+                    self._copy(f"{name}/{child}", f"{target}/{child}", is_new=True)
             elif stat.S_ISLNK(found.st_mode):
                 link = os.readlink(source)
                 os.symlink(self.move.link(name, link) if self.move else link, target)
             elif stat.S_ISREG(found.st_mode):
-                shutil.copyfile(source, target)
+                self._clones = self._clones and platform.clone_file(source, target)
+                if not self._clones:
+                    shutil.copyfile(source, target)
                 if self.move and _may_hold_paths(name):
                     os.chmod(target, 0o600)
                     self.move.file(target)
@@ -74,11 +76,10 @@ class Copier:
             else:
                 return
             os.utime(target, ns=(found.st_atime_ns, self.date(found.st_mtime_ns)), follow_symlinks=False)
-        except OSError as error:
-            if error.errno in (errno.EACCES, errno.EPERM):
-                self.unreadable.append(name)
-            elif error.errno != errno.ENOENT:  # the user goes on working while we copy
-                raise
+        except (PermissionError, FileExistsError):  # the second where names differ only in case
+            self.unreadable.append(name)
+        except (FileNotFoundError, NotADirectoryError):  # the user goes on working while we copy
+            pass
 
 
 def size(path: str, most: float = float("inf")) -> int:
@@ -91,7 +92,7 @@ def size(path: str, most: float = float("inf")) -> int:
 
 
 def in_words(size: float) -> str:
-    unit, length = next(each for each in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 0)) if size >= each[1])
+    unit, length = next(each for each in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 0)) if size >= each[1] * 0.9995)
     return f"{size / (length or 1):.3g} {unit}"
 
 

@@ -12,7 +12,7 @@ INCLUDE = ".worktreeinclude"
 MOST_BYTES = 5_000_000_000  # for one worktree
 _SETTINGS = (".claude", ".codex", ".gemini", ".github/hooks", ".github/copilot", ".mcp.json", paths.PROJECT_CONFIG)
 _DEPENDENCIES = files.PACKAGE_FOLDERS | {
-    *("vendor", "deps", ".deps", "third_party", "third-party", "bower_components", "Pods", ".bundle", ".terraform"),
+    *("vendor", "deps", "third_party", "third-party", "bower_components", "Pods", ".bundle", ".terraform"),
     *(".yarn", ".pnp.cjs", ".pnp.loader.mjs", "__pypackages__"),
 }
 _OUTPUTS = {
@@ -29,7 +29,7 @@ def entries(root: str) -> list[str]:
     # A venv or a cache may ignore its own content, with a `.gitignore` inside it.
     inner = [os.path.dirname(name) for name in names if name.endswith("/.gitignore")]
     whole = {name for name in inner if _has(f"{root}/{name}", "pyvenv.cfg", "CACHEDIR.TAG")}
-    names = [*whole, *(name for name in names if not is_under(name, whole))]
+    names = [*whole, *(name for name in names if not holder(name, whole))]
     for submodule in git.submodules(root):
         names += [f"{os.path.relpath(submodule, root)}/{name}" for name in entries(submodule)]
     # Compiled Python files hold the path of their source, which tracebacks would then show.
@@ -54,8 +54,8 @@ def wanted(root: str) -> list[str]:
             found = git.output(repository, "ls-files", "-z", "--others", "--ignored", "--directory", "-X", include)
             listed |= {os.path.relpath(f"{repository}/{name}", root) for name in found.split("\0") if name}
         ignored = set(names)
-        names = [name for name in names if is_under(name, listed)]
-        names += sorted(name for name in listed - ignored if is_under(name, ignored))
+        names = [name for name in names if holder(name, listed)]
+        names += sorted(name for name in listed - ignored if holder(name, ignored))
     return [name for name in names if not _is_ours(root, name)]
 
 
@@ -73,17 +73,20 @@ def fitting(root: str, names: list[str], target: str) -> tuple[list[str], list[s
 
 
 def kind(root: str, name: str) -> Literal["dependency", "output", "other"]:
+    """Of an entry. One that lies deep in `vendor` is what a build has left beside tracked sources."""
     parts = name.split("/")
-    if not _DEPENDENCIES.isdisjoint(parts) or _has(f"{root}/{name}", "pyvenv.cfg", "conda-meta"):
+    if name.endswith((".o", ".lo", ".tsbuildinfo")):
+        return "output"
+    if not _DEPENDENCIES.isdisjoint(parts[-2:]) or _has(f"{root}/{name}", "pyvenv.cfg", "conda-meta"):
         return "dependency"
     return "output" if any(part in _OUTPUTS or "cache" in part.lower() for part in parts) else "other"
 
 
-def is_under(name: str, folders: Collection[str]) -> bool:
-    """Whether a relative path is one of these, or lies in one."""
-    while name and name not in folders:
+def holder(name: str, entries: Collection[str]) -> str:
+    """The one of these that is this relative path or holds it, or ""."""
+    while name and name not in entries:
         name = name.rpartition("/")[0]
-    return bool(name)
+    return name
 
 
 def _has(folder: str, *names: str) -> bool:

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -16,11 +15,11 @@ from stoprule.worktrees import SetupFailed, dependencies, files, folder_of, igno
 from stoprule.worktrees.services import Service, claim_ports
 from stoprule.worktrees.worktree import Worktree
 
-RECORDS = "records"
+RECORDS, IN_PLACE = "records", "in-place"
 UNIT_BRANCHES = "stoprule-unit/"
-_LOCK_FILE = re.compile(
-    r"(?:^|/)(?:[^/]*(?:[.-]lock|\.lockb|\.lockfile|[.-]lock\.(?:json|ya?ml|hcl))|npm-shrinkwrap\.json|go\.sum"
-    r"|Package\.resolved|pylock[^/]*\.toml|(?:requirements/|[^/]*requirements)[^/]*\.txt)$"
+_LOCK_FILES = (
+    *("*.lock", "*.lockb", "*.lockfile", "*[.-]lock.json", "*-lock.yaml", "*.lock.hcl", "*npm-shrinkwrap.json"),
+    *("*go.sum", "*Package.resolved", "*pylock*.toml", "*requirements*.txt"),
 )
 
 
@@ -95,7 +94,7 @@ class Pool:
             if not (worktree := self._worktree(root)).is_whole:
                 self._remove(root)
             elif is_linked(root) and not holds_work(worktree):
-                worktree.unlock()
+                worktree.save_submodule_commits()
                 self.give_back(worktree)
 
     def ready(self, worktree: Worktree, extra_env: Mapping[str, str]) -> None:
@@ -142,8 +141,12 @@ class Pool:
             git_write.run(worktree.root, *submodules.CHECKOUT, "--detach")
             return
         Path(worktree.records, "free").touch()
-        if is_linked(worktree.root):
-            worktree.reset("--detach", git.head(worktree.root).commit or git.head(self.checkout_root).commit)
+        try:
+            worktree.unlock()
+            worktree.reset("--detach", git.head(worktree.root).commit)
+        except (git.GitFailed, OSError):  # an agent has broken it, or left it on a branch with no commit
+            self._remove(worktree.root)
+            return
         with self._lock:
             self._free += {worktree.root} - set(self._free)
 
@@ -166,7 +169,7 @@ class Pool:
                 os.rmdir(empty)
 
     def _worktree(self, root: str) -> Worktree:
-        records = f"{self._home}/{RECORDS}/in-place" if root == self.checkout_root else records_of(root)
+        records = f"{self._home}/{RECORDS}/{IN_PLACE}" if root == self.checkout_root else records_of(root)
         with self._lock:
             if root not in self._open:
                 self._open[root] = Worktree(root, self.checkout_root, self.folder, records)
@@ -211,7 +214,7 @@ class Pool:
             )
 
     def _lock_files(self, worktree: Worktree) -> str:
-        names = filter(_LOCK_FILE.search, git.output(worktree.root, "ls-files", "-z").split("\0"))
+        names = git.output(worktree.root, "ls-files", "-z", "--", *_LOCK_FILES).split("\0")
         found = (Path(worktree.root, name) for name in names)
         return digest(b"\0".join(file.read_bytes() for file in found if file.is_file()))
 

@@ -47,7 +47,7 @@ class Worktree:
         path = path.rstrip("/")
         if path in self.memory.copied or path in self.memory.generated:
             return True
-        return ignored.is_under(path, self.memory.copied) and os.path.lexists(f"{self.checkout}/{path}")
+        return bool(ignored.holder(path, self.memory.copied)) and os.path.lexists(f"{self.checkout}/{path}")
 
     def sync_submodules(self, force: bool = False) -> None:
         submodules.sync(self.root, self.checkout, git.own_folder(self.checkout), force)
@@ -70,12 +70,14 @@ class Worktree:
 
     def reset(self, *target: str) -> None:
         """Check out this target, and drop all uncommitted work. Never for the user's checkout."""
+        if not git.exists(self.root):  # git would look in the folders above
+            raise git.GitFailed(f"{self.root} is no longer a worktree.")
         for name in ("rebase-merge", "rebase-apply", "sequencer"):
             files.remove(f"{git.own_folder(self.root)}/{name}")
         git_write.run(self.root, *submodules.CHECKOUT, "--force", *target, "--")
         self.sync_submodules(force=True)
         for name in self.untracked():
-            if name not in self.memory.generated and not ignored.is_under(name, self.memory.copied):
+            if name not in self.memory.generated and not ignored.holder(name, self.memory.copied):
                 files.remove(f"{self.root}/{name}")
                 while (name := os.path.dirname(name)) and not os.listdir(f"{self.root}/{name}"):
                     os.rmdir(f"{self.root}/{name}")
@@ -90,8 +92,9 @@ class Worktree:
         local = set(ignored.settings(self.checkout, self.package))
         wanted = ignored.wanted(self.checkout)
         theirs = dependencies.scan(self.checkout, [*wanted, *local])
-        new = [name for name in wanted if name not in self.memory.copied]
-        kept, left = ignored.fitting(self.checkout, new, self.root)
+        new = set(wanted) - self.memory.copied
+        split = ignored.fitting(self.checkout, wanted if new else [], self.root)
+        kept, left = ([name for name in names if name in new] for names in split)
         before = self.pieces() if self.is_whole else {}
         # The hosts' settings stay as they are: a host's trust in them depends on their content.
         plain, moving = self._copier(None), self._copier(self.move)
@@ -101,12 +104,13 @@ class Worktree:
             moving.copy(name)
         if self.is_whole:
             own = dependencies.changed(self.known(), before)
+            in_use = {"", *(ignored.holder(name, self.memory.copied) for name in own)}  # it may be a database
             for name, piece in dependencies.changed(self.known("checkout"), theirs).items():
-                if name not in own and ignored.is_under(name, self.memory.copied):
-                    if piece.is_dependency:
-                        dependencies.put(self.checkout, self.move, name, True, overwrite=True)
-                    else:
-                        (plain if name in local else moving).replace(name)
+                entry = ignored.holder(name, self.memory.copied)
+                if piece.is_dependency and entry and name not in own:
+                    dependencies.put(self.checkout, self.move, name, True, overwrite=True)
+                elif entry not in in_use:
+                    (plain if name in local else moving).replace(name)
         self.memory.copied |= {name for name in (*local, *kept) if os.path.lexists(f"{self.root}/{name}")}
         self.learn(before)
         _store(f"{self.records}/checkout.json", {name: piece.stamp for name, piece in theirs.items()})

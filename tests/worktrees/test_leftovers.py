@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from stoprule.worktrees import folder_of, leftovers
+from stoprule.worktrees.leftovers import InUse
+
+UNIT = "stoprule-unit/night"
+
+
+def clean(shop, force=False, in_use=None, landed=()):
+    project, in_use = str(shop.root), in_use or InUse((), ())
+    found = leftovers.find(project, in_use, landed)
+    leftovers.remove(project, [each for each in found if force or not each.has_work], in_use)
+    return {each.name: each.has_work for each in found}
+
+
+def branches(shop):
+    return shop.sh("git branch --format='%(refname:short)'").split()
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "echo draft >new",
+        "git commit -q --allow-empty -m Work",
+        "git checkout -q --detach; git commit -q --allow-empty -m Work",
+        "rm .git",
+    ],
+)
+def test_unlanded_work_goes_only_by_force_and_an_untouched_worktree_at_once(shop, work):
+    shop.write({".claude/settings.local.json": "{}"})
+    pool = shop.pool()
+    used, untouched = pool.take("main", f"{UNIT}/2"), pool.take("main", f"{UNIT}/3")
+    shop.sh(work, used)
+    found = clean(shop)
+    assert (found[used.root], found[untouched.root]) == (True, False)
+    assert os.path.exists(used.root) and not os.path.exists(untouched.root) and f"{UNIT}/3" not in branches(shop)
+    clean(shop, force=True)
+    assert branches(shop) == ["main"] and os.listdir(folder_of(str(shop.root))) == []
+    assert len(shop.sh("git worktree list").splitlines()) == 1
+
+
+def test_nothing_of_an_unfinished_run_or_that_the_user_has_checked_out_is_touched(shop):
+    shop.pool().take("main", f"{UNIT}/2")
+    shop.sh(f"git branch {UNIT}/3; git branch stoprule-run/night; git checkout -qb stoprule-unit/old/9")
+    assert clean(shop, force=True, in_use=InUse([1, 2, 3], ["stoprule-run/night"])) == {}
+
+
+def test_a_landed_units_branch_and_a_merged_runs_go_but_never_a_result_that_is_not_merged(shop):
+    shop.sh("git branch stoprule-run/merged")
+    for branch in ("stoprule-run/night", f"{UNIT}/2"):
+        shop.sh(f"git branch {branch} $(git commit-tree -p main -m {branch} main^{{tree}})")
+    assert clean(shop, force=True, landed=[2]) == {"stoprule-run/merged": False, f"{UNIT}/2": False}
+    assert branches(shop) == ["main", "stoprule-run/night"]
+
+
+def test_files_that_a_unit_left_are_work_and_shared_dependencies_are_not(shop):
+    shop.write({"left/1/notes.txt": "12345", "offers/vendor/a": ""}, run := Path(folder_of(str(shop.root), "night-1")))
+    assert clean(shop) == {f"{run}/left": True, f"{run}/offers": False}
+    assert leftovers.find(str(shop.root), InUse((), ()), ()) == [("files", f"{run}/left", 5, True)]
