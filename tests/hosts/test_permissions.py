@@ -110,7 +110,8 @@ def test_copilot_keeps_its_rule_for_stoprule_and_is_given_programs():
     assert hosts.launcher("copilot").narrows(args := ["--allow-tool", "shell(stoprule:*)"])
     assert line("copilot", *args).endswith(" ".join(args))
     granted = line("copilot", grant=Grant(["CI=1 npm test"], ["gh pr create --fill", "git push origin"]))
-    assert all(f"shell({name}:*)" in granted for name in ("npm", "gh pr create", "git push"))
+    assert all(f"shell({name}:*)" in granted for name in ("npm", "gh pr", "git push"))
+    assert "gh pr" not in line("copilot", grant=Grant(["gh pr checks"]))
 
 
 @pytest.mark.parametrize(
@@ -129,6 +130,7 @@ def lane(bare):
 def test_codex_may_write_a_worktrees_git_folder_only_if_it_may_write_the_checkouts(bare, lane):
     own = f"--add-dir={bare.project}/.git/worktrees/lane"
     assert own in line("codex", "--add-dir", ".git", **lane) and own in line("codex", grant=GRANT, **lane)
+    assert f"--add-dir {bare.project}/.git " in line("codex", "--add-dir", ".git", **lane)
     assert "add-dir" not in line("codex", "--sandbox", "workspace-write", **lane)
 
 

@@ -1,9 +1,10 @@
 """`codex exec`. It chooses the session's id itself, and says nothing of cost or of a denied command."""
 
+import itertools
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -27,7 +28,7 @@ class CodexLauncher(Launcher):
 
     def command(self, launch: Launch) -> list[str]:
         resume = ["resume", launch.session] if launch.resume else []
-        return ["codex", "exec", "--json", *_granting(launch), *launch.args, *resume, "--", launch.prompt]
+        return ["codex", "exec", "--json", *_granting(launch), *_anchored(launch), *resume, "--", launch.prompt]
 
     def environment(self, launch: Launch) -> Mapping[str, str]:
         return {}
@@ -74,6 +75,14 @@ def _granting(launch: Launch) -> list[str]:
     sandbox = [] if launch.has_flag(*_SANDBOX_FLAGS) else ["--sandbox", "workspace-write"]
     outside_git = [] if folders or launch.has_flag(_OUTSIDE_GIT) else [_OUTSIDE_GIT]
     return [*sandbox, *writable, f"--add-dir={paths.state()}", *outside_git]
+
+
+def _anchored(launch: Launch) -> Iterator[str]:
+    """The user's `--add-dir .git` means the checkout's. In a worktree that is a file, and no command would start."""
+    for before, word in itertools.pairwise(["", *launch.args]):
+        flag = "--add-dir=" if word.startswith("--add-dir=") else ""
+        is_folder = flag or before == "--add-dir"
+        yield flag + os.path.join(launch.checkout, word.removeprefix(flag)) if is_folder else word
 
 
 def _without_shell(command: str) -> str:

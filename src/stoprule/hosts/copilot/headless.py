@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
@@ -81,14 +82,16 @@ class CopilotLauncher(Launcher):
 def _granting(launch: Launch) -> list[str]:
     if not (grant := launch.granted):
         return []
-    shells = (f"shell({name}:*)" for name in dict.fromkeys([*map(_rule_name, grant.commands), "stoprule"]))
+    # A rule for the check `gh pr checks` would allow `gh pr merge`. The agent can run it through stoprule.
+    commands = replace(grant, checks=[check for check in grant.checks if "gh" not in check.split()]).commands
+    shells = (f"shell({name}:*)" for name in dict.fromkeys([*map(_rule_name, commands), "stoprule"]))
     return [f"--allow-tool={tool}" for tool in ("write", *shells)]
 
 
 def _rule_name(command: str) -> str:
-    """A rule names a program. Only for git and gh can it name a subcommand too."""
+    """A rule names a program. Only for git and gh can it name one more word, whatever its help says."""
     words = list(itertools.dropwhile(lambda word: "=" in word, command.split())) or [command]
-    return " ".join(words[: {"git": 2, "gh": 3}.get(words[0], 1)])
+    return " ".join(words[: 2 if words[0] in ("git", "gh") else 1])
 
 
 LAUNCHER = CopilotLauncher()
