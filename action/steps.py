@@ -9,13 +9,14 @@ import subprocess
 import sys
 from contextlib import closing
 
+from stoprule.messages.parking import label
+
 from stoprule.core import units
 from stoprule.core.records import Hold, Run, Unit
 from stoprule.core.runs import is_of_a_parked_unit
 from stoprule.core.unheard import is_asked_by
 from stoprule.detect.redact import safe
 from stoprule.errors import BadInput, Refusal
-from stoprule.messages.parking import label
 from stoprule.messages.summary import standing
 from stoprule.record import replace
 from stoprule.service import parking, plans

@@ -12,7 +12,21 @@ import stoprule
 SOURCE = Path(stoprule.__path__[0])
 PURE = ["__version__", "record", "light", "errors", "limits", "text", "detect", "plan", "core", "messages"]
 PLUMBING = ["system", "worktrees", "config", "store", "hosts"]
-ACTING = ["service", "team", "hook", "notify", "headless", "reports", "testing", "install", "api", "cli", "__main__"]
+ACTING = [
+    "service",
+    "team",
+    "hook",
+    "notify",
+    "headless",
+    "reports",
+    "review",
+    "web",
+    "testing",
+    "install",
+    "api",
+    "cli",
+    "__main__",
+]
 LAYERS = PURE + PLUMBING + ACTING
 IMPURE = {"os", "sys", "pathlib", "sqlite3", "subprocess", "json"}
 ALLOWED = {"plan": {"json"}}  # two of its formats are JSON
@@ -40,8 +54,7 @@ def sources(pattern="**/*.py"):
 
 
 def test_no_class_name_occurs_twice():
-    is_replacing = (SOURCE / "core/checklist.py").exists()  # plan/ has the same names as the reader that it replaces
-    texts = [text for file, text in sources().items() if not (is_replacing and file.startswith("plan/"))]
+    texts = sources().values()
     names = Counter(name for text in texts for name in re.findall(r"(?m)^class (\w+)", text))
     assert [name for name, count in names.items() if count > 1] == []
 

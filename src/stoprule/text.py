@@ -18,6 +18,24 @@ def quoted(text: str, length: int = 240) -> str:
     return '"' + short(text, length).replace('"', "'").replace(TAG, "") + '"'
 
 
+def wrapped(text: str, width: int, most: int = 1200) -> list[str]:
+    """Lines that break only between words, and never in a `command`. Of a long text, the middle is left out."""
+    text = " ".join(text.split())
+    text = text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+    parts = text.split("`")
+    whole = "`".join(
+        part.replace(" ", "\0") if at % 2 and at + 1 < len(parts) else part for at, part in enumerate(parts)
+    )
+    lines = [""]
+    for word in whole.split():
+        lines[-1:] = (
+            [f"{lines[-1]} {word}".lstrip()]
+            if len(lines[-1]) + len(word) < width or not lines[-1]
+            else [lines[-1], word]
+        )
+    return [line.replace("\0", " ") for line in lines]
+
+
 def listed(items: list[str], most: int = 10) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 

@@ -9,14 +9,15 @@ import pytest
 HOST = r"""#!/bin/sh
 calls=$HOME/calls
 n=$(($(ls "$calls" | wc -l) + 1))
+while ! (set -C; : >"$calls/$n") 2>/dev/null; do n=$((n + 1)); done
 printf '%s\0' "$@" >"$calls/$n"
 result() { echo "{\"type\":\"result\",\"subtype\":\"success\",$1}"; }
 api_error() { result "\"is_error\":true,\"terminal_reason\":\"api_error\",\"api_error_status\":$1"; exit 1; }
 commit() { echo "$n" >>"work-$n"; git add -A; git commit -qm "Step $n"; }
-tick() { awk '!done && sub(/\[ \]/, "[x]") { done = 1 } 1' PLAN.md >../next; mv ../next PLAN.md; commit; }
+tick() { awk '!done && sub(/\[ \]/, "[x]") { done = 1 } 1' PLAN.md >$HOME/next-$n; mv $HOME/next-$n PLAN.md; commit; }
 line=$(echo "$2" | sed -n 's/.*which is at line \([0-9]*\).*/\1/p')
-title=$(echo "$2" | sed -n 's/^Item [0-9]* of [0-9]* in PLAN.md: \([^ ]*\).*/\1/p')
-mark() { sed "${line}s/\[ ]/[x]/" PLAN.md >../next; mv ../next PLAN.md; }
+title=$(echo "$2" | sed -n 's/^Unit [0-9]* of [0-9]* in PLAN.md: \([^ ]*\).*/\1/p')
+mark() { sed "${line}s/\[ ]/[x]/" PLAN.md >$HOME/next-$n; mv $HOME/next-$n PLAN.md; }
 land() { mark; echo "$n" >"unit-$line"; git add PLAN.md "unit-$line"; git commit -qm "Land $title"; }
 hang() { echo $$ >"$HOME/pid"; mv "$HOME/pid" "$HOME/hanging"; exec tail -f /dev/null; }
 fire() {

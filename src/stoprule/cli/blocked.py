@@ -88,10 +88,15 @@ def resolve(label: str, note: str, save: bool, as_json: bool) -> None:
 @click.argument("note", type=Words())
 @json_flag
 def dismiss(label: str, note: str, as_json: bool) -> None:
-    """Record that a blocker is none, or does not matter."""
+    """Record that a blocker is none, or does not matter. With a question's id, withdraw that question."""
     store = open_store()
     if sent_elsewhere(store, label, "dismissed", note, as_json):
         return
+    if label.strip().upper().startswith("H"):
+        delivery = answers.withdraw(store, hold := _hold(store, label), note, author())
+        if as_json:
+            return say_json(hold_json(store.holds[hold.id]))
+        return say_delivery(store, f"{hold.label} is withdrawn.", note, delivery)
     blocker = answers.close_blocker(store, _blocker(store, label), "dismissed", note, author())
     _report(blocker, as_json, f"{blocker.label} is dismissed.")
 
@@ -152,7 +157,7 @@ def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
         return
     delivery = answers.answer(store, hold := _hold(store, label), text, author(), correct)
     if as_json:
-        return say_json(hold_json(store.holds[hold.id]) | {"heard": delivery.heard})
+        return say_json(hold_json(store.holds[hold.id]) | {"heard": delivery.heard, "advice": delivery.advice})
     say_delivery(store, f"{hold.label} is answered.", text, delivery)
 
 

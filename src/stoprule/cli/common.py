@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
@@ -22,7 +23,7 @@ from stoprule.service import outbox
 from stoprule.service.status import catch_up
 from stoprule.store import markers
 from stoprule.store.db import Store
-from stoprule.system import git
+from stoprule.system import git, paths
 from stoprule.system.screen import say, styled
 from stoprule.text import duration
 
@@ -58,6 +59,18 @@ def here() -> Checkout:
         raise Refusal("The current folder no longer exists; change to one that does.") from None
 
 
+def require_allowed(command: str | list[str]) -> None:
+    """Under narrow permissions, stoprule runs for an agent only what its host was told to allow."""
+    if allowed := os.environ.get(paths.ALLOWED):
+        from stoprule.core.permissions import may_run
+
+        if not may_run(command, json.loads(allowed)):
+            shown = command if isinstance(command, str) else " ".join(command)
+            raise Refusal(
+                f"This session may run only the run's checks and what `--allow` names, so {shown!r} is denied."
+            )
+
+
 def sent_elsewhere(store: Store, label: str, verb: TeamVerb, text: str, as_json: bool) -> bool:
     """If the id is that of another machine's record, pass the command on to it."""
     if "@" not in (label := own_id(store, label)):
@@ -87,7 +100,8 @@ def say_delivery(store: Store, first: str, text: str, delivery: Delivery) -> Non
 
     commands = [next_command(run, store.budgets[run.family], store.now) for run in delivery.runs]
     is_own = (session := hosts.calling_session()) and all(run.owner == session for run in delivery.runs)
-    say("\n".join([first, *([] if is_own else delivered(delivery.heard, delivery.runs, commands))]))
+    lines = [delivery.advice] if delivery.advice else delivered(delivery.heard, delivery.runs, commands)
+    say("\n".join([first, *([] if is_own else lines)]))
     say_if_redacted(text)
 
 
@@ -194,7 +208,7 @@ def request_from(
     **limits: Any,
 ) -> RunRequest:
     """It takes the keywords with which those flags reach a command."""
-    from stoprule.service.runs import RunRequest, named
+    from stoprule.service.runs import RunRequest, find
 
     if not all(command.strip() for command in commands):
         raise BadInput("`--check` is empty, and would always pass; give it a command.")
@@ -208,7 +222,7 @@ def request_from(
         goal=(safe if hosts.calling_session() else safe_known)(goal or ""),  # a person's may hold an id that is needed
         checks=_named(commands),
         limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},
-        parent=named(store, here(), parent) if parent else None,
+        parent=find(store, here(), hosts.calling_session(), parent) if parent else None,
     )
 
 

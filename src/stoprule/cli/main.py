@@ -37,6 +37,7 @@ VERBS = {
     "completion": "setup",
     "hook": "main",
 }
+_FOR_AGENTS = ("run", "blocked", "status", "log", "fires", "classify", "lint", "hook")
 
 
 class Verbs(click.Group):
@@ -58,6 +59,8 @@ def stoprule() -> None:
     for name in ("STOPRULE_HOME", "XDG_STATE_HOME"):
         if not os.path.isabs(os.environ.get(name) or "/"):
             raise BadInput(f"{name} would give each folder its own store; set it to an absolute path.")
+    if os.environ.get(paths.ALLOWED) and (verb := click.get_current_context().invoked_subcommand) not in _FOR_AGENTS:
+        raise Refusal(f"`stoprule {verb}` is denied in this session, which has only narrow permissions.")
 
 
 @click.command("hook")

@@ -1,57 +1,76 @@
-"""What `headless` makes of `--plan`, `--unit` and `--dry-run`. A flag comes first, then the run's own, then config."""
+"""What `headless` makes of `--plan`, `--unit`, `--tag` and `--dry-run`. A flag comes first, then the run's own."""
 
 from __future__ import annotations
 
 import os
 from contextlib import closing
+from dataclasses import dataclass
 
 from stoprule.config import settings
 from stoprule.config.settings import Settings
-from stoprule.core.plan import Checklist
 from stoprule.core.progress import Checkout
-from stoprule.core.records import Run, UnitKind
+from stoprule.core.records import Plan, Run, UnitKind
 from stoprule.errors import BadInput
-from stoprule.messages import plans as words
+from stoprule.messages import plan_runs as words
+from stoprule.messages.plan_text import unclear
+from stoprule.plan import Checklist
 from stoprule.service import plans
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths
 from stoprule.system.screen import say, say_json
 
 
-def accepted(
-    file: str | None, unit: UnitKind | None, checkout: Checkout, config: Settings, earlier: Run | None
-) -> Checklist | None:
-    file, kind = _chosen(file, unit, checkout, config, earlier)
-    if unit and not file:
-        raise BadInput("`--unit` says how to read a plan; give one with `--plan FILE`.")
-    under_way = earlier.plan.file if earlier and earlier.plan else None
-    return plans.accept(file, checkout, kind, under_way) if file else None
+@dataclass
+class PlanOptions:
+    checkout: Checkout
+    file: str | None
+    unit: UnitKind | None
+    tag: str | None
 
+    def accepted(self, config: Settings, earlier: Run | None) -> Checklist | None:
+        """The plan of a run that is under way is on the run's branch, whatever the checkout has."""
+        if not (chosen := self._chosen(config, earlier)):
+            if self.unit or self.tag:
+                raise BadInput("`--unit` and `--tag` say how to read a plan; give one with `--plan FILE`.")
+            return None
+        if not (earlier and earlier.plan and earlier.plan.was_tried):
+            return plans.accept(chosen, self.checkout)
+        path = plans.path_in(self.checkout, chosen.file)
+        for file in (path, *[earlier.plan.file] * (not os.path.exists(chosen.file))):
+            if not (found := plans.at(self.checkout.root, earlier.plan.tip, chosen, file)).unclear:
+                return found
+        raise BadInput(
+            f"Run {earlier.name} works through {earlier.plan.file}, and cannot read this on {earlier.plan.branch}: "
+            f"{unclear(found)} Give another plan a run of its own."
+        )
 
-def dry_run(name: str, file: str | None, unit: UnitKind | None, checkout: Checkout, as_json: bool) -> int:
-    earlier = None
-    if os.path.exists(paths.state(FILE)):  # opening the store would make one
-        with closing(Store()) as store:
-            earlier = store.runs.unfinished_named(checkout.project, name)
-    file, kind = _chosen(file, unit, checkout, settings.load(checkout.config_folder, read_only=True), earlier)
-    if not file:
-        raise BadInput("`--dry-run` lists a plan's units; give one with `--plan FILE`.")
-    plan, warnings = plans.preview(file, checkout, kind)
-    if as_json:
-        units = [{"title": it.title, "state": "done" if it.ticked else "open", "line": it.line} for it in plan.items]
-        say_json({"units": units, "warnings": warnings})
-    else:
-        say("\n".join(words.listing(plan)))
-        for warning in warnings:
-            say(f"Warning: {warning}", fg="yellow")
-    if plan.unclear:
-        raise BadInput(f"A run would be refused. {words.unclear(plan)}")
-    return 0
+    def dry_run(self, name: str, most_starts: float | None, as_json: bool) -> int:
+        earlier, config = None, settings.load(self.checkout.config_folder, read_only=True)
+        if os.path.exists(paths.state(FILE)):  # opening the store would make one
+            with closing(Store()) as store:
+                earlier = store.runs.unfinished_named(self.checkout.project, name)
+        if not (chosen := self._chosen(config, earlier)):
+            raise BadInput("`--dry-run` lists a plan's units; give one with `--plan FILE`.")
+        plan, warnings = plans.preview(chosen, self.checkout)
+        warnings += words.too_many_units(
+            sum(not unit.done for unit in plan.units), most_starts or config.budget["starts"]
+        )
+        if as_json:
+            units = [
+                {"title": unit.title, "state": "done" if unit.done else "open", "line": unit.line, "after": unit.after}
+                for unit in plan.units
+            ]
+            say_json({"units": units, "warnings": warnings})
+        else:
+            say("\n".join(words.listing(plan)))
+            for warning in warnings:
+                say(f"Warning: {warning}", fg="yellow")
+        if plan.unclear:
+            raise BadInput(f"A run would be refused. {unclear(plan)}")
+        return 0
 
-
-def _chosen(
-    file: str | None, unit: UnitKind | None, checkout: Checkout, config: Settings, earlier: Run | None
-) -> tuple[str | None, UnitKind]:
-    if earlier and earlier.plan:
-        return file or os.path.join(checkout.root, earlier.plan.file), unit or earlier.plan.unit_kind
-    return file, unit or config.unit
+    def _chosen(self, config: Settings, earlier: Run | None) -> Plan | None:
+        if earlier and (own := earlier.plan):
+            file = self.file or os.path.join(self.checkout.root, own.file)
+            return Plan(file=file, unit_kind=self.unit or own.unit_kind, tag=self.tag or own.tag)
+        return Plan(file=self.file, unit_kind=self.unit or config.unit, tag=self.tag) if self.file else None

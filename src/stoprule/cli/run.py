@@ -16,6 +16,7 @@ from stoprule.cli.common import (
     open_store,
     own_id,
     request_from,
+    require_allowed,
     say_delivery,
     sent_elsewhere,
     start_flags,
@@ -26,14 +27,13 @@ from stoprule.core.gates import due
 from stoprule.core.records import CAUSES, Cause, Run
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import answered
-from stoprule.messages.commands import children_go_on, opening, what_follows
+from stoprule.messages.commands import children_go_on, claimed, opening, unit_gives_up, what_follows
 from stoprule.messages.notes import NOBODY
-from stoprule.messages.parking import will_park
 from stoprule.messages.run import resume_command
 from stoprule.service import answers, checks, gates, github, outbox, runs, wake
 from stoprule.service.status import run_json
 from stoprule.store.db import Store
-from stoprule.system import bell, paths, process
+from stoprule.system import bell, git, paths, process
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
 
@@ -56,6 +56,8 @@ def start(name: str, as_json: bool, **terms: Any) -> None:
     """Start a run that this session owns, or resume the unfinished one of that name."""
     config, store = settings.load(here().config_folder), open_store()
     request = request_from(store, **terms)
+    for command in [*request.checks.values(), *config.checks.values(), *filter(None, [config.setup])]:
+        require_allowed(command)
     _report_start(store, runs.start_and_check(store, name, request, config), request, config.mode, as_json)
 
 
@@ -127,6 +129,7 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
     """
     if timeout > LONGEST_WAIT:
         raise BadInput("`--timeout` is over the limit of 6h; give a shorter one.")
+    require_allowed(argv[0] if len(argv) == 1 else list(argv))
     session = hosts.calling_session()
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # a sandboxed shell may not write to the state folder, and can still wait
@@ -151,11 +154,14 @@ def _wait(timeout: float, argv: tuple[str, ...]) -> None:
 @group.command()
 @run_argument
 @run_flag
+@click.option("--changed-tests", metavar="WHY", type=Words(), help="Why the work had to change or remove tests.")
 @json_flag
-def done(positional: str | None, name: str | None, as_json: bool) -> None:
-    """Finish the run. Refused unless every check is green."""
+def done(positional: str | None, name: str | None, changed_tests: str | None, as_json: bool) -> None:
+    """Finish the run, or claim a plan's unit. Refused unless every check is green, also as it was."""
     store, run = _find(positional or name, to_steer=True)
-    run = gates.done(store, run, by_a_person=not hosts.calling_session())
+    run = gates.done(store, run, not hosts.calling_session(), changed_tests or "")
+    if run.unit:
+        return _report(store, run, as_json, claimed(git.uncommitted(run.place.checkout)))
     verdict = ": every check is green" if run.gates.verified else f", but {run.reason}"
     _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
 
@@ -169,7 +175,7 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
     """Stop holding the owner, and stop the clock."""
     store, run = _find(positional or name)
     run = runs.pause(store, run, reason, hosts.calling_session())
-    paused = f"Run {run.name} is {run.state}. To go on, run `{resume_command(run)}`."
+    paused = f"Run {run.name} is {run.shown_state}. To go on, run `{resume_command(run)}`."
     _report(store, run, as_json, paused, *children_go_on("pause", store.runs.unfinished_children(run)))
 
 
@@ -180,8 +186,9 @@ def pause(positional: str | None, name: str | None, reason: str | None, as_json:
 def cancel(positional: str | None, name: str | None, as_json: bool) -> None:
     """End the run for good, unfinished."""
     store, run = _find(positional or name)
-    run, children = runs.cancel(store, run, hosts.calling_session()), store.runs.unfinished_children(run)
-    _report(store, run, as_json, f"Run {run.name} is cancelled.", *children_go_on("cancel", children))
+    children = store.runs.unfinished_children(run)
+    run, kept = runs.cancel(store, run, hosts.calling_session())
+    _report(store, run, as_json, f"Run {run.name} is cancelled.", *kept, *children_go_on("cancel", children))
 
 
 @group.command()
@@ -194,7 +201,7 @@ def escalate(cause: Cause, text: str, name: str | None, as_json: bool) -> None:
     store, run = _find(name, to_steer=True)
     run = runs.escalate(store, run, cause, text)
     gone = f"Run {run.name} has gone to a person ({cause}). You may stop."
-    _report(store, run, as_json, gone if run.escalation else will_park(run))
+    _report(store, run, as_json, unit_gives_up() if run.unit else gone)
 
 
 @group.command()
@@ -205,7 +212,7 @@ def park(reason: str, name: str | None, as_json: bool) -> None:
     """Set the plan's current unit aside, under `headless`, because it cannot be done yet."""
     store, run = _find(name, to_steer=True)
     run = runs.park(store, run, reason)
-    _report(store, run, as_json, will_park(run))
+    _report(store, run, as_json, unit_gives_up())
 
 
 @group.command()
@@ -241,6 +248,6 @@ def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest,
 
 def _report(store: Store, run: Run, as_json: bool, *lines: str) -> None:
     if as_json:
-        say_json(run_json(store, run))
+        say_json(run_json(store, store.runs.shown(run)))
     else:
         say("\n".join(lines))

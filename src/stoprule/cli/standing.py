@@ -1,16 +1,14 @@
 """Runs, blockers and holds as lines for a person."""
 
 import os
-import textwrap
 import time
 from collections.abc import Callable
 from typing import Any
 
 from stoprule.core.records import UNFINISHED
-from stoprule.messages.parking import by_hand
 from stoprule.service.status import OVER, Standing
 from stoprule.system.screen import say, table, width
-from stoprule.text import age, amount, listed, quoted, short
+from stoprule.text import age, amount, listed, quoted, wrapped
 
 COLOURS = {
     **dict.fromkeys(("active", "done", "green", "resolved", "ok"), "green"),
@@ -39,7 +37,8 @@ def say_run(run: dict[str, Any], with_project: bool = False) -> None:
         commit=commit and f"{commit['id'][:7]}, {age(time.time() - commit['at'])} ago: {commit['subject']}",
         phases=" > ".join(f"[{phase}]" if phase == run["phase"] else phase for phase in run["phases"]),
         plan=plan and f"{plan['ticked']} of {plan['items']} ticked in {plan['file']}",
-        unit=plan and plan["unit"],
+        lands=plan and run.get("landing_branch") and f"on {run['landing_branch']}",
+        merge=run.get("unmerged"),
         checks=", ".join(f"{check['name']} {_result(check)}" for check in run["checks"]),
         rounds=", ".join(f"{count} at the gate `{gate}`" for gate, count in run["rounds"].items()),
         budget=", ".join(
@@ -49,9 +48,13 @@ def say_run(run: dict[str, Any], with_project: bool = False) -> None:
         ),
         next=run["next"],
     )
+    for unit in run.get("at_work", []):
+        say_details(unit=f"{unit['number']} {quoted(unit['title'], 80)}: {unit['stage']}")
     for unit in run["parked"]:
         say_details(parked=f"{unit['number']} {quoted(unit['title'], 80)}: {unit['reason']}")
-        say_details(files=unit["files"] and by_hand(unit["ref"]))
+        say_details(files=unit["files"] and (unit.get("worktree") or unit["ref"]))
+    for flag in run.get("flags", []):
+        say_details(flag=f"unit {flag['unit']}, " * bool(flag["unit"]) + f"{flag['kind']}: {flag['text']}")
 
 
 def spending(run: dict[str, Any], unit: str) -> str:
@@ -94,6 +97,7 @@ def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
     say_details(
         project=with_project and hold["project"],
         question=hold["question"],
+        added=" | ".join(hold.get("added", [])),
         options=" | ".join(hold.get("options", [])),
         answer=hold["answer"],
         by=hold.get("route") and f"{hold['answered_by']} ({hold['route']}{', corrected' * hold['corrected']})",
@@ -107,9 +111,7 @@ def say_details(**details: object) -> None:
         if text and label == "next":
             say(f"    {label:<9}{text}")
         elif text:
-            lines = textwrap.wrap(
-                short(str(text), 1000), max(20, width() - 13), break_long_words=False, break_on_hyphens=False
-            )
+            lines = wrapped(str(text), max(20, width() - 13))
             say(f"    {label:<9}" + ("\n" + " " * 13).join(lines))
 
 
@@ -185,12 +187,19 @@ def _doing(run: dict[str, Any]) -> str:
     """Its state, and what it waits for."""
     state, plan, reason = run["state"], run["plan"], (run["reason"] or "").removeprefix("its runner is ")
     if state in OVER:
-        return str(state) + ", unverified" * (state == "done" and not run["verified"])
+        flags = f", flags: {len(run['flags'])}" if run.get("flags") else ""
+        return (
+            str(state)
+            + ", unverified" * (state == "done" and not run["verified"])
+            + ", not merged" * bool(run.get("unmerged"))
+            + flags
+        )
     if reason.startswith(state):  # such as "waiting for CI"
         state, reason = reason, ""
     if run["holds"]:
         return f"{state}, asks {listed([hold.partition('@')[0] for hold in run['holds']])}"
     if run["next"]:
         return f"{state}, needs you"
-    unit = plan and f"{plan['ticked']} of {plan['items']} done"
+    at_work = listed([str(unit["number"]) for unit in run.get("at_work", []) if unit["number"]])
+    unit = plan and f"{plan['ticked']} of {plan['items']} done" + f", at {at_work}" * bool(at_work)
     return state if state != run["state"] else f"{state}, {reason or unit or run['phase']}"

@@ -58,6 +58,8 @@ def read_settings(path: str, is_users: bool) -> dict[str, Any]:
         if not is_users:
             raise BadInput(f"{path}: `team` is each user's own setting; move it to {paths.user_config()}.")
         document["has_team_url"] = "url" in document.pop("team")
+    if document.pop("hosts", None) is not None and not is_users:
+        raise BadInput(f"{path}: `hosts` is each user's own setting; move it to {paths.user_config()}.")
     detector = document.pop("detector", {})
     return {**document, "rules_off": detector.get("off", []), "rules": detector.get("rules", [])}
 
@@ -67,7 +69,8 @@ def _check_table(table: dict[str, Any], prefix: str) -> None:
     for name, value in table.items():
         key = prefix + ("*" if "*" in known else name)
         shown = (prefix + name).replace("[]", "")
-        if prefix and name in KEYS and KEYS[name].accepts(value):  # TOML files it under the last [table] above it
+        # TOML files a key under the last [table] above it. But a check or a service may be called "setup".
+        if prefix and name in KEYS and KEYS[name].accepts(value) and (name, "*" in known) != ("setup", True):
             raise BadInput(f"`{name}` stands inside `{shown.rpartition('.')[0]}`; move it above the first [table].")
         if key in KEYS:
             if not KEYS[key].accepts(value):

@@ -123,6 +123,25 @@ KEYS = {
     "max_unit_sessions": Key(
         "a whole number above 0", is_count, "The sessions and held stops after which a unit has stalled."
     ),
+    "max_unit_dollars": Key(AMOUNT, is_amount, "With `keep_going`, the cost at which a unit is parked."),
+    "jobs": Key("a whole number above 0", is_count, "How many units of a plan are at work at once."),
+    "merge": Key("true or false", is_flag, "With false, landed work stays on the run's own branch."),
+    "in_place": Key("true or false", is_flag, "Whether units work in the checkout, and not in worktrees."),
+    "setup": Key("a command in quotes", is_text, "Run in each new worktree, and when a lock file has changed."),
+    "services.*": Key(
+        "a command in quotes", is_text, "A command, such as a dev server, kept running in each worktree."
+    ),
+    "landing_checks": Key(
+        "a list of check names in quotes", is_texts, "The checks that each unit must pass. All must pass at the end."
+    ),
+    "tests": Key("a list of globs in quotes, without `..`", is_globs, "Tests that lack the usual names and folders."),
+    "keep_logs": Key("true or false", is_flag, "Whether `headless` keeps a log of each session."),
+    "hosts.*.args": Key("a list of words in quotes", is_texts, "Arguments for that host. User's config only."),
+    "hosts.*.command": Key(
+        'a list of words in quotes, one of which has "{prompt}"',
+        lambda value: is_texts(value) and any("{prompt}" in word for word in value[1:]),
+        "Makes any agent CLI a host for `headless`. User's config only.",
+    ),
     "backoff_seconds": Key(AMOUNT, is_amount, "The first wait at a usage limit. Each next one is twice as long."),
     "backoff_hours": Key(AMOUNT, is_amount, "How long a usage limit is waited out before the run escalates."),
     "detector.off": Key("a list of rule names in quotes", is_texts, "Built-in detector rules to switch off."),

@@ -28,6 +28,15 @@ class Settings(Record):
     wait_for_answers: str = ""
     idle_timeout: str = "20m"
     max_unit_sessions: int = 10
+    max_unit_dollars: float = 0  # 0 leaves it to the budget
+    jobs: int = 1
+    merge: bool = True
+    in_place: bool = False
+    setup: str = ""
+    services: dict[str, str] = {}
+    landing_checks: list[str] = []
+    tests: list[str] = []
+    keep_logs: bool = True
     backoff_seconds: float = 5
     backoff_hours: float = 12
     rules_off: list[str] = []

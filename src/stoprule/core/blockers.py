@@ -82,7 +82,7 @@ def take_report(
     for blocker in owned if problems or delivery.final else []:
         fix = fixes.get(blocker.id)
         again = [number for number, problem in enumerate(report.problems) if same(blocker, problem)]
-        again += [] if fix else [n for n, problem in enumerate(report.problems) if _still_stuck_on(blocker, problem)]
+        again += [] if fix else [n for n, problem in enumerate(report.problems) if still_stuck_on(blocker, problem)]
         about = dict.fromkeys(again[:1], blocker) | about
         if fix and not again and not delivery.failed:
             backlog = close(backlog, blocker, "resolved", fix, helper.session)
@@ -236,7 +236,7 @@ def helpers_words(blocker: Blocker) -> str:
     return f"The helper's words: {quoted(blocker.evidence)}"
 
 
-def _still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
+def still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
     """An owner was sent to one problem, so its blocked report is about that one unless it clearly names another."""
     vague = problem.verdict == "other_blocker" or not problem.subject
     return problem.verdict != "true_hold" and (vague or problem.kind == blocker.kind)

@@ -5,6 +5,7 @@ from stoprule.record import replace
 
 LONGEST_SILENCE = 1800  # seconds without an event that are charged as work
 BOOKING = 5  # seconds between a runner's bookings of the time used
+_LEAST_SHARE = 0.01  # dollars
 _COUNTED: tuple[Resource, ...] = ("starts", "reruns")
 
 
@@ -67,10 +68,30 @@ def forgive_killed_runner(budget: Budget, family: list[Run]) -> Budget:
     return budget if any(run.owner and not run.runner for run in family) else replace(budget, clock_since=None)
 
 
-def host_started(budget: Budget) -> Budget:
-    return replace(budget, unpriced=budget.unpriced + 1)
+def share(budget: Budget, places: int, ancestors: list[int], now: float) -> float:
+    """The dollars for one more session, where `places` may be at work together. 0 while others have them all.
+
+    A session that has started a child run waits for it, so the child draws on what that session was promised.
+    """
+    others = [dollars for key, dollars in budget.promised.items() if int(key) not in ancestors]
+    free = left(budget, "dollars", now) - sum(others)
+    return 0 if others and free < _LEAST_SHARE else free / max(1, places - len(others))
 
 
-def host_exited(budget: Budget, dollars: float | None, helpers: int) -> Budget:
-    budget = charge(budget, "starts", helpers)
+def for_a_unit(budget: Budget, open_units: int) -> float:
+    """What a unit may cost unless the user has said: a quarter of the budget, or an even share if that is more."""
+    return budget.limits.get("dollars", float("inf")) / max(1, min(4, open_units))
+
+
+def host_started(budget: Budget, run: Run, dollars: float) -> Budget:
+    return replace(budget, unpriced=budget.unpriced + 1, promised=budget.promised | {str(run.id): dollars})
+
+
+def host_exited(budget: Budget, run: Run, dollars: float | None, helpers: int) -> Budget:
+    budget = without_promises(charge(budget, "starts", helpers), [run])
     return budget if dollars is None else replace(charge(budget, "dollars", dollars), unpriced=budget.unpriced - 1)
+
+
+def without_promises(budget: Budget, to: list[Run]) -> Budget:
+    keys = [str(run.id) for run in to]
+    return replace(budget, promised={key: dollars for key, dollars in budget.promised.items() if key not in keys})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core.records import Idleness, Run, RunState, Stored
+from stoprule.core.records import Idleness, Run, ShownState, Stored
 from stoprule.record import Literal, Record
 
 TYPE_CHECKING = False
@@ -17,7 +17,8 @@ LogName = (
     | Literal["session", "exited", "notified", "notify_failed", "hold", "hold_answered", "hold_withdrawn"]
     | Literal["blocker", "fire", "answered", "owned", "lapsed", "raised", "resolved", "dismissed", "split"]
     | Literal["merged", "unowned_blocker", "told", "parked", "unparked", "team_message"]
-    | RunState
+    | Literal["step", "landed", "sent_back"]
+    | ShownState
     | Idleness
 )
 

@@ -7,10 +7,11 @@ are passed to the functions that change the backlog.
 from stoprule.core import blockers, holds
 from stoprule.core.backlog import Backlog, answer, reminded
 from stoprule.core.records import OPEN_STAGES, Blocker, Fire, Helper, Hold, Run
-from stoprule.detect.findings import TRUE_HOLDS, HoldKind, Report
+from stoprule.detect.findings import TRUE_HOLDS, HoldKind, Problem, Report
 from stoprule.record import replace
 
 _SEEN = "its session ended with a person present"
+_ADDED = 5  # status lines kept with a question
 
 
 def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:
@@ -120,23 +121,44 @@ def stopping(
 def owner_declared(backlog: Backlog, run: Run, session: str, report: Report, asked: list[Hold]) -> Backlog:
     """The status lines of a run's owner. A true hold goes on record, unless it is among those that the run has `asked`.
 
-    An agent that has just run `blocked raise` often words the same question differently in its line.
+    An agent often words an open question anew in its line. So a line that names one, or has its category, is added to
+    it. Two lines of one message are two questions.
     """
-    from stoprule.detect.subject import same_problem
+    from stoprule.detect.subject import mentions_id, same_problem
 
     backlog, known = blockers.take_fixed_lines(backlog, session, report), {hold.id: hold for hold in asked}
-    for problem in report.problems:
-        alike = [hold for hold in known.values() if hold.category == problem.kind]
-        is_asked = any(same_problem(problem.kind, h.subject or [], problem.kind, problem.subject) for h in alike)
+    taken: list[int] = []
+
+    def is_said(hold: Hold, problem: Problem) -> bool:
+        is_alike = same_problem(hold.category, hold.subject or [], problem.kind, problem.subject)
+        return hold.category == problem.kind and (is_alike or problem.evidence in (hold.question, *hold.added))
+
+    for problem in sorted(report.problems, key=lambda problem: not any(is_said(hold, problem) for hold in asked)):
         category = next((kind for kind in TRUE_HOLDS if kind == problem.kind), None)
-        if not category or is_asked or any(hold.question == problem.evidence for hold in alike):
+        if hold := next((each for each in known.values() if is_said(each, problem)), None):
+            taken.append(hold.id)
             continue
-        if not (hold := next((each for each in alike if each.state == "open" and each.subject is None), None)):
+        still_open = [each for each in known.values() if each.state == "open"]
+        named = [each for each in still_open if mentions_id(problem.evidence, each.label)]
+        alike = [each for each in still_open if each.category == category and each.id not in taken]
+        if hold := next(iter(named + alike), None):
+            hold = replace(hold, added=[*hold.added, problem.evidence][-_ADDED:])
+        elif category:
             meant = [each for each in backlog.unowned(run.project, session) if blockers.same(each, problem)]
             backlog, hold = holds.raise_hold(backlog, run.project, session, category, problem.evidence, meant, run)
-        known[hold.id] = replace(hold, subject=problem.subject)
-        backlog = backlog.put(known[hold.id])
+        if hold:
+            known[hold.id] = replace(hold, subject=hold.subject or problem.subject)
+            backlog = backlog.put(known[hold.id])
+            taken.append(hold.id)
     return backlog
+
+
+def without_questions(report: Report, open_holds: list[Hold]) -> Report:
+    """Only the lines that are about something other than these."""
+    from stoprule.detect.subject import mentions_id
+
+    others = [each for each in report.problems if not any(mentions_id(each.evidence, h.label) for h in open_holds)]
+    return replace(report, problems=others)
 
 
 def owes_an_answer(backlog: Backlog, session: str) -> bool:

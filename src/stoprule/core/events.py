@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, TeamMessage, Unit
+from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, TeamMessage
 from stoprule.record import Literal
 
+StepName = Literal["step", "landed", "sent_back", "parked", "unparked"]
 
-class Remark(Event):
+
+class Sentence(Event):
     """An event whose only detail is a sentence."""
 
     text: str | None = None
@@ -29,6 +31,7 @@ class RunMoved(Event):
 
     run: Run
     by_agent: bool = False
+    flags: list[str] = []  # what a person should look at first, if it is done
     evidence: str = ""
 
     def details(self) -> dict[str, object]:
@@ -47,7 +50,7 @@ class RunTaken(Event):
     former: str | None
 
 
-class RunReleased(Remark):
+class RunReleased(Sentence):
     kind: Literal["released"] = "released"
     run: Run
     abandoned: bool = False  # it was under way, and no person knows that it has stopped
@@ -55,10 +58,10 @@ class RunReleased(Remark):
 
 class RunnerLeft(Event):
     run: Run
-    abandoned: bool = False
+    abandoned: str | None = None  # how it was ended, if no person knows that the run has stopped
 
 
-class RunIdle(Remark):
+class RunIdle(Sentence):
     """Its owner will do nothing until a person acts."""
 
     kind: Idleness
@@ -86,11 +89,11 @@ class PersonTyped(Event):
     kind: Literal["prompt"] = "prompt"
 
 
-class CommandRefused(Remark):
+class CommandRefused(Sentence):
     kind: Literal["refused"] = "refused"
 
 
-class PhaseEntered(Remark):
+class PhaseEntered(Sentence):
     kind: Literal["phase"] = "phase"
 
 
@@ -116,11 +119,11 @@ class CiRerun(Event):
     run: Run
 
 
-class HostStarted(Remark):
+class HostStarted(Sentence):
     kind: Literal["session"] = "session"
 
 
-class HostExited(Remark):
+class HostExited(Sentence):
     kind: Literal["exited"] = "exited"
     dollars: float | None
 
@@ -128,15 +131,20 @@ class HostExited(Remark):
         return {"text": self.text, "dollars": self.dollars}
 
 
-class UnitMoved(Event):
-    kind: Literal["parked", "unparked"]
+class StepTaken(Sentence):
+    """A verdict of the plan's table. Its run is the unit that it is about, or else the plan's."""
+
+    kind: StepName
     run: Run
-    unit: Unit
+    action: str
+    holds: list[int] = []
+    is_news: bool = False  # no question or stop of the run will tell a person of it
 
     def details(self) -> dict[str, object]:
-        unit = self.unit
-        text = f"{unit.title}: {unit.reason}" if self.kind == "parked" else unit.title
-        return {"unit": unit.number, "ref": unit.ref, "holds": [f"H{key}" for key in unit.holds], "text": text}
+        found: dict[str, object] = {"action": self.action, "text": self.text}
+        if (unit := self.run.unit) and self.kind in ("parked", "unparked"):
+            return found | {"ref": unit.ref, "holds": [f"H{key}" for key in self.holds]}
+        return found | {"commit": unit.commit} if unit and self.kind == "landed" else found
 
 
 class BlockerEvent(Event):
@@ -238,7 +246,7 @@ class HoldClosed(Event):
         return {"hold": self.hold.label, "text": self.hold.answer, **by}
 
 
-class NoteTried(Remark):
+class NoteTried(Sentence):
     kind: Literal["notified", "notify_failed"]
 
 

@@ -6,7 +6,7 @@ is refused on a new tree is a fix round. Three at one gate, or two that fail ali
 
 import re
 
-from stoprule.core import events, progress, runs, unheard
+from stoprule.core import events, passing_tests, progress, runs, unheard
 from stoprule.core.change import Change
 from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Hold, Run
 from stoprule.core.runs import unfinished
@@ -16,7 +16,11 @@ from stoprule.record import Literal, replace
 from stoprule.text import digest
 
 DONE = "done"  # the last gate, which has every check
+OLD_TESTS = "old tests"  # the gate after that one
 MOST_ROUNDS = 3
+ACCEPT = "Accept"
+MERGED = "gh:merged"
+OUT_OF_TIME = "Stopped at its time limit of"
 _LINES = 30  # of a check's output; only its end is kept, so its start is arbitrary
 
 # What differs between two runs of one failure. Counts and compared values stay: "3 failed" is not "1 failed".
@@ -59,6 +63,19 @@ def due(gates: Gates) -> list[str]:
     return [name for name in gates.checks if name in reached or name not in postponed]
 
 
+def asks_for_ci(command: str) -> bool:
+    return bool(re.fullmatch(r"\s*gh\s+pr\s+checks(\s+--required)?\s*", command))
+
+
+def asks_github(command: str) -> bool:
+    return command == MERGED or asks_for_ci(command)
+
+
+def local(gates: Gates) -> list[str]:
+    """The due checks that can run on a commit which has not been pushed."""
+    return [name for name in due(gates) if not asks_github(gates.checks[name])]
+
+
 def due_in(gates: Gates, state: CheckState) -> list[str]:
     """The due checks whose last result was this one."""
     return [name for name in due(gates) if name in gates.results and gates.results[name]["state"] == state]
@@ -99,11 +116,13 @@ def refused(
     change = Change(
         run, events.GateRefused(run=run, session=run.owner, rule=gate, results=_states(failed), round=number)
     )
-    if rounds == earlier:
-        return change, None
-    if list(earlier.values())[-1:] == [rounds[tree]]:
-        return change, "same_failure"
-    return change, "fix_rounds" if len(rounds) >= MOST_ROUNDS else None
+    return change, None if rounds == earlier else out_of_rounds(list(rounds.values()))
+
+
+def out_of_rounds(failures: list[str]) -> Literal["same_failure", "fix_rounds"] | None:
+    if failures[-2:-1] == failures[-1:]:
+        return "same_failure"
+    return "fix_rounds" if len(failures) >= MOST_ROUNDS else None
 
 
 def await_report(run: Run, command: str, commit: str | None, now: float) -> tuple[Run, float]:
@@ -129,14 +148,22 @@ def rerun_started(run: Run) -> Change:
     return Change(run, events.CiRerun(run=run, session=run.owner, rule="command"))
 
 
+def asked_about_recipe(run: Run, question: Hold, recipe: str) -> Run:
+    return replace(run, gates=replace(run.gates, recipe_question=question.id, recipe=recipe))
+
+
+def accepts(question: Hold) -> bool:
+    """Whether a person has accepted the changed recipe that this asked about."""
+    return bool(question.author) and (question.answer or "").strip(" .!\"'").casefold() == ACCEPT.casefold()
+
+
 def diagnose(last_message: str, red_checks: list[str]) -> Diagnosis:
     """Why a run made no progress. The first rule that applies wins, and `environment` is never a default."""
     from stoprule.detect.replies import stall_reason
 
     if said := stall_reason(last_message):
-        return Diagnosis(
-            cause="environment" if said[0] == "environment" else "decision", rule=said[1], evidence=said[2]
-        )
+        cause, rule, sentence = said
+        return Diagnosis(cause=cause, rule=rule, evidence=sentence)
     if red_checks:
         return Diagnosis(cause="code", rule="red_check", evidence=", ".join(red_checks))
     return Diagnosis(cause="decision", rule="nothing_red", evidence=last_message.strip()[-240:])
@@ -155,14 +182,26 @@ def stop_for_a_question(run: Run, open_holds: list[Hold]) -> Change:
     return runs.escalate(run, diagnose_hold(open_holds[0]), hold=open_holds[0].id)
 
 
-def finish(run: Run, doubt: str | None, open_holds: list[Hold], by_a_person: bool) -> Change:
+def finish(run: Run, doubt: str | None, open_holds: list[Hold], by_a_person: bool, flags: list[str]) -> Change:
     """Its gates are passed. Under a runner, no session would be left to act on what a person says or has said."""
     if run.runner and not by_a_person:
         if open_holds:
             return stop_for_a_question(run, open_holds)
         if unheard.is_any_left(run):
             return Change()
-    return runs.finish(run, doubt)
+    return runs.finish(run, doubt, flags)
+
+
+def out_of_time(results: dict[str, CheckResult]) -> list[str]:
+    return [
+        name for name, found in results.items() if found["state"] == "not_measured" and OUT_OF_TIME in found["output"]
+    ]
+
+
+def at_start(run: Run, commit: str) -> Run:
+    """The checks have just run on this commit, and later work is compared with it."""
+    passed = {name: passing_tests.to_pass(found) for name, found in run.gates.results.items()}
+    return replace(run, gates=replace(run.gates, start=commit, passed_at_start=passed))
 
 
 def red_output(results: dict[str, CheckResult]) -> dict[str, str]:

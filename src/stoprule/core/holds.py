@@ -89,6 +89,24 @@ def answer(backlog: Backlog, hold: Hold, text: str, by: Author, correct: bool = 
     return backlog
 
 
+def says_yes(answer: str) -> bool:
+    first = "".join(letter for letter in [*answer.split(), ""][0].lower() if letter.isalpha())
+    return first in (
+        "yes",
+        "y",
+        "yep",
+        "ok",
+        "okay",
+        "sure",
+        "allow",
+        "allowed",
+        "approve",
+        "approved",
+        "granted",
+        "accept",
+    ) or answer.lower().startswith("go ahead")
+
+
 def withdraw(backlog: Backlog, key: int, why: str) -> Backlog:
     """Close a hold, if all its blockers have gone away."""
     if not (hold := backlog.holds.get(key)) or hold.state != "open" or _waiting_on(backlog, hold):
@@ -97,6 +115,18 @@ def withdraw(backlog: Backlog, key: int, why: str) -> Backlog:
     return backlog.put(
         hold, events.HoldClosed(kind="hold_withdrawn", project=hold.project, rule=hold.category, hold=hold)
     )
+
+
+def dismiss(backlog: Backlog, hold: Hold, why: str) -> Backlog:
+    """A person withdraws the question, and the blockers that were raised with it."""
+    if hold.state != "open":
+        raise Refusal(f"{hold.label} is already closed; `stoprule blocked list` shows what is open.")
+    for blocker in _waiting_on(backlog, hold):
+        blocker = replace(blocker, state="dismissed")
+        backlog = backlog.put(
+            blocker, events.BlockerClosed(kind="dismissed", project=hold.project, blocker=blocker, text=why)
+        )
+    return withdraw(backlog, hold.id, why)
 
 
 def _waiting_on(backlog: Backlog, hold: Hold) -> list[Blocker]:

@@ -25,10 +25,9 @@ def of_blocker(blocker: Blocker, unfinished: list[Run]) -> list[Listener]:
 
 
 def of_hold(hold: Hold, its_runs: list[Run]) -> list[Listener]:
-    """Its askers and its runs' owners, except one that recorded the answer itself or is at work on another unit."""
+    """Its askers and its runs' owners, except one that recorded the answer itself."""
     by_session = {run.owner or run.former_owner: run for run in its_runs}
-    busy = [run.owner for run in its_runs if run.runner and runs.is_of_a_parked_unit(run, hold)]
-    keys = {*hold.sessions, *by_session} - {hold.author.session if hold.author else None, *busy}
+    keys = {*hold.sessions, *by_session} - {hold.author.session if hold.author else None}
     return [Listener(session=key, wakes=key not in by_session or is_moved(by_session[key])) for key in keys if key]
 
 

@@ -133,6 +133,7 @@ def bind(run: Run, layout: Layout) -> Run:
         home=root,
         in_git=layout.checkout.in_git,
         branch=head.branch,
+        first_commit=run.place.first_commit or head.commit,
         foreign_checkouts=[other for other in layout.worktrees if other not in (root, *run.place.lanes)],
         foreign_branches=[other for other in layout.branches if other != head.branch],
     )

@@ -12,12 +12,29 @@ if TYPE_CHECKING:
     from stoprule.detect.findings import HoldKind, Judgement, Kind
 
 
-RunState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
+ShownState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
+# limited: it waits out a usage limit. ready: it goes on once its owner or runner has heard a person's message.
+# People and programs see both as paused.
+RunState = ShownState | Literal["limited", "ready"]
 Cause = Literal["code", "decision", "environment", "platform"]
 Resource = Literal["minutes", "starts", "dollars", "reruns"]
 Idleness = Literal["api_failure", "permission_prompt", "bad_config", "silent"]
 CheckState = Literal["green", "red", "pending", "not_measured"]
 UnitKind = Literal["item", "heading"]
+# waiting: another unit is fixing its blocker. claimed: its agent says that it is done.
+UnitStage = Literal["working", "waiting", "claimed", "parked"]
+FlagKind = Literal[
+    "changed_tests", "check_cannot_fail", "failing_tests", "flaky", "left_files", "added_units", "no_change"
+]
+# Why a run or a unit went to a person. These names are in the log.
+EscalationRule = (
+    Literal["command", "run_park", "true_hold", "budget_spent", "usage_limit", "checkout_lost", "runner_failed"]
+    | Literal["login_rejected", "host_setup", "host_failed", "host_missing", "host_hung", "permission_denied"]
+    | Literal["tests_denied", "index_lock", "pre_commit_hook", "red_check", "nothing_red", "same_failure", "fix_rounds"]
+    | Literal["parked", "units_stalled", "units_crashed", "unit_sessions", "unit_dollars", "blocked", "uncommitted"]
+    | Literal["changed_tests", "worktree_failed", "git_failed", "check_timed_out", "other_branch"]
+    | Literal["test-contradicts-spec", "left-for-review", "git-awaits-approval", "dirty-tree"]
+)
 HelperMode = Literal["foreground", "background", "teammate"]
 BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 # due: it gets its one held stop. held: it has had that. put_off: its blocker has no owner, but its session is still at
@@ -26,7 +43,7 @@ FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
 TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
 NoteEvent = (
     Literal["hold", "unowned_blocker", "escalated", "done", "paused", "cancelled", "parked", "owner_gone"]
-    | Literal["usage_limit", "hook_fault", "reply", "team_message", "test"]
+    | Literal["left_out", "usage_limit", "hook_fault", "reply", "team_message", "test"]
     | Idleness
 )
 FireAnswer = Literal[
@@ -35,7 +52,8 @@ FireAnswer = Literal[
 
 
 LIVE: tuple[RunState, ...] = ("active", "waiting")
-UNFINISHED: tuple[RunState, ...] = (*LIVE, "paused", "escalated")
+PAUSED: tuple[RunState, ...] = ("paused", "limited", "ready")
+UNFINISHED: tuple[RunState, ...] = (*LIVE, *PAUSED, "escalated")
 RESOURCES: tuple[Resource, ...] = ("minutes", "starts", "dollars", "reruns")
 OPEN_STAGES: tuple[FireStage, ...] = ("due", "held", "put_off", "noticed")
 CAUSES: tuple[Cause, ...] = ("code", "decision", "environment", "platform")
@@ -46,6 +64,7 @@ class CheckResult(TypedDict):
     tree: str | None  # None if the checkout had uncommitted edits before or after it, or is not in git
     at: float
     output: str  # its end
+    passed: int | None  # how many tests passed, if a test runner's closing line says
 
 
 class Stored(Record):
@@ -67,10 +86,15 @@ class Workplace(Record):
     worktree_words: list[str] = []  # scrambled words of its `git worktree add` commands
     foreign_checkouts: list[str] = []  # there before the start, so never followed
     foreign_branches: list[str] = []
+    first_commit: str = ""
+    users_files: list[str] = []  # uncommitted when a runner started
+    users_copy: str = ""  # the ref that has those
+    agents_files: list[str] | None = []  # uncommitted when it left; None if it has not
 
 
 class Progress(Record):
     stalls: int = 0
+    why_stalled: str = ""  # for a runner's next session
     fresh: bool = True  # no held stop since the start or resume
     seen: list[str] = []  # every mark of progress so far
     earned: list[str] = []  # marks from worktrees that may be gone by the next stop
@@ -101,68 +125,104 @@ class Gates(Record):
     attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
     awaited: dict[str, dict[str, float]] = {}  # for a check that GitHub has yet to report: since when, by commit
     verified: bool = False
+    start: str = ""  # a commit with the tests and recipes as they were at the start
+    passed_at_start: dict[str, int | None] = {}
+    tests: list[str] = []  # the user's globs for tests that have unusual names
+    setup: str = ""  # the command that makes a new worktree ready
+    changed_tests: str = ""  # the agent's reason
+    recipe_question: int | None = None  # it asks a person whether a changed recipe is right
+    recipe: str = ""  # a name for the change that was asked about
+
+
+class Flag(Record):
+    """Something about landed work that a person should look at."""
+
+    kind: FlagKind
+    text: str
+
+
+class SessionEntry(Record):
+    """One of the sessions that a runner started."""
+
+    id: str
+    host: str
+    started: float
+    log: str | None = None  # its file
 
 
 class Plan(Record):
-    file: str  # a path in the checkout
+    """A run's plan, and the branch on which its units land."""
+
+    file: str  # a path in the repository
     unit_kind: UnitKind = "item"
-    size: int = 0  # the most units that it has had
-    boxes: int = 0  # and the most outermost boxes
-    unit: str | None = None  # the item that the runner's session was given
-    ticked: int = 0  # how many items were ticked by then
+    tag: str | None = None  # of Task Master's
+    size: int = 0
+    ticked: int = 0
+
+    branch: str = ""
+    start: str = ""  # the commit at which the run began
+    tip: str = ""  # where the branch belongs. It is stored first, and the branch follows
+    green: dict[str, str] = {}  # for each check that has been green, the last commit at which it was
+    passed: dict[str, int | None] = {}  # and how many tests passed there
+    was_tried: bool = False  # the checks have run in a worktree, and with the sources emptied
+    added: list[str] = []  # the keys of the units that agents added
+
+    users_branch: str = ""  # the one on which the run began; "" for a detached HEAD
+    seen: str = ""  # its last commit that was taken in or left out
+    edit: str = ""  # a person's commit that is yet to be taken in, as from `review --redo`
+    left_out: str | None = None  # why the user's latest commits were not taken in
+    merged: str = ""  # the last commit that reached the user's branch
+    unmerged: str | None = None  # why that could not be fast-forwarded
+
+    stalls: int = 0  # units in a row that were parked for one
+    crashes: int = 0
 
 
-class Unit(Record):
-    """A unit of a plan that a runner has begun, and that is not ticked yet."""
+class UnitWork(Record):
+    """What makes a child run a unit of its parent's plan.
 
-    ref: str  # where its work goes if it is parked. This is also its id
-    title: str = ""
-    namesakes: list[int] = []  # the numbers of all units with this title, its own included
-    number: int = 0
-    plan_size: int = 0
-    stage: Literal["working", "leaving", "parked", "returning"] = "working"
+    The run's checkout is the unit's worktree, or "" while it has none. The unit has landed when the run is done.
+    """
 
-    # Since it was last taken up:
-    started: float = 0.0
-    sessions: int = 0  # a held stop counts as one
-    base: str = ""  # the commit at HEAD
-    dirty: list[str] = []  # what was uncommitted, and so is not its work
-    green: list[str] = []  # the checks that were green then
-    given_up: bool = False  # by `run park` or `run escalate`
+    key: str  # the plan's name for it; "" until it has been found there by its title
+    title: str
+    number: int = 0  # 0 for work after the last unit
+    occurrence: int = 0  # how many earlier units have its title
+    stage: UnitStage = "working"
+    ref: str = ""  # where a copy of its work goes when it is parked
+    base: str = ""  # the commit of the run's branch that it has last taken in
+    plan_file: str = ""
+    plan_blob: str = ""  # the plan at `base`, so that a hook can see a tick without reading it
+    claimed: str = ""  # its own last commit, while landing has its worktree at another
+    commit: str = ""  # as which it landed
+    passed_before: dict[str, int | None] = {}  # tests, for each check
 
-    # Why it was last parked, and what it waits for:
-    cause: Cause = "decision"
-    rule: str = ""
-    reason: str = ""
-    holds: list[int] = []
-    after: list[str] = []  # the refs of the units that it may depend on
-    is_due: bool = False  # it gets another try, whatever it waits for
+    # Since it was begun or last unparked:
+    turns: int = 0  # sessions and held stops
+    most_turns: int = 10
+    dollars_before: float = 0.0
+    was_asked_to_commit: bool = False
+
+    sent_back: str = ""  # why, for its next session
+    times_sent_back: int = 0
+    conflicts: list[str] = []  # every file that has had one
+    blocker: int | None = None  # what its last session said is in the way
+    tried_to_fix: list[int] = []
+
+    was_parked: str = ""  # why, the last time
+    after: list[int] = []  # the runs of the units that it may depend on
+    is_due: bool = False  # it is parked, and gets another try
     advice: list[str] = []  # what people have said about it
-
-    commit: str = ""  # the one with its work, while that is out of the checkout
-    files: int = 0
-    has_commits: bool = False  # before it was parked, it had committed more than changes to the plan
-    was_parked: bool = False
-    conflicts: list[str] = []  # the files that did not come back whole
-    kept: str = ""  # the ref that has those
-
-
-class Units(Record):
-    """How a runner is getting on with its plan."""
-
-    keep_going: bool = False  # a unit that stops is parked
-    most_sessions: int = 10
-    current: Unit | None = None
-    parked: list[Unit] = []
-    stalled: int = 0  # units in a row
-    only_ticked: list[str] = []  # the titles of those that committed nothing but their tick
+    files: int = 0  # how many it had changed when it was parked
+    copy: str = ""  # a commit from which its work has yet to be put into a worktree
+    users_files: list[str] | None = None  # 0.2.0 left its work in the checkout, beside these
 
 
 class Author(Record):
     """Who gave an answer or a message, and by which route."""
 
     name: str
-    route: Literal["terminal", "chat", "phone", "team"] = "terminal"
+    route: Literal["terminal", "chat", "phone", "team", "web"] = "terminal"
     session: str | None = None  # the agent session from whose shell it came
     unattended: bool = False  # its host says that no person is there
 
@@ -174,8 +234,9 @@ class BackOff(Record):
 
 class Escalation(Record):
     cause: Cause
-    rule: str = ""
+    rule: EscalationRule
     hold: int | None = None  # the question that stopped the run
+    for_units: bool = False  # it goes on when one of its parked units can
     lacks: Resource | None = None  # what the budget has run out of
 
 
@@ -204,18 +265,33 @@ class Run(Stored):
     runner: str | None = None  # while `headless` drives the run, the session that it started last
     restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
     taken_over: bool = False  # it has taken up units that another clone parked
-    retry_at: float | None = None  # it is paused for a usage limit, and goes on by itself
+    denied: str = ""  # the last command that the host denied its agent
+    paused_by_a_person: float | None = None  # since when; no agent may then resume it by itself
+    retry_at: float | None = None  # while it is limited, when it goes on
 
     back_off: BackOff = BackOff()
-    awaits_owner: bool = False  # it is paused only until its owner hears what a person has said
     told_by_people: list[str] = []  # the latest texts of `run tell`
     unheard: dict[str, bool] = {}  # see unheard.py; true for each that the runner's session has been given
+
+    sessions: list[SessionEntry] = []
+    dollars: float | None = None  # what those cost, as far as their hosts have said
+    seconds: float = 0.0  # and how long they took
+    last_words: str = ""
+    flags: list[Flag] = []
 
     place: Workplace
     progress: Progress = Progress()
     gates: Gates = Gates()
     plan: Plan | None = None
-    units: Units = Units()
+    unit: UnitWork | None = None
+
+    @property
+    def is_unit(self) -> bool:
+        return self.unit is not None
+
+    @property
+    def shown_state(self) -> ShownState:
+        return "paused" if self.state == "limited" or self.state == "ready" else self.state
 
 
 class Budget(Stored):
@@ -226,6 +302,7 @@ class Budget(Stored):
     used: dict[Resource, float] = {}
     clock_since: float | None = None  # None while the clock is stopped
     has_runner: bool = False  # a runner books the time every few seconds
+    promised: dict[str, float] = {}  # the dollars that each session at work may spend, by the id of its run
     unpriced: int = 0  # the runner's sessions whose cost the host has not given
 
 
@@ -235,6 +312,7 @@ class Session(Stored):
     has_answer: bool = False  # a person's answer is in the mail
     wakes: bool = False  # the mail is worth waking the session for
     ended: bool = False  # until it is resumed
+    finished: int | None = None  # the run that it has finished since its last stop
     has_waiter: bool = False  # its host has run our waiter, so it can be woken
     typed: float = 0.0  # when a person last typed there, as far as the hook has seen
     handed_back: float = 0.0  # when its agent last stopped or escalated
@@ -346,7 +424,8 @@ class Hold(Stored):
     sessions: list[str] = []
     first_asked: float | None = None  # when another machine asked it, if it came here with a parked unit
     joined: dict[str, float] = {}  # when each of those sessions asked
-    subject: list[str] | None = None  # of the owner's status line that stands for this question
+    added: list[str] = []  # what the asker's status lines have said of it since
+    subject: list[str] | None = None  # of the first of those
     watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it
     started: float = 0.0
     answered: float | None = None

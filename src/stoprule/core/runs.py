@@ -3,16 +3,16 @@
 from stoprule.core import budget as budgets
 from stoprule.core import events, progress, unheard
 from stoprule.core.change import Change
-from stoprule.core.progress import Layout, Survey
+from stoprule.core.progress import Layout
 from stoprule.core.records import (
     LIVE,
+    PAUSED,
     UNFINISHED,
     Author,
     BackOff,
     Budget,
     Escalation,
     Hold,
-    Plan,
     Resource,
     Run,
     RunState,
@@ -21,13 +21,7 @@ from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.record import Literal, replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from stoprule.core.plan import Checklist
-
 _QUIET = 600  # seconds before a person is told of the same kind of idleness again
-_LONGEST_BACK_OFF = 900  # seconds
-_LONG_LIMIT = 1800  # seconds of a usage limit that a person should know of
 _MESSAGES = 10
 _TOLD = 200  # sessions remembered
 
@@ -40,7 +34,7 @@ def unfinished(run: Run) -> Run:
 
 def is_under_way(run: Run) -> bool:
     """It is live, or will be again by itself."""
-    return run.state in LIVE or bool(run.retry_at)
+    return run.state in LIVE or run.state == "limited"
 
 
 def awaits_an_answer(run: Run) -> bool:
@@ -48,17 +42,13 @@ def awaits_an_answer(run: Run) -> bool:
     return run.escalation is not None and (run.escalation.rule == "parked" or bool(run.escalation.hold))
 
 
-def with_another_try(run: Run, at_all: bool) -> Run:
-    """The parked units go on: all of them, or those that wait neither for an answer nor for another unit."""
-    parked = [
-        replace(unit, is_due=True) if at_all or not (unit.holds or unit.after) else unit for unit in run.units.parked
-    ]
-    return replace(run, units=replace(run.units, parked=parked))
+def stopped_for_its_units(run: Run) -> bool:
+    return bool(run.escalation and run.escalation.for_units)
 
 
 def needs_a_person(run: Run, children: list[Run]) -> bool:
     """Whether nothing will happen until a person acts."""
-    if run.state not in UNFINISHED or run.retry_at:
+    if run.state not in UNFINISHED or run.state == "limited":
         return False
     if run.state not in LIVE:
         return True
@@ -126,7 +116,7 @@ def take(run: Run, budget: Budget, session: str | None, other: Run | None) -> Ch
     if session and session != run.runner:  # a runner counts its own starts, and leaves when it loses the run
         if session not in (run.former_owner, run.left_by):
             change = Change(change, budgets.charge(budget, "starts"))
-        run = replace(_without_runner(run), restart=None)
+        run = replace(run, runner=None, restart=None)
     former = run.owner or run.former_owner
     run = replace(unfinished(run), owner=session, former_owner=None, left_by=None, told=[], nudge=None)
     return Change(change, run, events.RunTaken(run=run, session=session, former=former))
@@ -172,22 +162,22 @@ def wake(run: Run) -> Run:
     return replace(run, state="active", reason=None, nudge=None) if run.state in LIVE else run
 
 
-def person_typed(run: Run, switch: Literal["pause", "resume"] | None) -> Change:
+def person_typed(run: Run, switch: Literal["pause", "resume"] | None, now: float) -> Change:
     """Any message sets the count to 0, and ends a back-off."""
-    if run.state == "paused" and switch == "resume":
+    if run.state in PAUSED and switch == "resume":
         return activate(run, "person")
     change = end_back_off(run, "person")
     if (run := change.after(run)).state in LIVE:
         run = wake(progress.with_stalls(run, 0))
         change = Change(change, run, events.PersonTyped(run=run, session=run.owner))
     is_asked = switch == "pause" and run.state in UNFINISHED
-    return Change(change, pause(run, "person", "a person asked for it") if is_asked else None)
+    return Change(change, pause(run, "person", "a person asked for it", now) if is_asked else None)
 
 
 def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
     """An escalated run can go on, unless its budget is spent. One that a person paused stays paused."""
     run = replace(unfinished(run), told_by_people=[*run.told_by_people, text][-_MESSAGES:])
-    change = Change(run := unheard.added(with_another_try(run, at_all=True), unheard.MESSAGE))
+    change = Change(run := unheard.added(run, unheard.MESSAGE))
     if run.state == "escalated" and not is_spent:
         change = can_go_on(run, "told", "a person has written to it", by.session)
     return Change(change, events.RunTold(run=change.after(run), session=by.session, text=text, author=by))
@@ -195,12 +185,12 @@ def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
 
 def takes_news(run: Run) -> bool:
     """Whether it goes on once its owner or runner hears something."""
-    return is_under_way(run) or run.awaits_owner
+    return is_under_way(run) or run.state == "ready"
 
 
 def owner_heard(run: Run, from_a_person: bool) -> Change:
     """Its owner has been given mail that was worth a wake."""
-    if run.awaits_owner:
+    if run.state == "ready":
         return activate(run, "answer")
     return Change(wake(progress.with_stalls(run, 0) if from_a_person else run)) if run.state in LIVE else Change()
 
@@ -225,27 +215,26 @@ def fall_idle(run: Run, idle: events.RunIdle, marks: list[str], now: float, has_
 
 def activate(run: Run, rule: str) -> Change:
     fresh = replace(run, progress=replace(run.progress, stalls=0, fresh=True), gates=replace(run.gates, rounds={}))
-    return _move(replace(fresh, back_off=BackOff()), "active", rule)
+    return move(replace(fresh, back_off=BackOff()), "active", rule)
 
 
-def pause(run: Run, by: Literal["person", "agent", "runner"], reason: str | None, is_asked: bool = False) -> Change:
+def pause(
+    run: Run, by: Literal["person", "agent", "runner"], reason: str | None, now: float = 0, is_asked: bool = False
+) -> Change:
     """A pause that a person gave or `is_asked` for also stands over an escalation, so that no answer wakes the run."""
     if unfinished(run).escalation and (by == "person" or is_asked):
         reason = "; ".join(filter(None, [reason, f"it had escalated: {run.reason}"]))
     elif not takes_news(run):
-        return Change()
-    return _move(run, "paused", by, reason, by_agent=by == "agent")
+        return Change(replace(run, paused_by_a_person=now) if by == "person" else None)
+    paused = replace(run, paused_by_a_person=now if by == "person" or is_asked else None)
+    return move(paused, "paused", by, reason, by_agent=by == "agent")
 
 
 def is_stopped_by(run: Run, hold: Hold) -> bool:
-    if run.escalation and run.escalation.rule == "parked" and is_of_a_parked_unit(run, hold):
-        return True
     stopped_on = run.escalation and run.escalation.hold  # an answer to any of its questions may give it work again
-    return stopped_on == hold.id or bool(stopped_on and hold.author and run.id in hold.runs)
-
-
-def is_of_a_parked_unit(run: Run, hold: Hold) -> bool:
-    return any(hold.id in unit.holds for unit in run.units.parked)
+    return (stopped_on == hold.id and not stopped_for_its_units(run)) or bool(
+        stopped_on and hold.author and run.id in hold.runs
+    )
 
 
 def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
@@ -254,29 +243,29 @@ def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
     return can_go_on(run, rule, f"{hold.label} is closed", hold.author.session if hold.author else None)
 
 
-def escalate(run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> Change:
+def escalate(
+    run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None, for_units: bool = False
+) -> Change:
     """Hand the run to a person, who is not told the same thing twice."""
-    escalation = Escalation(cause=why.cause, rule=why.rule, hold=hold, lacks=lacks)
+    escalation = Escalation(cause=why.cause, rule=why.rule, hold=hold, lacks=lacks, for_units=for_units)
     if (run.escalation, run.reason) == (escalation, why.reason):
         return Change()
-    unit = run.units.current and replace(run.units.current, sessions=0, given_up=False)  # the counts start afresh
-    run = replace(run, escalation=escalation, units=replace(run.units, current=unit, stalled=0))
-    return _move(run, "escalated", why.rule, why.reason, evidence=why.evidence)
+    run = replace(run, escalation=escalation, plan=run.plan and replace(run.plan, stalls=0, crashes=0))
+    return move(run, "escalated", why.rule, why.reason, evidence=why.evidence)
 
 
-def finish(run: Run, doubt: str | None) -> Change:
+def finish(run: Run, doubt: str | None, flags: list[str] | None = None) -> Change:
     """`doubt` says why its green checks do not vouch for what it committed."""
     gates = replace(run.gates, verified=not doubt, phase=[run.gates.phase, *run.gates.phases][-1])
-    run = replace(_without_runner(run), gates=gates)
-    run = replace(run, plan=run.plan and replace(run.plan, ticked=run.plan.size))
-    return _move(run, "done", "gate", doubt and f"unverified: {doubt}")
+    run = replace(run, runner=None, gates=gates, plan=run.plan and replace(run.plan, ticked=run.plan.size))
+    return move(run, "done", "gate", doubt and f"unverified: {doubt}", flags=flags)
 
 
 def cancel(run: Run, by_agent: bool) -> Change:
     if run.state == "cancelled":
         return Change()
-    run = replace(_without_runner(run), owner=None if run.runner else run.owner)
-    return _move(run, "cancelled", "command", by_agent=by_agent)
+    run = replace(run, runner=None, owner=None if run.runner else run.owner)
+    return move(run, "cancelled", "command", by_agent=by_agent)
 
 
 def with_goal(run: Run, goal: str) -> Run:
@@ -289,90 +278,35 @@ def without_commits(run: Run) -> Run:
     return replace(unfinished(run), progress=replace(run.progress, commits=False))
 
 
-def with_runner(run: Run, session: str | None, restart: str) -> Run:
-    return replace(unfinished(run), runner=session, restart=restart)
-
-
-def with_plan(run: Run, read: "Checklist | None", keeps_size: bool = False) -> Run:
-    """Unless it `keeps_size`, the plan is accepted as it stands, whatever it has lost."""
-    accepted = Plan(file=read.file, unit_kind=read.unit) if read else None
-    return replace(unfinished(run), plan=run.plan if keeps_size else accepted)
-
-
-def hand_to(run: Run, session: str) -> Run:
-    """The runner has started another session, or the host has named its own."""
-    return replace(unfinished(run), runner=session, owner=session)
-
-
-def before_session(run: Run, seen: Survey, read: "Checklist", is_first: bool) -> Run:
-    """What the run has made so far is not the progress of the runner's next session."""
-    run = progress.use_up(progress.follow(unfinished(run), seen), seen)
-    if plan := run.plan:
-        plan = replace(plan, file=read.file, unit=None, ticked=sum(item.ticked for item in read.items))
-        plan = replace(plan, size=max(plan.size, len(read.items)), boxes=max(plan.boxes, read.boxes))
-    return replace(run, plan=plan, progress=replace(run.progress, fresh=is_first))
-
-
-def begin_session(run: Run, budget: Budget, unit: str | None) -> Change:
-    run = replace(wake(unfinished(run)), plan=run.plan and replace(run.plan, unit=unit))
-    return Change(run, budgets.charge(budget, "starts"))
-
-
-def runner_waits(run: Run, what: str) -> Run:
-    return replace(run, state="waiting", reason=f"its runner is waiting for {what}") if run.state in LIVE else run
-
-
-def back_off_seconds(waited: float, first: float, most_hours: float) -> float | None:
-    """The next pause at a usage limit: after pauses of `waited` in all. Each is twice the last; None gives up."""
-    return None if waited >= most_hours * 3600 else max(first, min(waited + first, _LONGEST_BACK_OFF))
-
-
-def back_off(run: Run, why: str, seconds: float, now: float, resets_at: float | None = None) -> Change:
-    change, before = _move(run, "paused", "usage_limit", why), run.back_off
-    lasts = max(before.waited, (resets_at or now) - now) >= _LONG_LIMIT
-    so_far = BackOff(waited=before.waited + seconds, told=before.told or lasts)
-    run = replace(change.after(run), retry_at=now + seconds, back_off=so_far)
-    return Change(change, run, events.LimitLasts(run=run, resets_at=resets_at) if lasts and not before.told else None)
+def move(
+    run: Run,
+    state: RunState,
+    rule: str,
+    reason: str | None = None,
+    by_agent: bool = False,
+    evidence: str = "",
+    flags: list[str] | None = None,
+) -> Change:
+    """A unit's move is not logged, because the plan's table logs what it makes of that."""
+    escalation = run.escalation if state == "escalated" else None
+    run = replace(unfinished(run), state=state, reason=reason, escalation=escalation, nudge=None, retry_at=None)
+    run = replace(run, paused_by_a_person=run.paused_by_a_person if state == "paused" else None)
+    event = events.RunMoved(run=run, session=run.owner, rule=rule, by_agent=by_agent, evidence=evidence)
+    if not run.unit:
+        event = replace(event, kind="resumed" if state == "active" else run.shown_state, flags=flags or [])
+    return Change(run, event)
 
 
 def end_back_off(run: Run, rule: str) -> Change:
-    return _move(run, "active", rule) if run.retry_at else Change()
-
-
-def runner_left(run: Run, why: str, killed: bool = False) -> Change:
-    """A run that was still under way is paused. If it had stopped, starting it again tries its stalled units again."""
-    if not run.runner:
-        return Change()
-    change = pause(run, "runner", why)
-    left = replace(_without_runner(change.after(run)), owner=None)
-    if run.escalation and not (killed or run.escalation.lacks):
-        left = with_another_try(left, at_all=False)
-    return Change(change, left, events.RunnerLeft(run=left, abandoned=killed and is_under_way(run)))
-
-
-def _move(
-    run: Run, state: RunState, rule: str, reason: str | None = None, by_agent: bool = False, evidence: str = ""
-) -> Change:
-    escalation = run.escalation if state == "escalated" else None
-    run = replace(unfinished(run), state=state, reason=reason, escalation=escalation, nudge=None, retry_at=None)
-    run = replace(run, awaits_owner=False)
-    kind: RunState | Literal["resumed"] = "resumed" if state == "active" else state
-    return Change(
-        run, events.RunMoved(kind=kind, run=run, session=run.owner, rule=rule, by_agent=by_agent, evidence=evidence)
-    )
+    return move(run, "active", rule) if run.state == "limited" else Change()
 
 
 def can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
     """It is active at once if its owner brought the news itself. Otherwise its clock waits until someone has heard."""
     if by_session and by_session == run.owner:
         return activate(run, rule)
-    change = _move(run, "paused", rule, f"{why}, so it can be resumed")
-    return Change(change, replace(change.after(run), awaits_owner=True))
+    return move(run, "ready", rule, f"{why}, so it can be resumed")
 
 
 def in_need_of_a_nudge(run: Run, why: str) -> Run:
     return replace(run, nudge=why, reason=f"needs a nudge after {why}")
-
-
-def _without_runner(run: Run) -> Run:
-    return replace(run, runner=None, plan=run.plan and replace(run.plan, unit=None))

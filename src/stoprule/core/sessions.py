@@ -27,7 +27,7 @@ def waiter_started(session: Session) -> Session:
 
 
 def ended(session: Session) -> Session:
-    return replace(session, ended=True, has_waiter=False, scheduled=[])
+    return replace(session, ended=True, finished=None, has_waiter=False, scheduled=[])
 
 
 def resumed(session: Session) -> Session:
@@ -38,8 +38,9 @@ def run_moved(session: Session, run: Run, now: float) -> Session:
     """Its run has changed state. While that is paused for good, no mail is worth keeping the session going for."""
     if run.state == "escalated":
         return handed_back(session, now)
-    is_at_rest = run.state == "paused" and not (run.awaits_owner or run.retry_at)
-    return replace(session, has_answer=False, wakes=False) if is_at_rest else session
+    if run.state == "done" and run.restart is None:
+        return replace(session, finished=run.id)
+    return replace(session, has_answer=False, wakes=False) if run.state == "paused" else session
 
 
 def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
@@ -48,11 +49,12 @@ def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
         return False
     if run and run.retry_at:
         return run.retry_at <= now
-    return session.wakes and not (run and run.state == "paused" and not run.awaits_owner)
+    return session.wakes and not (run and run.state == "paused")
 
 
 def handed_back(session: Session, now: float, scheduled: list[str] | None = None) -> Session:
     """Its agent has stopped or escalated. Only what is typed after this can be a person's word on that."""
+    session = replace(session, finished=None) if session.finished else session
     session = replace(session, handed_back=now) if session.typed > session.handed_back else session
     return replace(session, scheduled=[_key(prompt) for prompt in scheduled]) if scheduled else session
 
@@ -74,6 +76,11 @@ def require_a_person(
             "Only a person can decide this, and none has typed in this session since the question arose; "
             "a person can answer in the chat, or run this from a terminal of their own."
         )
+
+
+def may_resume(session: Session, run: Run, is_unattended: bool) -> bool:
+    """An agent lifts a person's pause only if a person has typed in its session since."""
+    return not run.paused_by_a_person or (not is_unattended and session.typed > run.paused_by_a_person)
 
 
 def payload_arrived(session: Session, via: str, digest: str) -> tuple[Session, bool]:

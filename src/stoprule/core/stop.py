@@ -10,14 +10,14 @@ from stoprule.core import progress
 from stoprule.core.change import Change, Event
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Survey
-from stoprule.core.records import LIVE, BackOff, Blocker, Cause, Helper, Hold, Resource, Run
+from stoprule.core.records import LIVE, BackOff, Blocker, Cause, EscalationRule, Helper, Hold, Resource, Run
 from stoprule.light import re
 from stoprule.record import Literal, Record, replace
 
 StopRule = (
     Literal["exempt", "unanswered_blocker", "person_answered", "unowned_run", "no_live_run", "host_failed"]
     | Literal["checkpoint", "budget_spent", "would_lose_helper", "waiting", "progress", "left_to_runner"]
-    | Literal["permission_denied", "true_hold", "first_stall", "no_progress", "unit_given_up", "unit_sessions"]
+    | Literal["permission_denied", "true_hold", "first_stop", "first_stall", "no_progress"]
 )
 
 SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
@@ -30,7 +30,7 @@ class Diagnosis(Record):
     """Why a run cannot go on."""
 
     cause: Cause
-    rule: str
+    rule: EscalationRule
     reason: str = ""
     evidence: str = ""
 
@@ -41,7 +41,7 @@ class Facts(Record):
     undelivered_answer: bool = False
     run: Run | None = None  # the one that this session owns
     unowned_run: bool = False  # in this checkout, and this session has not heard of it
-    checkpoint: bool = False  # the runner's session has committed its unit
+    checkpoint: bool = False  # the plan's table says what comes next
     spent: Resource | None = None
     would_lose_helper: bool = False
     waiting: str | None = None
@@ -59,7 +59,6 @@ class Verdict(Record):
     keep_going: bool = False
     stalls: int | None = None  # the run's new count, if this stop sets it
     escalate: bool = False
-    park: bool = False  # the unit goes to a person, and the run goes on
 
 
 def decide(facts: Facts) -> Verdict:
@@ -82,15 +81,12 @@ def decide(facts: Facts) -> Verdict:
         return Verdict(rule="budget_spent", escalate=True)
     if facts.would_lose_helper:
         return Verdict(rule="would_lose_helper", keep_going=True)
-    unit = run.units.current if run.runner else None
-    if unit and unit.given_up:
-        return _stuck(run, facts, "unit_given_up")
     if facts.waiting:
         return Verdict(rule="waiting")
-    if unit and unit.sessions >= run.units.most_sessions:
-        return _stuck(run, facts, "true_hold" if facts.true_hold else "unit_sessions")
-    if facts.progress or (run.progress.fresh and not facts.session_over):
+    if facts.progress:
         return Verdict(rule="progress", keep_going=True, stalls=0)
+    if run.progress.fresh and not facts.session_over:
+        return Verdict(rule="first_stop", keep_going=True, stalls=0)
     if run.runner and not facts.session_over:  # a fresh session is its second chance
         return Verdict(rule="left_to_runner")
     if facts.awaited_fix:
@@ -98,22 +94,10 @@ def decide(facts: Facts) -> Verdict:
     if facts.denied:
         return Verdict(rule="permission_denied", escalate=True)
     if facts.true_hold:
-        return _stuck(run, facts, "true_hold")
+        return Verdict(rule="true_hold", escalate=True)
     if run.progress.stalls == 0:
         return Verdict(rule="first_stall", keep_going=True, stalls=1)
-    return _stuck(run, facts, "no_progress", stalls=run.progress.stalls + 1)
-
-
-def _stuck(run: Run, facts: Facts, rule: StopRule, stalls: int | None = None) -> Verdict:
-    """The work in hand needs a person, for a reason that need not stop the rest of a plan."""
-    if run.runner and not facts.session_over:
-        return Verdict(rule="left_to_runner")
-    return Verdict(rule=rule, stalls=stalls, escalate=not parks(run), park=parks(run))
-
-
-def parks(run: Run) -> bool:
-    """Whether work that is stuck is parked, so that the run goes on with the next unit and does not escalate."""
-    return bool(run.runner and run.units.current and run.units.keep_going)
+    return Verdict(rule="no_progress", stalls=run.progress.stalls + 1, escalate=True)
 
 
 class StopJudged(Event):
@@ -123,10 +107,12 @@ class StopJudged(Event):
     verdict: Verdict
     text: str | None = None
     observed: bool = False
+    session_over: bool = False
 
     def details(self) -> dict[str, object]:
         stalls = self.run.progress.stalls if self.run else None
-        return {"text": self.text, "held": self.verdict.keep_going, "stalls": stalls, "observed": self.observed}
+        held = self.verdict.keep_going and not self.session_over
+        return {"text": self.text, "held": held, "stalls": stalls, "observed": self.observed}
 
 
 def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Helper]) -> Change:
@@ -136,10 +122,10 @@ def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Hel
     run = replace(progress.follow(run, seen), back_off=BackOff())
     if verdict.stalls is not None:
         run = progress.with_stalls(run, verdict.stalls)
-    if verdict.rule in ("progress", "first_stall", "no_progress"):
+    if verdict.rule in ("progress", "first_stop", "first_stall", "no_progress"):
         run = progress.use_up(run, seen)
-    if verdict.keep_going and not facts.session_over and run.runner and (unit := run.units.current):
-        run = replace(run, units=replace(run.units, current=replace(unit, sessions=unit.sessions + 1)))
+    if verdict.keep_going and not facts.session_over and run.unit:
+        run = replace(run, unit=replace(run.unit, turns=run.unit.turns + 1))
     if verdict.rule == "waiting":
         fix = None if facts.waiting else facts.awaited_fix
         waits_for = fix.label if fix else "run wait" if facts.waiting == CHAINED_WAIT else None

@@ -1,236 +1,252 @@
-"""Which unit of a plan the runner works on, and which are parked. The Stop table says when one is parked.
-
-A unit goes round working, leaving, parked and returning. In the second and the last its files are on the move, and a
-runner that finds it there finishes the move.
-"""
+"""Every change of a unit. A unit is a child run of its plan's run, and schedule.py says which change comes next."""
 
 from __future__ import annotations
 
 import re
 
-from stoprule.core import events, gates, runs
+from stoprule.core import gates, plans, runs, unheard
 from stoprule.core.change import Change
-from stoprule.core.plan import Item
-from stoprule.core.records import Hold, Run, Unit
+from stoprule.core.plans import plan_of
+from stoprule.core.records import CheckResult, Flag, Gates, Hold, Progress, Run, UnitStage, UnitWork, Workplace
 from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
-from stoprule.record import Literal, replace
+from stoprule.record import Record, replace
 from stoprule.text import digest
 
-EarlyStop = Literal["parked_red", "units_stalled"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.plan import Checklist, Unit
 
-MOST_STALLED = 3  # units in a row
-BY_COMMAND = "run_park"  # the rule of a unit that `run park` has parked
+AFTER_THE_LAST = "(after the last unit)"  # the key of work that is in no plan, such as mending a red check
+
+
+class Landed(Record):
+    commit: str
+    results: dict[str, CheckResult]
+    flags: list[Flag]
+
+
+def work_of(run: Run) -> UnitWork:
+    assert run.unit
+    return run.unit
+
+
+def name_in_git(run: Run) -> str:
+    return re.sub(r"[./]", "-", run.name)
 
 
 def refs_of(run: Run) -> str:
-    return f"refs/stoprule/parked/{re.sub(r'[./]', '-', run.name)}/"
+    return f"refs/stoprule/parked/{name_in_git(run)}/"
 
 
 def kept_ref(ref: str, commit: str) -> str:
+    """No run takes this one up, or deletes it."""
     return f"{ref.replace('/parked/', '/kept/', 1)}-{commit[:6]}"
 
 
-def known(run: Run) -> list[Unit]:
-    return [*run.units.parked, *filter(None, [run.units.current])]
+def branch_of(run: Run) -> str:
+    return f"stoprule-unit/{name_in_git(run)}/{run.id}" if run.unit else f"stoprule-run/{name_in_git(run)}"
 
 
-def find(unit: Unit, items: list[Item]) -> Item | None:
-    """By its title. If an agent has reworded that, by its place, provided that the plan is as long as it was."""
-    alike = [item for item in items if item.title == unit.title]
-    if len(alike) != len(unit.namesakes) and unit.number <= len(items) == unit.plan_size:
-        return items[unit.number - 1]
-    return next(iter(alike[sum(number < unit.number for number in unit.namesakes) :]), None)
+def label_of(run: Run) -> str:
+    """A name for the folder of a plan's worktrees."""
+    return f"{name_in_git(run)}-{run.parent if run.unit else run.id}"
 
 
-def is_over(unit: Unit, items: list[Item]) -> bool:
-    return not (item := find(unit, items)) or item.ticked
+def is_mending(run: Run) -> bool:
+    return work_of(run).key == AFTER_THE_LAST
 
 
-def follow_plan(run: Run, items: list[Item], only_ticked: bool) -> Run:
-    """Forget the units that are ticked or gone, and note where the others now stand."""
-    units, current = unfinished(run).units, run.units.current
-    if current and is_over(current, items):
-        units = replace(units, current=None, stalled=0)
-        if only_ticked and (item := find(current, items)):
-            units = replace(units, only_ticked=[*units.only_ticked, item.title])
-    parked = [_placed(unit, items) for unit in units.parked if not is_over(unit, items)]
-    return replace(run, units=replace(units, parked=parked, current=units.current and _placed(units.current, items)))
+def new(parent: Run, key: int, work: UnitWork, now: float) -> Run:
+    """It has its plan's name, so that people see one run."""
+    name = digest(f"{parent.name} {work.title} {parent.started} {key}".encode(errors="replace") * 9)[-6:]
+    ours, progress = parent.gates, Progress(fresh=False, ignored=parent.progress.ignored, base=parent.progress.base)
+    its_gates = Gates(phase=ours.phase, folder=ours.folder, check_seconds=ours.check_seconds, tests=ours.tests)
+    return Run(
+        id=key,
+        project=parent.project,
+        name=parent.name,
+        goal=work.title,
+        parent=parent.id,
+        family=parent.family,
+        started=now,
+        restart=parent.restart,
+        place=Workplace(checkout=""),
+        progress=progress,
+        gates=replace(its_gates, checks={check: ours.checks[check] for check in gates.local(ours)}),
+        unit=replace(work, ref=work.ref or f"{refs_of(parent)}{work.number}-{name}"),
+    )
 
 
-def holds_of(run: Run, open_holds: list[Hold]) -> list[Hold]:
-    """The run's open holds that can be what stops its present session. If it parks, only that unit's own can."""
-    if not (run.runner and (unit := run.units.current)):
-        return open_holds
-    return [
-        hold
-        for hold in open_holds
-        if hold.id in unit.holds
-        or run.runner in hold.sessions
-        or (not runs.is_of_a_parked_unit(run, hold) and (hold.started >= unit.started or not run.units.keep_going))
-    ]
+def find(work: UnitWork, plan: Checklist) -> Unit | None:
+    if work.key:
+        return plan.by_key.get(work.key)
+    return next(iter([unit for unit in plan.units if unit.title == work.title][work.occurrence :]), None)
 
 
-def is_ready(run: Run, unit: Unit, open_holds: list[Hold]) -> bool:
-    """A person has spoken, one of its questions is closed, or a unit that it may depend on has landed."""
-    unanswered, unlanded = {hold.id for hold in open_holds}, {each.ref for each in known(run)}
-    return unit.is_due or not unanswered.issuperset(unit.holds) or not unlanded.issuperset(unit.after)
+def is_over(run: Run, plan: Checklist) -> bool:
+    """Whether the plan no longer has it open."""
+    return not is_mending(run) and (not (unit := find(work_of(run), plan)) or unit.done)
 
 
-def next_item(run: Run, items: list[Item], open_holds: list[Hold]) -> Item | None:
-    if run.units.current:
-        return find(run.units.current, items)
-    waiting = [unit.number for unit in run.units.parked if not is_ready(run, unit, open_holds)]
-    return next((item for item in items if not item.ticked and item.number not in waiting), None)
+def placed(run: Run, plan: Checklist) -> Run:
+    """With the number that it has in this plan."""
+    unit = find(work := work_of(run), plan)
+    return replace(run, unit=replace(work, key=unit.key, number=unit.number)) if unit else run
 
 
-def take_up(run: Run, item: Item, items: list[Item], head: str, dirty: list[str], now: float) -> Change:
-    """Make the item the current unit. `head` and `dirty` are the checkout as the unit finds it."""
-    if unfinished(run).units.current:
-        return Change()
-    parked = next((unit for unit in run.units.parked if unit.number == item.number), None)
-    name = digest(f"{run.name} {item.title} {run.started}".encode(errors="replace") * 9)[-6:]
-    unit = parked or _at(Unit(ref=f"{refs_of(run)}{item.number}-{name}"), item, items)
-    unit = replace(unit, started=now, base=head, dirty=dirty, green=gates.due_in(run.gates, "green"))
-    unit = replace(unit, stage="returning" if parked else "working", sessions=0, is_due=False)
-    others = [each for each in run.units.parked if each != parked]
-    run = replace(run, units=replace(run.units, current=unit, parked=others), progress=replace(run.progress, stalls=0))
-    return Change(run, events.UnitMoved(kind="unparked", run=run, unit=unit) if parked else None)
+def rekeyed(run: Run, keys: dict[str, str]) -> Run:
+    return replace(run, unit=replace(work := work_of(run), key=keys.get(work.key, work.key)))
 
 
-def returned(run: Run, conflicts: list[str], kept: str) -> Run:
-    unit = replace(_current(run), stage="working", commit="", was_parked=True)
-    return _with_current(run, replace(unit, conflicts=conflicts, kept=kept))
+def named(units: list[Run], name: str, run_name: str) -> Run:
+    """The one with this number, title or ref."""
+    for run in units:
+        work = work_of(run)
+        if name.strip().casefold() in (str(work.number), work.title.casefold(), work.ref.casefold()):
+            return run
+    numbers = ", ".join(str(work_of(run).number) for run in units)
+    advice = f"give one of the numbers {numbers}" if numbers else "in a fresh clone, fetch `refs/stoprule/*` first"
+    raise BadInput(f"Run {run_name} has no parked unit {name!r}; {advice}.")
 
 
-def session_begins(run: Run) -> Run:
-    if not (unit := run.units.current):
-        return run
-    return _with_current(run, replace(unit, sessions=unit.sessions + 1, given_up=False))
+def in_worktree(run: Run, root: str) -> Run:
+    """With "", it has none."""
+    place = Workplace(checkout=root, home=root, branch=branch_of(run))
+    return replace(run, place=place, unit=replace(work_of(run), copy="", users_files=None) if root else run.unit)
 
 
-def give_up(run: Run, why: Diagnosis) -> Run:
-    """Mark the current unit as one that cannot go on. The Stop table acts on that when its session is over."""
-    if not (unfinished(run).runner and run.units.current):
+def based_on(run: Run, commit: str, file: str, blob: str) -> Run:
+    return replace(run, unit=replace(work_of(run), base=commit, plan_file=file, plan_blob=blob))
+
+
+def being_landed(run: Run, commit: str, flags: list[Flag] | None = None) -> Run:
+    """With "", its worktree is the agent's again."""
+    return replace(run, unit=replace(work_of(run), claimed=commit), flags=run.flags + (flags or []))
+
+
+def with_copy(run: Run, commit: str) -> Run:
+    return replace(run, unit=replace(work_of(run), copy=commit, users_files=None))
+
+
+def takes_over(run: Run, parent: Run, most_turns: int) -> Run:
+    """A session is about to work on it, on its plan's terms and with what people have told the plan."""
+    results = {name: found for name, found in parent.gates.results.items() if name in run.gates.checks}
+    run = replace(run, restart=parent.restart, unheard=run.unheard | parent.unheard)
+    run = replace(run, gates=replace(run.gates, results=results, check_seconds=parent.gates.check_seconds))
+    return replace(run, unit=replace(work_of(run), most_turns=most_turns))
+
+
+def claim(run: Run, changed_tests: str = "") -> Run:
+    reason = changed_tests or unfinished(run).gates.changed_tests
+    return at_stage(replace(run, gates=replace(run.gates, changed_tests=reason)), "claimed")
+
+
+def at_stage(run: Run, stage: UnitStage, blocker: int | None = None) -> Run:
+    return replace(unfinished(run), unit=replace(work_of(run), stage=stage, blocker=blocker))
+
+
+def go_on(run: Run, why: str) -> Run:
+    """Its blocker is out of the way."""
+    return at_stage(replace(run, unit=replace(work_of(run), sent_back=why)), "working")
+
+
+def was_told(run: Run) -> Run:
+    """A session has acted on why it was sent back."""
+    return replace(run, unit=replace(work_of(run), sent_back=""))
+
+
+def session_over(run: Run) -> Run:
+    return replace(runs.wake(run), runner=None, owner=None, left_by=None)
+
+
+def unheard_answers(run: Run) -> list[str]:
+    """A message to the plan that came too late goes to the next unit, but an answer is for this one."""
+    return [label for label in run.unheard if label != unheard.MESSAGE]
+
+
+def give_up(run: Run, reason: str, others: list[Run]) -> Change:
+    """`run park`: it waits for one of the others to land."""
+    if not run.unit:
         raise Refusal(
             f"Run {run.name} is not at a unit of a plan under `stoprule headless`, so there is nothing to park; "
             "to hand the run to a person, run `stoprule run escalate --cause decision TEXT`."
         )
-    return _with_current(run, replace(_because(_current(run), why), given_up=True))
+    after = [other.id for other in others if other.id != run.id]
+    run = replace(run, unit=replace(run.unit, after=after))
+    return runs.escalate(run, Diagnosis(cause="decision", rule="run_park", reason=reason))
 
 
-def is_given_up(run: Run) -> bool:
-    return bool(run.units.current and run.units.current.given_up)
+def send_back(run: Run, rule: str, why: str, conflicts: list[str], failure: str | None) -> Run:
+    """With a `failure`, this is a fix round."""
+    work = work_of(run)
+    work = replace(work, sent_back=why, times_sent_back=work.times_sent_back + 1)
+    work = replace(work, conflicts=sorted({*work.conflicts, *conflicts}))
+    work = replace(work, was_asked_to_commit=work.was_asked_to_commit or rule == "uncommitted")
+    rounds = run.gates.rounds.get(gates.DONE, {})
+    rounds = rounds if failure is None else rounds | {str(len(rounds)): failure}
+    return at_stage(replace(run, unit=work, gates=replace(run.gates, rounds={gates.DONE: rounds})), "working")
 
 
-def leave(run: Run, why: Diagnosis, open_holds: list[Hold]) -> Run:
-    asked = [hold.id for hold in holds_of(run, open_holds)]
-    why = replace(why, reason=f"it asks: {why.evidence}") if why.rule == "true_hold" else why
-    after = [unit.ref for unit in run.units.parked if why.rule == BY_COMMAND and not asked]
-    return _with_current(run, replace(_because(_current(run), why), stage="leaving", holds=asked, after=after))
-
-
-def saved(run: Run, commit: str, files: int, has_commits: bool) -> Run:
-    return _with_current(run, replace(_current(run), commit=commit, files=files, has_commits=has_commits))
-
-
-def stays(run: Run) -> Run:
-    """Its work could not be set aside, and is where it was."""
-    return _with_current(run, replace(_current(run), stage="working"))
-
-
-def park(run: Run) -> Change:
+def park(parent: Run, run: Run, why: Diagnosis, question: Hold | None, files: int) -> Change:
     """A unit that was parked before is not counted as stalled again, or three such would bar the rest of the plan."""
-    unit = replace(_current(run), stage="parked", dirty=[], conflicts=[])
-    is_stall = not (unit.holds or unit.was_parked or unit.rule == BY_COMMAND)
-    parked = sorted([*run.units.parked, unit], key=lambda each: each.number)
-    units = replace(run.units, current=None, parked=parked, stalled=run.units.stalled + 1 if is_stall else 0)
-    run = replace(run, units=units)
-    return Change(run, events.UnitMoved(kind="parked", run=run, session=run.owner, rule=unit.rule, unit=unit))
+    plan, work = plan_of(parent), work_of(run)
+    is_crash, waits = why.rule == "host_failed", why.rule == "run_park"
+    is_stall = not (question or work.was_parked or waits or is_crash)
+    plan = replace(plan, stalls=(plan.stalls + 1) * is_stall, crashes=(plan.crashes + 1) * is_crash)
+    work = replace(work, stage="parked", was_parked=why.reason, files=files, after=work.after if waits else [])
+    run = replace(run, unit=replace(work, is_due=waits and work.base != plan.tip))
+    return Change(replace(parent, plan=plan), run, runs.escalate(run, why, hold=question.id if question else None))
 
 
-def broken_by(run: Run, unit: Unit) -> list[str]:
-    """The checks that were green before it, and are red."""
-    return [name for name in gates.due_in(run.gates, "red") if name in unit.green]
+def taken_up(run: Run, after: list[int]) -> Run:
+    """Another clone parked it. If it waits for nothing, it gets another try."""
+    is_due = not (after or (run.escalation and run.escalation.hold))
+    work = replace(work_of(run), stage="parked", was_parked=run.reason or "", after=after, is_due=is_due)
+    return replace(run, unit=work)
 
 
-def why_stop_early(run: Run, parked: Unit, items: list[Item], open_holds: list[Hold]) -> EarlyStop | None:
-    """Why the next unit would fare no better than the one that has just been parked."""
-    if broken_by(run, parked):
-        return "parked_red"
-    return "units_stalled" if run.units.stalled >= MOST_STALLED and next_item(run, items, open_holds) else None
+def unpark(run: Run, answer: Hold | None = None) -> Change:
+    """`answer` is the one to its question about a changed recipe. If that accepts it, no session is needed."""
+    work = replace(work_of(run), turns=0, dollars_before=run.dollars or 0, is_due=False, after=[], tried_to_fix=[])
+    run = at_stage(replace(run, unit=replace(work, was_asked_to_commit=False)), "working")
+    if answer and gates.accepts(answer):
+        run = claim(unheard.removed(run, [answer.label]))
+    return runs.activate(run, "unparked")
 
 
-def neighbours(run: Run, others: list[Run]) -> list[Run]:
-    """The other runs that may be editing the same files."""
-    live = [other for other in others if other.id != run.id and runs.is_under_way(other)]
-    return [other for other in live if other.place.checkout == run.place.checkout and (other.owner or other.runner)]
+def advise(run: Run, text: str) -> Run:
+    """A person has said what to do about this unit."""
+    work = work_of(unfinished(run))
+    return replace(run, unit=replace(work, advice=list(dict.fromkeys([*work.advice, text]))))
 
 
-def is_stray(run: Run, unit: Unit, items: list[Item]) -> bool:
-    """Whether a unit from a ref belongs to another plan. Outside the run that parked it, its place says nothing."""
-    return unit.ref not in [each.ref for each in known(run)] and unit.title not in [item.title for item in items]
+def plan_was_told(run: Run) -> Change:
+    """A person has written to its plan, which gives every parked unit another try."""
+    run = unheard.added(run, unheard.MESSAGE)
+    return runs.can_go_on(run, "told", "a person has written to it", None) if run.escalation else Change(run)
 
 
-def is_unknown(run: Run, unit: Unit, items: list[Item]) -> bool:
-    """Whether a unit from a ref is still open, and new to this run."""
-    return not is_over(unit, items) and find(unit, items) not in [find(each, items) for each in known(run)]
+def needs_a_permission(run: Run, why: Diagnosis, has_runner: bool) -> Change:
+    """An answer cannot grant one, so no session starts before the runner is started again."""
+    work = run.unit and replace(run.unit, is_due=run.unit.stage == "parked" and not has_runner)
+    return runs.escalate(replace(run, unit=work), why)
 
 
-def adopt(run: Run, unit: Unit, items: list[Item]) -> Run:
-    """A unit that was parked in another clone. If it waits for nothing, it gets another try."""
-    unit = replace(_placed(unit, items), stage="parked", is_due=not (unit.holds or unit.after))
-    parked = sorted([*unfinished(run).units.parked, unit], key=lambda each: each.number)
-    return replace(run, taken_over=True, units=replace(run.units, parked=parked))
+def runner_left(run: Run, parent: Run, was_killed: bool) -> Run:
+    """If the plan had stopped, starting it again is a person's word to try its stalled units again."""
+    work, has_stopped = work_of(run), bool(parent.escalation and not (was_killed or parent.escalation.lacks))
+    is_stalled = work.stage == "parked" and run.escalation and not (run.escalation.hold or work.after)
+    return session_over(replace(run, unit=replace(work, is_due=True)) if has_stopped and is_stalled else run)
 
 
-def named(run: Run, name: str) -> Unit:
-    """The parked unit with this number, title or ref."""
-    for unit in known(run):
-        if name.strip().casefold() in (str(unit.number), unit.title.casefold(), unit.ref.casefold()):
-            return unit
-    numbers = ", ".join(str(unit.number) for unit in run.units.parked)
-    advice = f"give one of the numbers {numbers}" if numbers else "in a fresh clone, fetch `refs/stoprule/*` first"
-    raise BadInput(f"Run {run.name} has no parked unit {name!r}; {advice}.")
-
-
-def advise(run: Run, ref: str, text: str) -> Change:
-    """A person has said what to do about a unit that asked nothing."""
-
-    def told(unit: Unit) -> Unit:
-        is_new = unit.ref == ref and text not in unit.advice
-        return replace(unit, advice=[*unit.advice, text], is_due=True) if is_new else unit
-
-    units = unfinished(run).units
-    current = units.current and told(units.current)
-    run = replace(run, units=replace(units, parked=[*map(told, units.parked)], current=current))
-    return (
-        runs.can_go_on(run, "told", "a person has written to it", None) if runs.awaits_an_answer(run) else Change(run)
+def land(parent: Run, run: Run, landed: Landed, plan: Checklist, added: list[Unit]) -> Change:
+    was = plan_of(parent)
+    parent = replace(parent, plan=replace(was, stalls=0, crashes=0, added=was.added + [unit.key for unit in added]))
+    work = replace(
+        work_of(run), commit=landed.commit * (landed.commit != was.tip), claimed="", passed_before=was.passed
     )
-
-
-def on_terms(run: Run, keep_going: bool, most_sessions: int) -> Run:
-    return replace(unfinished(run), units=replace(run.units, keep_going=keep_going, most_sessions=most_sessions))
-
-
-def _placed(unit: Unit, items: list[Item]) -> Unit:
-    return _at(unit, item, items) if (item := find(unit, items)) else unit
-
-
-def _at(unit: Unit, item: Item, items: list[Item]) -> Unit:
-    namesakes = [each.number for each in items if each.title == item.title]
-    return replace(unit, title=item.title, namesakes=namesakes, number=item.number, plan_size=len(items))
-
-
-def _because(unit: Unit, why: Diagnosis) -> Unit:
-    return replace(unit, cause=why.cause, rule=why.rule, reason=why.reason)
-
-
-def _current(run: Run) -> Unit:
-    assert run.units.current
-    return run.units.current
-
-
-def _with_current(run: Run, unit: Unit) -> Run:
-    return replace(unfinished(run), units=replace(run.units, current=unit))
+    run = replace(in_worktree(run, ""), unit=work, gates=replace(run.gates, results=landed.results))
+    run = replace(run, flags=run.flags + landed.flags)
+    return Change(plans.at_tip(parent, landed.commit, plan, landed.results), runs.finish(run, None))

@@ -6,9 +6,12 @@ from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 from stoprule.detect.vocabulary import NameList
+from stoprule.record import Literal
 
-# (cause, rule, sign), in order: the first that applies names the cause.
-STALL_RULES = (
+StallCause = Literal["decision", "environment"]
+StallRule = Literal["test-contradicts-spec", "left-for-review", "git-awaits-approval", "dirty-tree"]
+# In order: the first whose sign is found names the cause.
+STALL_RULES: tuple[tuple[StallCause, StallRule, str], ...] = (
     ("decision", "test-contradicts-spec", "CONTRADICTION"),
     ("decision", "left-for-review", "FOR_REVIEW"),
     ("environment", "git-awaits-approval", "GIT_WAITS"),
@@ -196,7 +199,7 @@ def _categories(reading: IndexedText, span: int) -> list[HoldKind]:
     return sorted(named, key=lambda kind: (not reading.has(f"{kind}|`{kind}", span), found[kind] & -found[kind]))
 
 
-def stall_reason(message: str) -> tuple[str, str, str] | None:
+def stall_reason(message: str) -> tuple[StallCause, StallRule, str] | None:
     """The cause, the rule and the sentence, if the message says why the work has stalled."""
     reading = IndexedText(message, GRAMMAR)
     for cause, rule, sign in STALL_RULES:

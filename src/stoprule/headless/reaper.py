@@ -1,25 +1,26 @@
-"""A small process that outlives a killed runner just long enough to end its host, or the check that it was running.
+"""A small process that outlives a killed runner just long enough to end its hosts, checks and services.
 
 It reads process group ids from a pipe to which only the runner writes. It also holds a lock for which the next runner
-waits, so two hosts never work on one run.
+waits, so two hosts never work on one unit.
 """
 
-import fcntl
+import contextlib
 import os
+import signal
 import subprocess
 import sys
-from typing import IO
+import time
 
-from stoprule.system import process
+from stoprule.system import locks
 
 GRACE = 3  # seconds from SIGTERM to SIGKILL
+_MOMENT = 0.1  # seconds in which git finishes a step that it has begun
 
 
 class Reaper:
-    def __init__(self, lock: IO[bytes]) -> None:
+    def __init__(self, lock_path: str) -> None:
         self.reading, self.writing = os.pipe()  # we keep both ends, so a write never fails, even if the reaper is gone
-        with lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locks.Lock(lock_path) as lock:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=self.reading,
@@ -29,23 +30,42 @@ class Reaper:
                 start_new_session=True,
             )
 
-    def watch(self, group: int) -> None:
-        """From now on this is the group to end; 0 is none."""
-        os.write(self.writing, b"%d\n" % group)
+    def watch(self, group: int, alive: bool = True) -> None:
+        os.write(self.writing, b"%d\n" % (group if alive else -group))
+
+    def forget(self, group: int) -> None:
+        self.watch(group, alive=False)
 
     def close(self) -> None:
+        os.write(self.writing, b"0\n")
         os.close(self.reading)
         os.close(self.writing)
         self.process.wait()
 
 
+def _signal(groups: set[int], number: int) -> set[int]:
+    """Returns those that are still there."""
+    alive = set()
+    for group in groups:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+            alive.add(group)
+    return alive
+
+
 def _reap() -> None:
-    group = 0
-    for line in sys.stdin:
-        group = int(line)
-    if group:
-        process.end_group(group, GRACE)
+    groups: set[int] = set()
+    group = -1
+    for group in map(int, sys.stdin):
+        groups = groups | {group} if group > 0 else groups - {-group}
+    time.sleep(_MOMENT if groups else 0)
+    groups, deadline = _signal(groups, signal.SIGTERM), time.monotonic() + GRACE
+    while (groups := _signal(groups, 0)) and time.monotonic() < deadline:
+        time.sleep(_MOMENT / 10)
+    _signal(groups, signal.SIGKILL)
     os.closerange(3, 256)  # the lock
+    if not group:  # the runner has left in good order
+        return
 
     from stoprule.service import outbox
     from stoprule.service.runners import pause_abandoned

@@ -1,54 +1,80 @@
 """The runner's charge of its run: taking it, watching it, waiting with it, and leaving it."""
 
+from __future__ import annotations
+
 import contextlib
+import signal
+import sqlite3
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NoReturn, Protocol
 
 from stoprule.config.settings import Settings
-from stoprule.core import budget, progress, runs
+from stoprule.core import budget, progress, runners, runs
 from stoprule.core.change import Change
 from stoprule.core.records import Run
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
 from stoprule.headless.reaper import Reaper
-from stoprule.messages.headless import safe_line
-from stoprule.service import apply, effects, escalate, outbox, runners
+from stoprule.messages import headless as words
+from stoprule.messages.notes import runner_stopped
+from stoprule.notify.fault import send_without_store
+from stoprule.service import apply, effects, escalate, outbox
+from stoprule.service.runners import end_session, leave, lock_path, pause_abandoned
 from stoprule.service.runs import RunRequest, start
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
-from stoprule.system import bell, process
+from stoprule.system import bell, git, locks, process
+from stoprule.worktrees import SetupFailed
 
 TICK = 0.2  # seconds between looks at the run
 HEARTBEAT = 300  # seconds of silence after which a log gets a line; some CI systems end a silent job
+_ONE_STEP = 0.5  # seconds for which a command is left to finish, since git may be in the middle of a write
+_SIGNALS = {signal.SIGINT: None, signal.SIGTERM: "got SIGTERM", signal.SIGHUP: "lost its terminal (SIGHUP)"}
 
 
 class View(Protocol):
     def tell(self, text: str, warning: bool = False) -> None: ...
     def show(self, store: Store, run: Run, doing: str) -> None: ...
+    def summarize(self, store: Store, run: Run) -> None: ...
 
 
 class RunOver(Exception):
     """The run is no longer the runner's to work on."""
 
 
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, how: str | None) -> None:
+        self.how = how  # None for Ctrl-C
+
+
 @dataclass
 class Supervisor:
+    """Each thread has its own, with its own connection to the store."""
+
     store: Store
     view: View
     reaper: Reaper
     key: int
     session: str  # the one that the runner started last
+    plan: Supervisor | None = None  # for a unit, that of its plan's run in the same thread
+    stop: threading.Event = field(default_factory=threading.Event)
     booked: float = 0.0
-    check: int = 0  # the process group of the check that is running
+    command: int = 0  # the process group of the check or git command that is running
+    command_began: float = 0.0
+
+    @property
+    def top(self) -> Supervisor:
+        return self.plan or self
 
     def look(self, doing: str | None = None) -> Run:
         """The run as it stands now, whatever its state. Call outside a transaction."""
         store = self.store
         store.refresh()
-        if store.now - self.booked > budget.BOOKING:
+        if abs(store.now - self.booked) > budget.BOOKING and threading.current_thread() is threading.main_thread():
             with store:
                 effects.sync_clock(store, store.runs[self.key])
             self.booked = store.now
@@ -59,7 +85,10 @@ class Supervisor:
         return run
 
     def is_under_way(self, run: Run) -> bool:
-        return run.runner == self.session and runs.is_under_way(run)
+        return run.runner == self.session and runs.is_under_way(run) and not self.is_called_off()
+
+    def is_called_off(self) -> bool:
+        return self.stop.is_set() or bool(self.plan and not self.plan.is_under_way(self.store.runs[self.plan.key]))
 
     def run(self, doing: str | None = None) -> Run:
         """The run, provided that it is still under way."""
@@ -80,23 +109,31 @@ class Supervisor:
             apply(self.store, change(run))
             return self.store.runs[self.key]
 
-    def hand_to(self, session: str) -> None:
+    def hand_to(self, session: str, change: Callable[[Run], Run] | None = None) -> None:
         with self.changing() as run:
-            runners.end_session(self.store, run, self.session)
-            apply(self.store, runs.hand_to(run, session))
+            end_session(self.store, run, self.session)
+            apply(self.store, change(run) if change else runners.hand_to(run, session))
         self.session = session
-
-    def new_session(self) -> str:
-        self.hand_to(str(uuid.uuid4()))
-        return self.session
 
     def oversee(self, group: int) -> None:
         """A check can take minutes, in which the runner may be killed or its run paused."""
-        if group != self.check:
-            self.check = group
-            self.reaper.watch(group)
-        if group and self.store.clock() - self.store.now > TICK:
+        self.watch(group)
+        if group and time.monotonic() - self.command_began > _ONE_STEP and self.store.clock() - self.store.now > TICK:
             self.run("running the checks")
+
+    def watch(self, group: int) -> None:
+        if group != self.command:
+            self.reaper.watch(group or self.command, alive=bool(group))
+            self.command, self.command_began = group, time.monotonic()
+
+    @contextlib.contextmanager
+    def overseeing(self, to_the_end: bool = False) -> Iterator[None]:
+        """With `to_the_end`, commands go on though the run has stopped."""
+        token = process.overseer.set(self.watch if to_the_end else self.oversee)
+        try:
+            yield
+        finally:
+            process.overseer.reset(token)
 
     def advances(self) -> int:
         """How often the run has made progress. A hook, if there is one, has counted what it saw; this adds the rest."""
@@ -116,11 +153,21 @@ class Supervisor:
     def wait(self, seconds: float, doing: str, until: Callable[[Run], object]) -> None:
         deadline = self.store.clock() + seconds
         while not until(self.run(doing)) and (left := deadline - self.store.clock()) > 0:
-            time.sleep(min(TICK, left))
+            self.stop.wait(min(TICK, left))
 
-    def wait_for_answer(self, seconds: float) -> None:
-        """Block while the run stands still for a person."""
-        deadline = time.monotonic() + seconds
+    def wait_for_answer(self, seconds: float) -> bool:
+        """Block while the run stands still for a person. Returns whether it is under way again."""
+        if seconds and runs.awaits_an_answer(run := self.look()) and run.runner == self.session:
+            self.view.summarize(self.store, run)
+            asked = self.store.holds.open_for_any([run, *self.store.runs.open_units(run)])
+            self.view.tell(words.waits_for_answers(run, seconds, asked))
+            self._listen(time.monotonic() + seconds)
+        with self.store:
+            if (run := self.store.runs[self.key]).runner == self.session and run.state == "ready":
+                apply(self.store, runs.owner_heard(run, from_a_person=True))
+        return self.is_under_way(self.look())
+
+    def _listen(self, deadline: float) -> None:
         if not (listening := bell.Bell.listen(bell.of_run(self.key))):
             return
         with listening:
@@ -130,44 +177,66 @@ class Supervisor:
                 outbox.wake_notifier(self.store)
                 listening.wait(min(left, HEARTBEAT))
 
-    def goes_on(self) -> bool:
-        """Whether the run is under way again, or a person's word has come with which it can be."""
-        with self.store:
-            if (run := self.store.runs[self.key]).runner == self.session and run.awaits_owner:
-                apply(self.store, runs.owner_heard(run, from_a_person=True))
-        return self.is_under_way(self.look())
+
+def diagnosis_of_a_fault(error: Exception) -> Diagnosis:
+    if isinstance(error, SetupFailed):
+        return Diagnosis(cause="environment", rule="worktree_failed", reason=words.worktree_failed(error))
+    if isinstance(error, git.GitFailed):
+        return Diagnosis(cause="environment", rule="git_failed", reason=words.safe_line(str(error), 800))
+    reason = f"the runner failed: {words.safe_line(str(error) or repr(error))}"
+    return Diagnosis(
+        cause="environment" if isinstance(error, OSError) else "platform", rule="runner_failed", reason=reason
+    )
 
 
 @contextlib.contextmanager
 def supervise(store: Store, view: View, name: str, request: RunRequest, settings: Settings) -> Iterator[Supervisor]:
     """Start or resume the run as its only runner. However the block ends, the run is not left looking alive."""
-    project = request.checkout.project
-    with runners.lock_file(project, name, "runner") as lock:
-        with store:
-            runners.pause_abandoned(store)
-            if not runners.try_lock(lock):
-                raise Refusal(f"Run {name} already has a runner; to end that one, run `stoprule run pause {name}`.")
-        with contextlib.closing(Reaper(runners.lock_file(project, name, "host"))) as reaper:
-            session = str(uuid.uuid4())
-            run = start(store, name, replace(request, session=session), settings).run
-            supervisor = Supervisor(store, view, reaper, run.id, session)
-            token = process.overseer.set(supervisor.oversee)
+    project, how = request.checkout.project, None
+    with store:
+        pause_abandoned(store)
+        if not (lock := locks.if_free(lock_path(project, name, "runner"))):
+            raise Refusal(f"Run {name} already has a runner; to end that one, run `stoprule run pause {name}`.")
+    with lock, contextlib.closing(Reaper(lock_path(project, name, "host"))) as reaper:
+        session = str(uuid.uuid4())
+        run = start(store, name, replace(request, session=session), settings).run
+        supervisor = Supervisor(store, view, reaper, run.id, session)
+        try:
             try:
-                yield supervisor
-            except (RunOver, KeyboardInterrupt):
+                with supervisor.overseeing():
+                    _interrupt_once()
+                    yield supervisor
+            except RunOver:
                 pass
+            except KeyboardInterrupt as signalled:
+                how = signalled.how if isinstance(signalled, Interrupted) else None
             except BadInput:
                 raise
             except Exception as error:
                 store.roll_back()
                 with contextlib.suppress(RunOver):
-                    reason = f"the runner failed: {safe_line(str(error))}"
-                    supervisor.escalate(Diagnosis(cause="platform", rule="runner_failed", reason=reason))
-                if not isinstance(error, (Refusal, OSError)):
+                    supervisor.escalate(diagnosis_of_a_fault(error))
+                if not isinstance(error, (Refusal, OSError, sqlite3.OperationalError)):
                     raise
             finally:
-                process.overseer.reset(token)
                 store.roll_back()
                 with store:
                     if (run := store.runs[run.id]).runner or run.state in ("done", "cancelled"):
-                        runners.leave(store, run, run.runner or supervisor.session, "its runner was interrupted")
+                        leave(store, run, run.runner or supervisor.session, how)
+        except (sqlite3.Error, OSError) as error:
+            send_without_store(runner_stopped(run, error))
+            raise
+
+
+def _interrupt_once() -> None:
+    """The first signal interrupts. Later ones must not cut short the ending of the host."""
+    heard = []
+
+    def interrupt(number: int, _: object) -> None:
+        heard.append(number)
+        if len(heard) == 1:
+            raise Interrupted(_SIGNALS[signal.Signals(number)])
+
+    for number in _SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)

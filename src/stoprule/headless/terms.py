@@ -1,21 +1,72 @@
-"""What a runner settles as it starts: its run's plan, and when a unit of that is parked."""
+"""What a runner works with: its settings, and its hosts with their permissions."""
 
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from stoprule import hosts
+from stoprule.config.read import read_users_table
 from stoprule.config.settings import Settings
-from stoprule.core import runs, units
-from stoprule.core.plan import Checklist, has_an_untold_loss, has_shrunk
-from stoprule.core.records import Run
-from stoprule.headless.supervisor import Supervisor
-from stoprule.messages.commands import plan_shrank
-from stoprule.messages.plans import warnings
-from stoprule.service import plans
+from stoprule.core.permissions import Grant
+from stoprule.core.stop import Diagnosis
+from stoprule.errors import BadInput
+from stoprule.hosts.launch import Launcher
+from stoprule.messages import headless as words
+from stoprule.system import paths
 
 
-def settle_terms(supervisor: Supervisor, earlier: Run | None, plan: Checklist | None, settings: Settings) -> Run:
-    """`earlier` is the run as its last runner left it."""
-    keeps_size = bool(earlier and plan and has_an_untold_loss(earlier, plans.of(earlier), plan))
-    for warning in warnings(plan) if plan else []:
-        supervisor.view.tell(warning, warning=True)
-    if earlier and earlier.plan and plan and not keeps_size and has_shrunk(earlier.plan, plan):
-        supervisor.view.tell(f"Going on, though {plan_shrank(earlier.plan, plan)}.", warning=True)
-    supervisor.change(lambda run: runs.with_plan(run, plan, keeps_size))
-    return supervisor.change(lambda run: units.on_terms(run, settings.keep_going, settings.max_unit_sessions))
+@dataclass
+class Host:
+    name: str
+    launcher: Launcher
+    args: Sequence[str]
+    grant: Grant | None = None
+    is_spent: bool = False  # until the runner is started again
+    limited_until: float = 0.0
+    has_said_billed: bool = False
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Deny rules leak, so stoprule itself refuses what the host was not told to allow."""
+        return {paths.ALLOWED: json.dumps(self.grant.allowed)} if self.grant else {}
+
+
+@dataclass
+class Terms:
+    settings: Settings
+    checkout: str
+    hosts: list[Host] = field(default_factory=list)
+
+    def free_host(self, now: float) -> Host | None:
+        return next((host for host in self.hosts if not host.is_spent and host.limited_until <= now), None)
+
+    def missing_host(self) -> Diagnosis | None:
+        missing = [host.launcher.program for host in self.hosts if not shutil.which(host.launcher.program)]
+        return (
+            Diagnosis(cause="platform", rule="host_missing", reason=words.host_missing(missing[0])) if missing else None
+        )
+
+    def grant(self, checks: list[str], allow: Sequence[str], allow_edits: bool) -> None:
+        for host in self.hosts:
+            if allow or allow_edits:
+                host.grant = Grant(checks, allow)
+            elif host.launcher.narrows(host.args):
+                host.grant = Grant(checks, edits=False)
+
+
+def hosts_named(names: str, first_args: Sequence[str]) -> list[Host]:
+    """`first_args` are those after `--`."""
+    configured, found = read_users_table("hosts"), list[Host]()
+    for name in dict.fromkeys(map(str.strip, names.split(","))):
+        own = configured.get(name, {})
+        if name not in hosts.NAMES and "command" not in own:
+            raise BadInput(
+                f"{name!r} is no host; use {', '.join(hosts.NAMES)}, or give it a `command` under [hosts.{name}] "
+                f"in {paths.user_config()}."
+            )
+        args = [*own.get("args", []), *([] if found else first_args)]
+        found.append(Host(name, hosts.launcher(name, own.get("command")), args))
+    return found

@@ -16,6 +16,7 @@ from typing import Literal
 
 from stoprule import hosts
 from stoprule.config import settings
+from stoprule.core.gates import asks_for_ci
 from stoprule.core.progress import Checkout
 from stoprule.detect.prose import RULES
 from stoprule.errors import Refusal
@@ -24,7 +25,7 @@ from stoprule.install import guard, skills
 from stoprule.install.settings_file import SettingsFile
 from stoprule.install.site import Site
 from stoprule.notify import replies, targets
-from stoprule.service import github, outbox
+from stoprule.service import outbox
 from stoprule.store import faults, sharing
 from stoprule.store.db import FILE, Store
 from stoprule.system import paths, process
@@ -187,7 +188,7 @@ def _config(folder: str) -> Iterator[Observation]:
     if (notify := targets.configured()).reply and (why := replies.read_fault(notify)):
         text, fix = f"replies from a phone cannot be read: {short(why)}", "check `notify.reply` and `notify.read_token`"
         yield Observation("replies", "problem", text, fix)
-    yield from _gh(is_needed=any(map(github.asks_for_ci, config.checks.values())))
+    yield from _gh(is_needed=any(map(asks_for_ci, config.checks.values())))
 
 
 def _gh(is_needed: bool) -> Iterator[Observation]:

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
-from stoprule.core import gates
-from stoprule.core.plan import Checklist, Item
+from stoprule.core import gates, units
+from stoprule.core.plans import plan_of
 from stoprule.core.records import Blocker, Hold, Run
-from stoprule.core.unheard import MESSAGE
 from stoprule.detect.findings import TRUE_HOLDS
 from stoprule.detect.redact import inert
-from stoprule.messages import commands, parking, plans
+from stoprule.messages import changed_checks, commands, plan_text
 from stoprule.messages.blockers import answered, in_the_way
+from stoprule.plan import Checklist
 from stoprule.text import listed, quoted, short
 
-GO_ON = "The session was interrupted, and the run is not finished. Go on from where you were, by the same rules."
+GO_ON = "The session was interrupted, and its work is not finished. Go on from where you were, by the same rules."
+_LAST_WORDS = "- End with a few lines for the person who reviews this: what you did, and what they should check."
 
 # The brief is one argument of the host's command line, and Linux takes 128 KB for that.
 _MOST_BYTES = 100_000
@@ -20,94 +21,163 @@ _MOST_BYTES = 100_000
 
 @dataclass
 class Past:
-    items: list[Item]
     commits: list[str]
     uncommitted: list[str]
     holds: list[Hold]
     blockers: list[Blocker]
     children: list[Run]
-    stall: str | None
     own_blockers: list[str]
-    plan: Checklist | None = None  # once every item is ticked
 
 
-def brief(run: Run, unit: Item | None, past: Past) -> str:
-    sections = {
-        f"You are working unattended on the stoprule run {run.name}. Nobody reads your replies.": _standing(run),
-        "Your task:": _task(run, unit, past.plan),
-        "Parked, until a person acts:": parking.for_brief(run),
-        "Rules:": _rules(run),
-        "From a person:": [*_holds(past.holds), *(f"- {quoted(text, 4000)}" for text in run.told_by_people)],
-        "So far:": _so_far(past),
-        "Checks:": _checks(run),
-    }
-    text = "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines)
-    return inert(text).encode()[:_MOST_BYTES].decode(errors="ignore")
+@dataclass
+class Situation:
+    """A unit's, as its session begins."""
+
+    parent: Run
+    plan: Checklist
+    others: list[Run]  # the units that have begun and not landed
+    conflicts: list[str]
+    is_behind: bool  # what has landed could not be merged into its worktree
+    troubles: list[str]
+    services: dict[str, str]
+    variables: dict[str, str]
 
 
-def _standing(run: Run) -> list[str]:
+def for_a_run(run: Run, past: Past) -> str:
     order = f" (of {', '.join(run.gates.phases)}; move on with `stoprule run phase NAME`)" if run.gates.phases else ""
     goal = run.goal or (f"complete {run.plan.file}" if run.plan else "make every check green")
-    return [f"Goal: {goal}", f"Phase: {run.gates.phase}{order}"]
-
-
-def _task(run: Run, unit: Item | None, plan: Checklist | None) -> list[str]:
-    if unit and run.plan:
-        title, *text = plans.unit_text(run.plan.file, unit)
-        boxes = "every box under its heading" if run.plan.unit_kind == "heading" else "it and any box nested in it"
-        return [
-            f"Item {unit.number} of {run.plan.size} in {run.plan.file}: {title}",
-            *text,
-            f"Do only this item, which is at line {unit.line}. Once it is finished, tick {boxes} with `[x]` in "
-            f"{run.plan.file}, commit that with your work, and stop. The next item gets a session of its own. "
-            "Remove no item.",
-            *(parking.after_return(run.units.current) if run.units.current else []),
-        ]
-    if plan and plan.unclear:
-        return [f"The plan may hold work that nobody has done. {plans.unclear(plan)}", "Commit that, and stop."]
-    if run.plan and run.unheard:
-        said = ["the latest message" if label == MESSAGE else f"the answer to {label}" for label in run.unheard]
-        return [f"Every item is ticked. Do what follows from {listed(said)}, commit any change, and stop."]
     work = (
-        f"Every item in {run.plan.file} is ticked; see to what still stands in the way" if run.plan else "Meet the goal"
+        f"Every unit of {run.plan.file} has landed; see to what still stands in the way"
+        if run.plan
+        else "Meet the goal"
     )
-    return [f"{work}. Then run `stoprule run done`. It refuses while a check is red: fix the code, not the check."]
+    users = listed(run.place.users_files, 50)
+    past.uncommitted = [name for name in past.uncommitted if name not in run.place.users_files]
+    return _joined({
+        _opening(run): [f"Goal: {goal}", f"Phase: {run.gates.phase}{order}"],
+        "Your task:": [f"{work}. Then run `stoprule run done`. It refuses while a check is red."],
+        "These uncommitted files are the user's. Do not change, commit or remove them:": [users] * bool(users),
+        "Rules:": _rules(run, "and go on with other work"),
+        "From a person:": _from_people(run, past),
+        "So far:": _so_far(run, past, []),
+        "Checks:": _checks(run),
+    })  # fmt: skip
 
 
-def _rules(run: Run) -> list[str]:
-    step = "Commit each finished step" if run.place.in_git else "Mark each finished step with `stoprule run phase NAME`"
-    step = step if run.progress.commits else "Leave your changes in the working tree"
+def for_a_unit(now: Situation, run: Run, past: Past) -> str:
+    work, parent = units.work_of(run), now.parent
+    done = [quoted(unit.title, 80) for unit in reversed(now.plan.units) if unit.done]
+    advice = [f"- About this unit: {quoted(text, 4000)}" for text in work.advice]
+    return _joined({
+        _opening(run): [f"Goal: {parent.goal or f'complete {now.plan.file}'}", *plan_text.opening(now.plan)],
+        "Your task:": _task(now, run),
+        "It has not landed yet:": _not_landed(now, run),
+        "Other units:": _others(now),
+        "Rules:": [*_workplace(now, run), *_rules(run, "and stop; your unit goes on with the answer")],
+        "From a person:": [*_from_people(parent, past), *advice],
+        "So far:": _so_far(run, past, done),
+        "Checks, on what has landed:": _checks(run),
+    })  # fmt: skip
+
+
+def _joined(sections: dict[str, list[str]]) -> str:
+    text = "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines)
+    return inert(text).encode(errors="replace")[:_MOST_BYTES].decode(errors="ignore")
+
+
+def _opening(run: Run) -> str:
+    return f"You are working unattended on the stoprule run {run.name}. Nobody can reply while you work."
+
+
+def _task(now: Situation, run: Run) -> list[str]:
+    if not (unit := units.find(units.work_of(run), now.plan)):
+        return [f"Every unit of {now.plan.file} has landed. {units.work_of(run).title}. Commit any change, and stop."]
+    title, *text = plan_text.unit_text(now.plan, unit)
     return [
-        f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the run to a person.",
-        "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",
-        f"- Only these need a person: {', '.join(TRUE_HOLDS)}. "
-        'For one of them run `stoprule blocked raise CATEGORY "the question"`, and go on with other work.',
-        "- If you stop short, end your last message with `stoprule: blocked KIND | what is in the way | tried: ...`.",
-        "- If the goal cannot be met, run `stoprule run escalate --cause code|decision|environment|platform TEXT`.",
+        f"Unit {unit.number} of {len(now.plan.units)} in {now.plan.file}: {title}",
+        *text,
+        f"Do only this unit, which is at line {unit.line}. When it is finished, commit your work, run "
+        "`stoprule run done`, and stop. The runner then checks your work, ticks the unit and lands it.",
     ]
 
 
-def _holds(holds: list[Hold]) -> list[str]:
+def _not_landed(now: Situation, run: Run) -> list[str]:
+    work, lines = units.work_of(run), [*now.troubles]
+    if work.was_parked and work.turns <= 1:
+        lines.append(f"It was parked ({short(work.was_parked, 400)}). Its work is as you left it.")
+    lines += [work.sent_back] * bool(work.sent_back)
+    if now.conflicts:
+        lines.append(
+            f"What has landed is being merged into your branch, with conflicts in {listed(now.conflicts, 30)}. "
+            "Resolve them, keeping the work of both sides, and commit the merge."
+        )
+    elif now.is_behind:
+        lines.append(
+            f"More has landed since. To get it, commit your files and run `git merge {plan_of(now.parent).branch}`."
+        )
+    return lines
+
+
+def _others(now: Situation) -> list[str]:
+    lines = [
+        f"- Unit {work.number}, {quoted(work.title, 80)}: "
+        + (f"parked, {short(other.reason or '', 200)}" if other.escalation else "at work")
+        for other in now.others[-20:]
+        for work in [units.work_of(other)]
+    ]
+    rule = "Leave these alone. If your unit needs one of them first, run `stoprule run park REASON`, and stop."
+    return [*lines, rule] if lines else []
+
+
+def _workplace(now: Situation, run: Run) -> list[str]:
+    lines = [f"- Work in {run.place.checkout}, and stay on its branch. Do not push."]
+    port = f" Its ten ports begin at $STOPRULE_PORT, {now.variables.get('STOPRULE_PORT')}."
+    if names := listed([f"{name} (`{short(command, 100)}`)" for name, command in now.services.items()]):
+        lines.append(f"- The runner keeps these running for this folder, so do not start them: {names}.{port}")
+    else:
+        lines.append(
+            f"- A server that you start ends with your session; only [services] in stoprule.toml outlive it.{port}"
+        )
+    return lines
+
+
+def _rules(run: Run, after_asking: str) -> list[str]:
+    step = "Commit each finished step" if run.place.in_git else "Mark each finished step with `stoprule run phase NAME`"
+    step = step if run.progress.commits else "Leave your changes in the working tree"
+    checks = f"- Fix the code, and not the check. {changed_checks.IN_BRIEF} You may always ask a person instead."
     return [
+        f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the work to a person.",
+        *[checks] * bool(run.gates.checks),
+        "- A broken stage, local setup, dev server, test account or flaky CI is yours to fix.",
+        f"- Only these need a person: {', '.join(TRUE_HOLDS)}. "
+        f'For one of them run `stoprule blocked raise CATEGORY "the question"`, {after_asking}.',
+        "- If it cannot be done, run `stoprule run escalate --cause code|decision|environment|platform TEXT`.",
+        _LAST_WORDS,
+        "- If you stop short, make your last line `stoprule: blocked KIND | what is in the way | tried: ...`.",
+    ]
+
+
+def _from_people(run: Run, past: Past) -> list[str]:
+    holds = [
         f"- {answered(hold)}"
         if hold.state == "answered"
         else f"- {hold.label} has no answer yet: {quoted(hold.question)}"
-        for hold in holds[-10:]
+        for hold in past.holds[-10:]
     ]
+    return [*holds, *(f"- {quoted(text, 4000)}" for text in run.told_by_people)]
 
 
-def _so_far(past: Past) -> list[str]:
-    ticked = [quoted(item.title, 80) for item in reversed(past.items) if item.ticked]
+def _so_far(run: Run, past: Past, done: list[str]) -> list[str]:
     children = [
         f"`stoprule run resume {child.place.checkout}:{child.name}`" for child in past.children if not child.runner
     ]
     facts = {
-        "Done, latest first": listed(ticked, 20),
+        "Done, latest first": listed(done, 20),
         "Last commits": "; ".join(short(commit, 100) for commit in past.commits),
         "Uncommitted, perhaps from an earlier session": listed(past.uncommitted, 20),
         "Reported by helpers, in their words": "; ".join(map(in_the_way, past.blockers[-5:])),
         "Child runs that must be finished first": listed(children),
-        "The last session made no progress": past.stall,
+        "The last session made no progress": run.progress.why_stalled,
         "The last session said that it was blocked": " ".join(past.own_blockers),
     }
     return [f"- {label}: {text}" for label, text in facts.items() if text]
@@ -121,4 +191,4 @@ def _checks(run: Run) -> list[str]:
         if found:
             lines.append(commands.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
     where = f", in {run.gates.folder}" if run.gates.folder else ""
-    return [*lines, f"`stoprule run check` runs them again{where}."] if lines else []
+    return [*lines, f"`stoprule run check` runs them on your work{where}."] if lines else []

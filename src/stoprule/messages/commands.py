@@ -5,14 +5,14 @@ from __future__ import annotations
 import shlex
 
 from stoprule.core import gates
-from stoprule.core.plan import Checklist, Item
-from stoprule.core.records import LIVE, CheckResult, Plan, Run
+from stoprule.core.records import LIVE, CheckResult, Hold, Plan, Run
 from stoprule.core.runs import is_under_way
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
 
 _WAIT = "To wait for CI, run `stoprule run wait -- gh pr checks --required --watch` in the background."
 OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
+ACCEPTED = "a person has accepted this"
 CHECKS_FIXED = "Its checks were fixed at its start, so `--check` changed nothing."
 
 
@@ -42,10 +42,10 @@ def delivered(heard: bool, runs: list[Run], next_commands: list[str]) -> list[st
     for run, command in zip(runs, next_commands, strict=True):
         if run.state in LIVE and (run.owner or run.runner):
             lines.append(f'Run {run.name} hears it at its next event. If its session is idle, type "continue" there.')
-        elif run.awaits_owner and run.owner:
+        elif run.state == "ready" and run.owner:
             lines.append(f'No live session heard. To go on, type "continue" in its session, or run `{command}`.')
         else:
-            lines.append(f"No live session heard, and run {run.name} is {run.state}. To go on, run `{command}`.")
+            lines.append(f"No live session heard, and run {run.name} is {run.shown_state}. To go on, run `{command}`.")
     return lines or ['No live session heard. The agent gets it at its next event, such as "continue" typed there.']
 
 
@@ -108,13 +108,26 @@ def out_of_rounds(rule: str, gate: str, red: dict[str, str]) -> str:
     return f"the gate `{gate}` {how}; red: {listed(list(red))}" + (f"; it ends {quoted(end)}" if end else "")
 
 
-def unticked(run: Run, plan: Plan, left: list[Item]) -> str:
-    titles = listed([quoted(item.title, 60) for item in left], 3)
-    why = f"the committed {plan.file} has unticked items ({titles})"
-    return f"Run {run.name} is not done: {why}; do, tick and commit them."
+def unticked(run: Run, plan: Plan, left: list[str]) -> str:
+    why = (
+        f"has open units ({listed([quoted(title, 60) for title in left], 3)})"
+        if left
+        else f"no longer has its {plan.size} units"
+    )
+    return f"Run {run.name} is not done: the committed {plan.file} {why}; do, tick and commit them."
 
 
-def plan_shrank(plan: Plan, now: Checklist) -> str:
-    if len(now.items) < plan.size:
-        return f"the committed {plan.file} has {len(now.items)} of the {plan.size} items that it had"
-    return f"the committed {plan.file} has {now.boxes} of the {plan.boxes} boxes that it had"
+def claimed(uncommitted: list[str]) -> str:
+    left = f" Only commits land, and these are uncommitted: {listed(uncommitted)}." if uncommitted else ""
+    return f"Your unit is claimed. The runner checks and lands it when you stop.{left}"
+
+
+def unit_gives_up() -> str:
+    return "Your unit will be parked. Leave its files as they are, and stop."
+
+
+def asked_about_recipe(question: Hold) -> str:
+    return (
+        f"The run is not done. A person decides what counts as done, so {question.label} asks: {question.question} "
+        "Put the check back and mend the code, or stop and wait for the answer."
+    )

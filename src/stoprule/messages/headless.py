@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from stoprule.core.plan import Checklist, Item
+import re
+
 from stoprule.core.records import Budget, CheckResult, Hold, Run
+from stoprule.core.stop import Diagnosis
 from stoprule.detect.redact import safe
-from stoprule.messages.plans import unclear
-from stoprule.messages.run import answer_command, tell_command
+from stoprule.messages.run import answer_command, resume_command, tell_command
 from stoprule.text import listed, quoted, short, span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.core.permissions import Grant
 
 NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.name and user.email with `git config`."
 
 
-def safe_line(text: str) -> str:
+def safe_line(text: str, length: int = 400) -> str:
     """A host's or an agent's words, fit to store and to show on one line."""
-    return short(safe(text[:4000]), 400)
+    return short(safe(text[:4000]), length)
 
 
 def cost(shared: Budget) -> str:
@@ -27,20 +32,10 @@ def results(found: dict[str, CheckResult]) -> str:
     return f"Checks: {', '.join(states)}." if states else ""
 
 
-def not_done_yet(run: Run, children: list[Run], plan: Checklist) -> str:
-    why = (
-        f"Unfinished child runs: {listed([child.name for child in children])}."
-        if children
-        else results(run.gates.results)
-    )
-    return f"Every item is ticked, but the run is not done. {unclear(plan) if plan.unclear else why}"
-
-
-def session_begins(number: int, run: Run, unit: Item | None) -> str:
-    what = (
-        f"unit {unit.number} of {run.plan.size}: {run.plan.unit}" if unit and run.plan else f"phase {run.gates.phase}"
-    )
-    return f"Session {number}, {what}"
+def not_done_yet(run: Run, children: list[Run]) -> str:
+    names = listed([child.name for child in children])
+    why = f"Unfinished child runs: {names}." if children else results(run.gates.results)
+    return f"Every unit has landed, but the run is not done. {why}"
 
 
 def session_ends(number: int, advanced: bool, commit: str) -> str:
@@ -49,16 +44,63 @@ def session_ends(number: int, advanced: bool, commit: str) -> str:
     return f"Session {number} made progress." + (f" Last commit: {commit}" if commit else "")
 
 
-def no_permissions(host: str, advice: str) -> str:
-    return (
-        f"stoprule grants no permissions. Unless {host}'s own settings let the agent edit, commit and run `stoprule`, "
-        f"end the command with something like: -- {advice}"
+def no_progress(run: Run, stall: str) -> str:
+    return f"{f'Unit {run.unit.number}' if run.unit and run.unit.number else 'The session'} made no progress: {stall}."
+
+
+def users_files(run: Run) -> str:
+    files = listed([*map(safe, run.place.users_files)])
+    return f"The agent is told to leave your uncommitted {files} alone. There is a copy in {run.place.users_copy}."
+
+
+def other_branch(run: Run, branch: str) -> Diagnosis:
+    reason = f"the checkout has been switched from {run.place.branch} to {branch}, so no session starts; switch it back"
+    return Diagnosis(cause="environment", rule="other_branch", reason=reason)
+
+
+def check_timed_out(run: Run, names: list[str]) -> Diagnosis:
+    reason = (
+        f"the check {listed(names)} did not end within {span(run.gates.check_seconds)}; "
+        "if it stays in watch mode, give a command that ends, or else raise `check_minutes`"
     )
+    return Diagnosis(cause="environment", rule="check_timed_out", reason=reason)
 
 
-def denied(command: str, advice: str) -> str:
+def worktree_failed(error: Exception) -> str:
+    first, _, output = safe(str(error)).partition("\n")
+    end = f" {quoted(output[-240:])}" if output.strip() else ""
+    return f"a worktree cannot be made ready: {first}{end}; mend `setup`, or use --in-place"
+
+
+def no_permissions(host: str) -> str:
+    return f"stoprule grants nothing unasked. Unless {host}'s own settings let the agent work, add --allow-edits."
+
+
+def denied(run: Run, command: str, grant: Grant | None) -> str:
     shown = quoted(safe_line(command), 120)
-    return f"the host denied the agent {shown}; if you mean to allow it, pass something like: -- {advice}"
+    return f"the host denied the agent {shown}; if you mean to allow it, {_allowing(run, command, grant)}"
+
+
+def cannot_grant(run: Run, command: str, question: str) -> str:
+    command = command or next(iter(re.findall(r"`([^`]+)`", question)), "COMMAND")
+    pause = f"end the runner with `stoprule run pause {run.name}`, and " if run.runner else ""
+    return f"An answer cannot grant a permission. To allow it, {pause}{_allowing(run, command, None)}"
+
+
+def _allowing(run: Run, command: str, grant: Grant | None) -> str:
+    from stoprule.core.permissions import to_allow
+
+    if flags := to_allow(safe(command), grant):
+        return f"start again with `{resume_command(run, f' {flags}')}`"
+    return "do so in the host's own arguments, after `--`"
+
+
+def key_is_billed(host: str) -> str:
+    return f"{host} is using an API key, so this run is billed to that key and not to a subscription."
+
+
+def hands_over(host: str, error: str, successor: str) -> str:
+    return f"{host} is limited or spent ({safe_line(error, 160)}), so {successor} goes on."
 
 
 def host_missing(program: str) -> str:
@@ -71,10 +113,6 @@ def host_failed(host: str, error: str) -> str:
 
 def hung(host: str, seconds: float) -> str:
     return f"{host} printed nothing for {span(seconds)}, and was ended"
-
-
-def many_sessions(count: int) -> str:
-    return f"the unit is not ticked after {count} session{'s' * (count != 1)} (--max-unit-sessions)"
 
 
 def waits_for_answers(run: Run, seconds: float, holds: list[Hold]) -> str:

@@ -5,10 +5,11 @@ from stoprule.core.change import Event
 from stoprule.core.records import Budget, Note, NoteEvent, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.blockers import left_unowned, resolve_command
-from stoprule.messages.run import answer_command, next_command, resume_command, tell_command
+from stoprule.messages.run import answer_command, next_command, not_merged, resume_command, tell_command
 from stoprule.record import replace
 from stoprule.text import listed, quoted, span
 
+_FLAGS = 3
 _TIME_TO_BACK_OFF = 15  # seconds in which a waiter, if there is one, takes over and cancels the note
 NOBODY = "Nobody will be notified if a run needs a person; to change that, add `urls` under [notify] in {}."
 TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets to react to a notice
@@ -17,10 +18,14 @@ TIME_TO_SEE = 15 * 60  # seconds that a person who is sitting at a session gets 
 def about(event: Event, shared: Budget | None, now: float) -> Note | None:
     """`shared` is the budget of the event's run."""
     match event:
-        case events.RunMoved(kind="done", run=run):
-            green = f"Green: {listed(list(run.gates.checks))}."
-            body = f"U{run.reason[1:]}." if run.reason else green
-            return _of_run(run, "done", "is done", body, "stoprule status")
+        case events.RunMoved(kind="done", run=run, flags=flags):
+            first = (
+                f"U{run.reason[1:].removesuffix('.')}." if run.reason else f"Green: {listed(list(run.gates.checks))}."
+            )
+            more = [f"And {len(flags) - _FLAGS} more flags."] if flags[_FLAGS:] else []
+            unmerged = [f"{not_merged(run.plan)}."] if run.plan and run.plan.unmerged else []
+            lines = [first, *flags[:_FLAGS], *more] if run.reason else [*flags[:_FLAGS], *more, first]
+            return _of_run(run, "done", "is done", "\n".join([*unmerged, *lines]), f"stoprule review {run.name}")
         case events.RunMoved(kind="escalated", run=run) if shared and run.escalation and not run.escalation.hold:
             news = f"needs you ({run.escalation.cause})"
             # Its runner may now wait for an answer, and then a second one would be refused.
@@ -32,8 +37,8 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "cancelled", "was cancelled by an agent", "It is over, unfinished.", "stoprule log")
         case events.RunReleased(run=run, abandoned=True):
             return _of_run(run, "owner_gone", "lost its owner", "Its session ended, and the run is unfinished.")
-        case events.RunnerLeft(run=run, abandoned=True):
-            return _of_run(run, "owner_gone", "lost its runner", "Its runner was killed, and the run is unfinished.")
+        case events.RunnerLeft(run=run, abandoned=str(how)):
+            return _of_run(run, "owner_gone", "lost its runner", f"Its runner {how}, and the run is unfinished.")
         case events.RunIdle(kind="silent", run=run):
             why = "Its host may have been killed, or a helper may hang." if run.owner else "No session owns it."
             return _of_run(run, "silent", "has gone silent", f"It has shown {event.text}. {why} {_where(run)}")
@@ -49,9 +54,12 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             reset = f" The host says that it resets in {span(max(0, resets_at - now))}." if resets_at else ""
             body = f"It will go on by itself when it can: {run.reason}.{reset}"
             return _of_run(run, "usage_limit", "is waiting out a usage limit", body, "stoprule status")
-        case events.UnitMoved(kind="parked", run=run, unit=unit) if not (unit.holds or unit.after):
-            body = f"{quoted(safe(unit.title), 100)}: {unit.reason}"
-            return _of_run(run, "parked", f"has parked unit {unit.number}", body, tell_command(run))
+        case events.StepTaken(run=run, is_news=True) if run.unit:
+            body = f"{quoted(safe(run.unit.title), 100)}: {run.reason}"
+            what = f"unit {run.unit.number}" if run.unit.number else "the work after its last unit"
+            return _of_run(run, "parked", f"has parked {what}", body, tell_command(run))
+        case events.StepTaken(run=run, is_news=True):
+            return _of_run(run, "left_out", "has left out your commits", event.text or "", "stoprule status")
         case events.HoldRaised(hold=hold) | events.HoldUnwatched(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             body = "\n".join([hold.question, *(f"- {option}" for option in hold.options)])
@@ -78,6 +86,11 @@ def hook_fault(project: str, session: str, fault: str) -> Note:
     return Note(event="hook_fault", project=project, title="the hook has failed", body=body, command="stoprule doctor")
 
 
+def runner_stopped(run: Run, error: Exception) -> Note:
+    body = f"Its runner cannot write to the store ({error}), and has stopped. See whether the disk is full."
+    return _of_run(run, "owner_gone", "lost its runner", body)
+
+
 def how_to_reply(code: str, url: str) -> str:
     return f"Or send this to the topic {url.rstrip('/').rpartition('/')[2]}: {code} YOUR ANSWER"
 
@@ -93,11 +106,6 @@ def reply_taken(asked: Note, text: str, heard: bool, runs: list[Run]) -> Note:
 
 def reply_refused(asked: Note, why: str) -> Note:
     return _reply(asked, "your reply changed nothing", why)
-
-
-def replies_unheard(error: str) -> Note:
-    body = f"The server refuses to show the reply topic ({error}). Answer at a terminal, and check `notify.read_token`."
-    return Note(event="reply", project="", title="replies cannot be read", body=body, command="stoprule notify")
 
 
 def _reply(asked: Note, news: str, body: str) -> Note:

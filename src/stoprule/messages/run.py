@@ -2,7 +2,7 @@
 
 from stoprule.core import budget, progress
 from stoprule.core.progress import Survey
-from stoprule.core.records import Author, Budget, Hold, Idleness, Resource, Run
+from stoprule.core.records import Author, Budget, Hold, Idleness, Plan, Resource, Run
 from stoprule.text import amount, listed, quoted, short
 
 NO_PROGRESS: dict[progress.Stall, str] = {
@@ -22,7 +22,7 @@ IDLE: dict[Idleness, str] = {
 }
 _ASK_A_PERSON = "If only a person can unblock it, run `stoprule blocked raise CATEGORY TEXT`."
 WAYS_OUT = "When the goal is met, run `stoprule run done`. " + _ASK_A_PERSON
-UNIT = "Finish your item, {unit}, tick it in {plan}, and commit both. Then you may stop. " + _ASK_A_PERSON
+UNIT = "Finish your unit, {unit}: commit your work, and run `stoprule run done`. " + _ASK_A_PERSON
 RUN_WAIT = "A background shell is not a wait. To wait for one, run `stoprule run wait -- COMMAND` in the background."
 USER_FIRST = (
     "The user's word comes first: if they have asked you to stop or to wait, run `stoprule run pause` and stop."
@@ -39,12 +39,19 @@ def standing(run: Run, with_goal: bool = True) -> str:
     return f"Run {run.name} is not finished ({goal}phase: {run.gates.phase}; stops without progress: {stalls} of 2)."
 
 
+def user_first(run: Run | None) -> list[str]:
+    """No user is in a runner's session."""
+    return [] if run and run.runner else [USER_FIRST if run else USER_FIRST_WITHOUT_A_RUN]
+
+
 def no_progress(run: Run, seen: Survey) -> str:
     return NO_PROGRESS[progress.why_none(run, seen)].format(run=run, visiting=seen.visiting)
 
 
 def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, question: Hold | None) -> list[str]:
     """Only the first message after a start or resume gives the goal and the long advice."""
+    if run.unit:
+        return [*[RUN_WAIT] * has_shell, _ways_out(run)]
     lines = [standing(run, with_goal=is_first)]
     red = [name for name, result in run.gates.results.items() if result["state"] == "red"]
     later = []
@@ -67,8 +74,6 @@ def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, que
         lines.append(
             f"{question.label} has no answer yet: {quoted(question.question, 160)} Do only what does not need it."
         )
-    if run.plan and run.plan.unit:
-        return [*lines, _ways_out(run)]
     step = (
         " and commit it"
         if wants_commits(run)
@@ -85,7 +90,12 @@ def wants_commits(run: Run) -> bool:
 
 
 def by_whom(author: Author) -> str:
-    routes = {"terminal": "at a terminal", "phone": "from a phone", "team": "from another machine"}
+    routes = {
+        "terminal": "at a terminal",
+        "phone": "from a phone",
+        "team": "from another machine",
+        "web": "in a browser",
+    }
     return f"{short(author.name, 60)}, {routes.get(author.route, 'in a chat, as its agent recorded it')}"
 
 
@@ -109,11 +119,11 @@ def record_the_answer(hold: Hold) -> str:
 
 
 def after_compaction(run: Run) -> str:
-    return f"{standing(run)} This session owns it, and it is {run.state}. {_ways_out(run)}"
+    return f"{standing(run)} This session owns it, and it is {run.shown_state}. {_ways_out(run)}"
 
 
 def _ways_out(run: Run) -> str:
-    return UNIT.format(unit=quoted(run.plan.unit), plan=run.plan.file) if run.plan and run.plan.unit else WAYS_OUT
+    return UNIT.format(unit=quoted(run.unit.title)) if run.unit else WAYS_OUT
 
 
 def resume_command(run: Run, flags: str = "") -> str:
@@ -179,6 +189,20 @@ def index_locked(path: str) -> str:
     return f"git cannot commit while {path} exists; if no git command is running, delete that file"
 
 
+def cannot_commit(error: Exception) -> str:
+    return f"git can make no commit, as when its signer is locked: {short(str(error), 400)}"
+
+
+def merge_command(plan: Plan) -> str:
+    return f"git merge {plan.branch}"
+
+
+def not_merged(plan: Plan) -> str:
+    users = plan.users_branch or "your detached HEAD"
+    why = f"{users} was not fast-forwarded, because {plan.unmerged}"
+    return f"{why}. To get the work, on {users} run `{merge_command(plan)}`"
+
+
 def commit_rejected(output: str) -> str:
     return "the pre-commit hook rejects the commit" + (f", with {quoted(output[-240:])}" if output else "")
 
@@ -199,9 +223,9 @@ def as_sentence(reason: str) -> str:
 
 
 def after_prompt(before: Run, run: Run) -> list[str]:
-    if run.state == "paused" and not run.awaits_owner and run != before:
+    if run.state in ("paused", "limited") and run != before:
         return [f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.']
-    if before.state == "paused" != run.state:
+    if before.shown_state == "paused" != run.shown_state:
         return [f"{standing(run)} It is active again."]
     if run.escalation and not run.escalation.hold:
         return [

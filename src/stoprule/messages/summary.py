@@ -1,91 +1,140 @@
-"""The morning summary of a run with a plan. It fits a screen of 24 lines, and never cuts a command short."""
+"""The summary of a run with a plan, riskiest first. It fits a screen of 24 lines, and never breaks a command."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 
-from stoprule.core import budget, units
-from stoprule.core.plan import Checklist
-from stoprule.core.records import UNFINISHED, Budget, Hold, Run, Unit
-from stoprule.messages.headless import cost
-from stoprule.messages.parking import by_hand
-from stoprule.messages.run import answer_command, raise_budget_command, resume_command
-from stoprule.text import listed, quoted, short, span
+from stoprule.core import budget, flags
+from stoprule.core.flags import Flagged
+from stoprule.core.plans import plan_of
+from stoprule.core.records import UNFINISHED, Budget, Hold, Run
+from stoprule.core.units import work_of
+from stoprule.messages.headless import cost, safe_line
+from stoprule.messages.run import answer_command, merge_command, not_merged, raise_budget_command, resume_command
+from stoprule.plan import Checklist
+from stoprule.text import short, span, wrapped
 
 _ROWS = 21  # a heading, a blank line and the shell's prompt take the rest
 
 
-def summary(
-    run: Run, plan: Checklist, holds: list[Hold], shared: Budget, now: float, edits: list[str], width: int
-) -> list[str]:
-    """`holds` are the run's open ones."""
-    top, bottom = [*standing(run, plan, shared, now, edits, width)], []
-    if run.state in UNFINISHED and not run.owner:
-        lacks = budget.spent(shared, now) or (run.escalation and run.escalation.lacks)
-        again = _ranges([unit.number for unit in run.units.parked if unit.is_due])
-        label = f"To go on, with another try at {again}:" if again else "Then, to go on:" if holds else "To go on:"
-        bottom = [f"  {short(label, width - 2)}"]
-        bottom += [f"    {raise_budget_command(run, shared, lacks) if lacks else resume_command(run)}"]
+@dataclass
+class Morning:
+    run: Run
+    plan: Checklist
+    units: list[Run]  # begun and not landed
+    dropped: list[Run]  # they will not go on, and their work is kept
+    holds: list[Hold]  # open
+    flags: list[Flagged]
+    shared: Budget
+    now: float
+
+
+def summary(of: Morning, width: int) -> list[str]:
+    parked = sorted((each for each in of.units if each.escalation), key=lambda each: work_of(each).number)
+    top, bottom = [*_standing(of, parked, width)], [*_next(of, parked, width)]
     room = _ROWS - sum(len(line) // (width + 1) + 1 for line in top + bottom)
-    unshown = [hold for hold in holds if not any(hold.id in unit.holds for unit in run.units.parked)]
-    entries = [_parked(unit, holds, width) for unit in run.units.parked] + [_asked(hold, width) for hold in unshown]
-    return top + _fitted(entries, room, run.name) + bottom
+    entries = [_parked(unit, of.holds, width) for unit in parked]
+    entries += [_asked(hold, width) for hold in of.holds if not any(unit.id in hold.runs for unit in parked)]
+    entries.sort(key=lambda lines: not any(line.startswith("    stoprule blocked") for line in lines))
+    entries += [_flagged(each, width) for each in of.flags if each.flag.kind != "no_change"]
+    entries += [_dropped(unit, width) for unit in of.dropped]
+    return top + _fitted(entries, room) + bottom
 
 
-def standing(run: Run, plan: Checklist, shared: Budget, now: float, edits: list[str], width: int) -> Iterator[str]:
-    items, skipped = plan.items, [line for it in plan.remarks if it.kind == "ticked_over_open" for line in it.boxes]
-    ticked, parked = [item.number for item in items if item.ticked], [unit.number for unit in run.units.parked]
-    counts = f"{len(ticked)} of {len(items)} units done" + f", {len(parked)} parked" * bool(parked)
-    yield f"  {run.name}: {run.state}{f' ({run.escalation.cause})' if run.escalation else ''}, {counts}"
-    bare = [item for item in items if item.ticked and item.title in run.units.only_ticked]
-    names = listed([f"{item.number} {quoted(item.title, 24)}" for item in bare]) if len(bare) < 2 else ""
-    used = budget.used(shared, now)
-    if run.reason and not (run.escalation and run.escalation.rule == "parked"):
-        reason, step = short(run.reason, 4 * (width - 13)), width - 13
-        yield from (f"    {'' if at else 'why':<9}{reason[at : at + step]}" for at in range(0, len(reason), step))
+def _standing(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
+    run, plan, units = of.run, plan_of(of.run), of.plan.units
+    done, waiting = [unit.number for unit in units if unit.done], [work_of(unit).number for unit in parked]
+    counts = f"{len(done)} of {len(units)} units done" + f", {len(parked)} parked" * bool(parked)
+    state = run.shown_state + (f" ({run.escalation.cause})" if run.escalation else "")
+    yield f"  {run.name}: {state}, {counts}"
+    skipped = [line for remark in of.plan.remarks if remark.kind == "ticked_over_open" for line in remark.boxes]
+    bare = sorted(each.unit or 0 for each in of.flags if each.flag.kind == "no_change")
+    used, is_said_below = budget.used(of.shared, of.now), bool(run.escalation and run.escalation.for_units)
+    is_said_below = is_said_below and not (run.escalation and run.escalation.rule in ("units_stalled", "units_crashed"))
+    where = plan.users_branch if plan.merged == plan.tip and plan.users_branch else plan.branch
     details = {
-        "done": _ranges(ticked),
-        "look at": bare and f"committed only the tick: {names or _ranges([item.number for item in bare])}",
-        "skipped": skipped and f"open boxes under a ticked item, on lines: {_ranges(skipped)}",
-        "left": _ranges([item.number for item in items if item.number not in ticked + parked]),
+        "why": "" if is_said_below or (run.state == "done" and flags.doubt(of.flags)) else run.reason,
+        "look at": run.state == "done" and flags.doubt(of.flags) and "unverified: see the flags below",
+        "done": done and f"{_ranges(done)}, on {where}",
+        "empty": bare and f"changed nothing but their tick (no_change): {_ranges(bare)}",
+        "skipped": skipped and f"open boxes under a ticked unit, on lines: {_ranges(skipped)}",
+        "left": _ranges([unit.number for unit in units if not unit.done and unit.number not in waiting]),
+        "yours": plan.left_out,
         "checks": ", ".join(f"{name} {result['state']}" for name, result in run.gates.results.items()),
-        "edits": edits and f"uncommitted: {listed(edits)}",
-        "cost": f"{cost(shared)}, {span(used['minutes'] * 60)}, {used['starts']:.0f} starts",
+        "cost": f"{cost(of.shared)}, {span(used['minutes'] * 60)}, {used['starts']:.0f} starts",
     }
-    yield from (f"    {label:<9}{short(text, width - 13)}" for label, text in details.items() if text)
+    for label, text in details.items():
+        lines = wrapped(str(text), width - 13) if label in ("why", "yours") else [short(str(text), width - 13)]
+        yield from (f"    {'' if at else label:<9}{line}" for at, line in enumerate(lines if text else []))
 
 
-def _parked(unit: Unit, holds: list[Hold], width: int) -> list[str]:
-    """Its lines, most needed first."""
-    asked = next((hold for hold in holds if hold.id in unit.holds), None)
-    why = f"{asked.label} asks: {asked.question}" if asked else unit.reason
-    if unit.holds and not asked:
-        why = "its question has been answered"
-    kind = "waits" if unit.holds or unit.rule == units.BY_COMMAND else f"stalled ({unit.cause})"
-    head = f"{unit.number} {short(unit.title, max(10, width - 40))}: parked, {kind}"
-    lines = [f"  {head}", f"    {short(why.removeprefix('no progress: '), width - 4)}"]
+def _next(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
+    run, plan = of.run, plan_of(of.run)
+    if plan.unmerged:
+        yield from (f"  {line}" for line in wrapped(not_merged(plan).rpartition(" run `")[0] + ":", width - 2))
+    elif plan.merged != plan.tip:
+        yield "  To merge what has landed:"
+    if plan.merged != plan.tip:
+        yield f"    {merge_command(plan)}"
+    if run.state in UNFINISHED and not run.owner:
+        lacks = budget.spent(of.shared, of.now) or (run.escalation and run.escalation.lacks)
+        again = _ranges([work_of(unit).number for unit in parked if work_of(unit).is_due and work_of(unit).number])
+        yield "  " + short(
+            f"To go on, with another try at {again}:" if again else "Then, to go on:" if of.holds else "To go on:",
+            width - 2,
+        )
+        yield f"    {raise_budget_command(run, of.shared, lacks) if lacks else resume_command(run)}"
+    yield f"  To review it: stoprule review {run.name}"
+
+
+def _parked(unit: Run, holds: list[Hold], width: int) -> list[str]:
+    assert unit.escalation
+    asked = next((hold for hold in holds if unit.id in hold.runs), None)
+    why = f"{asked.label} asks: {asked.question}" if asked else (unit.reason or "").removeprefix("no progress: ")
+    kind = "waits" if asked or unit.escalation.rule == "run_park" else f"stalled ({unit.escalation.cause})"
+    lines = [f"  {_named(unit, width)}: parked, {kind}", *_indented(why, width)]
     lines += [f"    {answer_command(asked.id)}"] if asked else []
-    return lines + ([f"    its files: {by_hand(unit.ref)}"] if unit.files else [])
+    return lines + ([f"    its work: {unit.place.checkout or work_of(unit).ref}"] if work_of(unit).files else [])
 
 
 def _asked(hold: Hold, width: int) -> list[str]:
-    return [f"  {hold.label} is open ({hold.category})", f"    {short(hold.question, width - 4)}",
-            f"    {answer_command(hold.id)}"]  # fmt: skip
+    return [
+        f"  {hold.label} is open ({hold.category})",
+        *_indented(hold.question, width),
+        f"    {answer_command(hold.id)}",
+    ]
 
 
-def _fitted(entries: list[list[str]], room: int, name: str) -> list[str]:
-    """Questions come first. If there is too much, the lines about files go, and then the last entries."""
-    entries = sorted(entries, key=lambda lines: not any(line.startswith("    stoprule ") for line in lines[2:]))
+def _flagged(each: Flagged, width: int) -> list[str]:
+    name = f"{each.unit} {safe_line(each.title, max(10, width - 40))}: " if each.unit else ""
+    return [f"  {name}flag {each.flag.kind}", *_indented(each.flag.text, width)]
+
+
+def _dropped(unit: Run, width: int) -> list[str]:
+    return [f"  {_named(unit, width)}: will not go on", f"    kept in {unit.place.checkout}"]
+
+
+def _named(unit: Run, width: int) -> str:
+    return f"{work_of(unit).number or ''} {safe_line(work_of(unit).title, max(10, width - 40))}".strip()
+
+
+def _indented(text: str, width: int) -> list[str]:
+    return [f"    {line}" for line in wrapped(text, width - 4)]
+
+
+def _fitted(entries: list[list[str]], room: int) -> list[str]:
+    """If there is too much, the lines about files go, and then the last entries. The first is always shown."""
     if sum(map(len, entries)) <= room:
         return [line for lines in entries for line in lines]
     shown: list[str] = []
     for count, lines in enumerate(entries):
-        lines = lines[:2] + [line for line in lines[2:] if not line.startswith("    its files")]
-        if len(shown) + len(lines) >= room:
-            return [*shown, f"  And {len(entries) - count} more. To see them all: stoprule status {name}"]
+        lines = [line for line in lines if not line.startswith("    its work")]
+        if shown and len(shown) + len(lines) >= room:
+            return [*shown, f"  And {len(entries) - count} more."]
         shown += lines
-    return [*shown, f"  To see where their files are: stoprule status {name}"]
+    return shown
 
 
 def _ranges(numbers: list[int]) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, holds, listeners, runs, sessions
+from stoprule.core import budget, holds, listeners, runs, sessions, units
 from stoprule.core.records import UNFINISHED, Author, Blocker, Hold, Run
 from stoprule.detect.redact import safe_known
-from stoprule.record import Literal, Record
+from stoprule.record import Literal, Record, replace
 from stoprule.service import apply
 from stoprule.service.blockers import backlog, close
 from stoprule.store.db import Store
@@ -14,6 +14,7 @@ from stoprule.store.db import Store
 class Delivery(Record):
     heard: bool  # a waiter or a runner is listening, and takes it from here
     runs: list[Run]  # the unfinished ones that it concerns, as they stand now
+    advice: str | None = None  # what else the person has to do
 
 
 def answer(store: Store, hold: Hold, text: str, by: Author, correct: bool = False) -> Delivery:
@@ -22,14 +23,37 @@ def answer(store: Store, hold: Hold, text: str, by: Author, correct: bool = Fals
         hold = store.holds[hold.id]
         require_a_person(store, by, hold)
         apply(store, holds.answer(backlog(store, hold.project, by.session), hold, safe_known(text), by, correct).change)
+        advice = _cannot_grant(store, hold) if hold.category == "permission_denied" and holds.says_yes(text) else None
+    return replace(_delivery(store, hold.runs), advice=advice)
+
+
+def withdraw(store: Store, hold: Hold, why: str, by: Author) -> Delivery:
+    with store:
+        require_a_person(store, by, hold := store.holds[hold.id])
+        apply(store, holds.dismiss(backlog(store, hold.project, by.session), hold, why).change)
     return _delivery(store, hold.runs)
+
+
+def _cannot_grant(store: Store, hold: Hold) -> str | None:
+    """A runner's host would deny the command again, so the run waits for the command line that allows it."""
+    from stoprule.core.stop import Diagnosis
+    from stoprule.messages.headless import cannot_grant
+
+    advice = None
+    for run in filter(None, map(store.runs.get, hold.runs)):
+        if run.restart is not None and run.state in UNFINISHED:
+            advice = cannot_grant(shown := store.runs.shown(run), run.denied, hold.question)
+            why = Diagnosis(cause="environment", rule="permission_denied", reason=advice)
+            apply(store, units.needs_a_permission(run, why, has_runner=bool(shown.runner)))
+    return advice
 
 
 def tell(store: Store, run: Run, text: str, by: Author) -> Delivery:
     with store:
         require_a_person(store, by)
         is_spent = bool(budget.spent(store.budgets[run.family], store.now))
-        apply(store, runs.tell(store.runs[run.id], safe_known(text), by, is_spent))
+        run, text = store.runs[run.id], safe_known(text)
+        apply(store, runs.tell(units.advise(run, text) if run.unit else run, text, by, is_spent))
     return _delivery(store, [run.id])
 
 
@@ -47,11 +71,13 @@ def require_a_person(store: Store, by: Author, hold: Hold | None = None, since: 
     if by.session:
         session, since = store.sessions.or_new(by.session), holds.arose(hold, by.session) if hold else since
         asked = store.holds.open() + ([hold] if hold else [])
-        sessions.require_a_person(session, by.unattended, store.runs.unfinished(), asked, since)
+        sessions.require_a_person(session, by.unattended, store.runs.unfinished_with_units(), asked, since)
 
 
 def _delivery(store: Store, keys: list[int]) -> Delivery:
-    concerned = [run for key in keys if (run := store.runs.get(key))]
+    concerned = list(
+        {each.id: each for key in keys if (run := store.runs.get(key)) for each in [store.runs.shown(run)]}.values()
+    )
     is_wanted = not concerned or any(map(listeners.is_moved, concerned))
     heard = is_wanted and bool(store.heard)
     return Delivery(heard=heard, runs=[run for run in concerned if run.state in UNFINISHED])

@@ -4,7 +4,7 @@ from stoprule.core import blockers, coordinator, runs, sessions, unheard
 from stoprule.core.backlog import Backlog
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout
-from stoprule.core.records import LIVE, Blocker, Hold, Run
+from stoprule.core.records import Blocker, Hold, Run
 from stoprule.core.stop import has_helper_at_work
 from stoprule.detect.findings import HoldKind
 from stoprule.detect.redact import safe
@@ -29,7 +29,7 @@ def backlog(store: Store, project: str, session: str | None, blocker: int | None
         blockers={each.id: each for each in found},
         fires={fire.id: fire for fire in store.fires.in_backlog(project, session, blocker)},
         holds={hold.id: hold for hold in (*store.holds.open(), *raised_as) if hold},
-        runs={run.owner: run for run in store.runs.unfinished() if run.owner},
+        runs={run.owner: run for run in store.runs.unfinished_with_units() if run.owner},
         last_blocker=store.blockers.last_id(),
         last_fire=store.fires.last_id(),
         last_hold=store.holds.last_id(),
@@ -63,10 +63,16 @@ def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -
     if not (report := read_declared(last_message)):
         return []
     with store:
-        if (run := store.runs[run.id]).state in (*LIVE, "done"):  # a runner reads them after `run done` too
+        if (run := store.runs[run.id]).state != "cancelled":
             now, asked = backlog(store, run.project, session), store.holds.of_run(run)
             apply(store, coordinator.owner_declared(now, run, session, report, asked).change)
     return words.own_blockers(report.problems)
+
+
+def take_lines_after_the_end(store: Store, session: str, last_message: str) -> None:
+    """An owner may declare a true hold in the turn in which it ran `run done`."""
+    if run := store.runs.get(store.sessions.or_new(session).finished):
+        take_owners_lines(store, run, session, last_message)
 
 
 def owes_an_answer(caller: Caller) -> bool:
@@ -81,7 +87,7 @@ def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
     session = store.sessions.or_new(caller.session)
     apply(store, now.change, sessions.mail_delivered(session))
     if session.wakes and (run := caller.run()):
-        run = unheard.given(run, store.holds.of_run(run)) if session.has_answer and run.unheard else run
+        run = unheard.given(run) if session.has_answer and run.unheard else run
         apply(store, run, runs.owner_heard(run, session.has_answer))
     mentioned = [fire.blocker for fire in fires]
     others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in mentioned]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard
+from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard, units
 from stoprule.core.change import Event
 from stoprule.core.listeners import Listener
 from stoprule.core.records import UNFINISHED, Run
@@ -34,9 +34,11 @@ def follow(store: Store, event: Event) -> None:
             _run_moved(store, event)
         case events.RunTold(run=run):
             store.ring(bell.of_run(run.id))
-            if (owner := run.owner or run.former_owner) and owner != event.session:
-                to = [Listener(session=owner, wakes=listeners.is_moved(run))]
-                _post(store, to, told(run, event.text, event.author), from_a_person=True)
+            apply(store, *map(units.plan_was_told, store.runs.open_units(run)))
+            for each in store.runs.open_units(run) if run.plan and run.runner else [run]:
+                if (owner := each.owner or each.former_owner) and owner != event.session:
+                    to = [Listener(session=owner, wakes=listeners.is_moved(each))]
+                    _post(store, to, told(run, event.text, event.author), from_a_person=True)
         case events.RunTaken(run=run):
             sync_clock(store, run)
             store.ring(bell.of_session(event.former))  # its waiter can leave
@@ -70,18 +72,37 @@ def _run_moved(store: Store, event: events.RunMoved) -> None:
     if run.owner:
         apply(store, sessions.run_moved(store.sessions.or_new(run.owner), run, store.now))
         store.ring(bell.of_session(run.owner))
+    if run.state not in UNFINISHED:
+        for unit in store.runs.open_units(run):
+            apply(store, runs.cancel(unit, by_agent=False))
+    if run.unit and run.state == "cancelled":
+        _withdraw_questions(store, run)
+    if run.unit and run.state == "ready" and runs.stopped_for_its_units(plan := store.runs.shown(run)):
+        apply(store, runs.can_go_on(plan, event.rule, f"unit {run.unit.number} can go on", None))
     if run.state not in UNFINISHED and run.parent and runs.returns_to(parent := store.runs[run.parent], run):
         apply(store, runs.take_back(parent, store.budgets[run.family], run.owner or ""))
         if run.state == "cancelled" and not event.by_agent:
             _post(store, [Listener(session=run.owner or "", wakes=True)], back_on(parent, run))
 
 
+def _withdraw_questions(store: Store, unit: Run) -> None:
+    """No session would act on their answers."""
+    from stoprule.service.blockers import backlog
+
+    for hold in store.holds.open_for(unit):
+        if not any(run.id in hold.runs for run in store.runs.unfinished_with_units()):
+            apply(store, holds.dismiss(backlog(store, hold.project, None), hold, "its unit will not go on").change)
+
+
 def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     hold = event.hold
     outbox.cancel(store, lambda note: note.about == hold.label)
     if event.kind == "hold_answered":
-        apply(store, *(unheard.added(run, hold.label) for run in store.runs.unfinished() if run.id in hold.runs))
-    stopped = [run for run in store.runs.unfinished() if runs.is_stopped_by(run, hold)]
+        apply(
+            store,
+            *(unheard.added(run, hold.label) for run in store.runs.unfinished_with_units() if run.id in hold.runs),
+        )
+    stopped = [run for run in store.runs.unfinished_with_units() if runs.is_stopped_by(run, hold)]
     for run in stopped:
         apply(store, runs.hold_closed(store.runs[run.id], hold, event.kind))
     if event.kind == "hold_answered" or stopped:
@@ -93,10 +114,13 @@ def _hold_closed(store: Store, event: events.HoldClosed) -> None:
 
 def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
     blocker = event.blocker
-    everyone = listeners.of_blocker(blocker, store.runs.unfinished())
+    everyone = listeners.of_blocker(blocker, unfinished := store.runs.unfinished_with_units())
     others = [each for each in everyone if each.session != event.session]
     for listener in everyone:
         store.ring(bell.of_session(listener.session))  # its waiter looks again, and wakes it, goes on waiting or leaves
+    for run in unfinished if isinstance(event, events.BlockerClosed) else []:
+        if run.unit and run.escalation and run.unit.blocker == blocker.id:
+            apply(store, runs.can_go_on(run, "fixed", f"{blocker.label} is {blocker.state}", None))
     match event:
         case events.BlockerLapsed():
             now = store.blockers[blocker.id]

@@ -2,10 +2,11 @@
 
 import os
 import time
+from collections.abc import Mapping
 
 from stoprule.core import gates, runs
 from stoprule.core.records import Resource, Run
-from stoprule.core.stop import Diagnosis, Facts, Verdict, parks
+from stoprule.core.stop import Diagnosis, Facts, Verdict
 from stoprule.detect.redact import inert, safe
 from stoprule.messages import blockers as blocker_words
 from stoprule.messages import run as words
@@ -25,15 +26,13 @@ def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | 
     run = store.runs[facts.run.id]
     if verdict.rule == "budget_spent" and facts.spent:
         return for_budget(store, run, facts.spent)
-    hold = facts.true_hold.id if facts.true_hold and verdict.rule in ("true_hold", "unit_given_up") else None
+    hold = facts.true_hold.id if facts.true_hold and verdict.rule == "true_hold" else None
     return escalate(store, run, reason_for(facts, verdict, stall), hold=hold)
 
 
 def reason_for(facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> Diagnosis:
     if verdict.rule == "true_hold" and facts.true_hold:
         return gates.diagnose_hold(facts.true_hold)
-    if verdict.rule == "unit_given_up" and facts.run and (unit := facts.run.units.current):
-        return Diagnosis(cause=unit.cause, rule=unit.rule, reason=unit.reason)
     why = {"host_failed": facts.failure, "permission_denied": facts.denied}.get(verdict.rule, stall)
     assert why
     return why
@@ -50,10 +49,18 @@ def escalate(store: Store, run: Run, why: Diagnosis, hold: int | None = None, la
     return words.escalated(store.runs[run.id], store.budgets[run.family], store.now)
 
 
-def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: float, afresh: bool = False) -> Diagnosis:
+def diagnose(
+    store: Store,
+    run: Run,
+    stall: str,
+    last_message: str,
+    seconds: float,
+    afresh: bool = False,
+    environment: Mapping[str, str] | None = None,
+) -> Diagnosis:
     """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
     message = safe(last_message[-100_000:])
-    uncommitted = [] if parks(run) else [inert(name) for name in git.uncommitted(run.place.checkout)]
+    uncommitted = [] if run.unit else [inert(name) for name in git.uncommitted(run.place.checkout)]
     started = time.monotonic()
     if obstacle := _what_keeps_git_from_committing(run, message, seconds):
         return replace(obstacle, reason=words.stall_reason(obstacle.reason, "", uncommitted))
@@ -61,7 +68,7 @@ def diagnose(store: Store, run: Run, stall: str, last_message: str, seconds: flo
     found, details = gates.diagnose(message, []), []
     if found.rule == "nothing_red":
         stale = gates.due(run.gates) if afresh else checks.stale(run)
-        fresh = checks.measure(store, run, stale, seconds) if seconds else {}
+        fresh = checks.measure(store, run, stale, seconds, environment) if seconds else {}
         now = store.runs[run.id].gates
         red, unknown = gates.due_in(now, "red"), gates.due_in(now, "not_measured")
         old = [result["at"] for name, result in now.results.items() if name in stale and result != fresh.get(name)]
@@ -82,6 +89,13 @@ def _what_keeps_git_from_committing(run: Run, last_message: str, seconds: float)
         time.sleep(_LOCK_SECONDS)
         if os.path.exists(lock):
             return Diagnosis(cause="environment", rule="index_lock", reason=words.index_locked(lock), evidence=lock)
+    if seconds and git.uncommitted(root):
+        from stoprule.worktrees.landing import require_commits
+
+        try:
+            require_commits(root)
+        except git.GitFailed as error:
+            return Diagnosis(cause="environment", rule="git_failed", reason=words.cannot_commit(error))
     hook = git.inner_path(root, "hooks/pre-commit")
     if not (seconds and os.access(hook, os.X_OK) and git.uncommitted(root)):
         return None

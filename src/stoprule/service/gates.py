@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, gates, plan, runs
-from stoprule.core.records import CheckResult, Run
+from stoprule.core import budget, flags, gates, plans, runs, units
+from stoprule.core.records import CheckResult, Flag, Run
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
+from stoprule.messages import changed_checks as changed_words
 from stoprule.messages import commands as words
-from stoprule.messages.plans import unclear
-from stoprule.service import apply, checks, escalate, github, parking, plans
+from stoprule.service import apply, checks, escalate, github
+from stoprule.service.flags import of as flags_of
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import listed
 
 
-def done(store: Store, run: Run, by_a_person: bool = False) -> Run:
+def done(store: Store, run: Run, by_a_person: bool = False, changed_tests: str = "") -> Run:
+    """For a unit this is only a claim, and its runner decides."""
     if run.state == "done":
         return run
     _require_finished_children(store, runs.unfinished(run))
+    if run.unit:
+        with store:
+            apply(store, units.claim(store.runs[run.id], changed_tests))
+        return store.runs[run.id]
     _require_ticks(run)
     doubt, results = _doubt_before(run), dict[str, "CheckResult"]()
     edits = "" if run.progress.commits else git.edits(run.place.checkout)
@@ -25,14 +31,49 @@ def done(store: Store, run: Run, by_a_person: bool = False) -> Run:
         results |= _pass(store, run, phase, run.gates.phases.get(phase, []))
     results |= _pass(store, run, gates.DONE, [name for name in run.gates.checks if name not in results])
     doubt = doubt or (_doubt_after(run, results) if run.progress.commits else _doubt_of_edits(run, edits))
-    if run.plan:
-        parking.follow_plan(store, run, plans.of(run).items)
+    found = _as_they_were(store, run, results, changed_tests)
     with store:
         _require_finished_children(store, run)
-        apply(store, gates.finish(store.runs[run.id], doubt, store.holds.open_for(run), by_a_person))
+        apply(store, plans.flagged(store.runs[run.id], found))
+        finish(store, store.runs[run.id], doubt, by_a_person)
     if (run := store.runs[run.id]).state != "done":
         raise Refusal(words.waits_for_a_person(run))
     return run
+
+
+def finish(store: Store, run: Run, doubt: str | None, by_a_person: bool = False) -> None:
+    """Its checks are green. Call inside a transaction."""
+    flagged = flags_of(store, run)
+    doubt = flags.doubt(flagged) or doubt or (None if run.gates.checks else "it has no checks")
+    apply(store, gates.finish(run, doubt, store.holds.open_for(run), by_a_person, [*map(flags.as_line, flagged)]))
+
+
+def _as_they_were(store: Store, run: Run, results: dict[str, CheckResult], why: str) -> list[Flag]:
+    """Refuse work that is green only with its own tests or recipe, unless it has a reason or a person's consent."""
+    from stoprule.service import as_they_were
+
+    changed, commit = as_they_were.compare_with_start(run, results)
+    if not changed:
+        return []
+    if changed.kind == "changed_recipe":
+        recipe = as_they_were.recipe_name(run.place.checkout, commit, changed)
+        if not as_they_were.is_accepted(store, run, recipe):
+            with store:
+                question = as_they_were.ask(store, store.runs[run.id], changed, recipe)
+                apply(store, gates.stop_for_a_question(store.runs[run.id], [question]) if run.runner else None)
+            raise Refusal(words.asked_about_recipe(question))
+        why = words.ACCEPTED
+    elif changed.kind == "changed_tests" and not why:
+        with store:
+            failed = {changed.check: checks.result("red", changed_words.what(changed))}
+            change, rule = gates.refused(
+                store.runs[run.id], gates.OLD_TESTS, git.head(run.place.checkout, commit).tree, failed
+            )
+            apply(store, change)
+            stop = Diagnosis(cause="decision", rule="changed_tests", reason=changed_words.what(changed))
+            told = escalate.escalate(store, store.runs[run.id], stop) if rule else changed_words.refusal(changed)
+        raise Refusal(told)
+    return [Flag(kind="changed_tests", text=changed_words.flag(changed, why))]
 
 
 def enter_phase(store: Store, run: Run, phase: str) -> Run:
@@ -65,7 +106,7 @@ def rerun(store: Store, run: Run) -> list[str]:
 def _doubt_before(run: Run) -> str | None:
     """Why green checks would not vouch for what the run committed."""
     if not run.gates.checks:
-        return "it has no checks"
+        return None
     root, own = run.place.checkout, run.place.branch
     try:
         if run.progress.commits and (files := git.uncommitted(root)):
@@ -94,14 +135,16 @@ def _require_finished_children(store: Store, run: Run) -> None:
 
 
 def _require_ticks(run: Run) -> None:
+    """A person may finish the last units by hand, in the checkout."""
     if not run.plan:
         return
-    if plan.has_shrunk(run.plan, read := plans.of(run)):
-        raise Refusal(f"Run {run.name} is not done: {words.plan_shrank(run.plan, read)}; put the others back.")
-    if left := plan.unticked(read.items):
-        raise Refusal(words.unticked(run, run.plan, left))
-    if read.unclear:
-        raise Refusal(f"Run {run.name} is not done: {unclear(read)}")
+    from stoprule.service.plans import at
+
+    if run.plan.tip and git.optional(run.place.checkout, "rev-list", "-1", f"HEAD..{run.plan.tip}"):
+        raise Refusal(f"Run {run.name} is not done: this checkout lacks its work; run `git merge {run.plan.branch}`.")
+    read = at(run.place.checkout, "HEAD", run.plan)
+    if run.plan.ticked < run.plan.size and sum(unit.done for unit in read.units) < max(run.plan.size, len(read.units)):
+        raise Refusal(words.unticked(run, run.plan, [unit.title for unit in read.units if not unit.done]))
 
 
 def _pass(store: Store, run: Run, gate: str, names: list[str]) -> dict[str, CheckResult]:

@@ -18,9 +18,7 @@ from stoprule.store.db import Store
 from stoprule.system import git, process
 from stoprule.system.github import GhFailed, GitHub
 
-MERGED = "gh:merged"
 SECONDS = 60  # for one look outside a check, which has its own limit
-_CHECKS = re.compile(r"\s*gh\s+pr\s+checks(\s+--required)?\s*")
 _WATCH = re.compile(r"gh pr checks(?: --required| --fail-fast| (?P<watch>--watch)| (?:-i|--interval)[ =](?P<gap>\d+))+")
 _GAP = 20  # seconds between looks; each takes several requests, and a token in Actions gets 1,000 an hour
 
@@ -32,14 +30,6 @@ class PullRequestSeen(NamedTuple):
 
     def output(self, ruling: Ruling) -> str:
         return safe(check_output(self.pull, ruling, self.jobs))[-process.TAIL :]
-
-
-def asks_for_ci(command: str) -> bool:
-    return bool(_CHECKS.fullmatch(command))
-
-
-def handles(command: str) -> bool:
-    return command == MERGED or asks_for_ci(command)
 
 
 def measure(store: Store, run: Run, command: str, seconds: float) -> tuple[CheckState, str]:
@@ -104,7 +94,7 @@ def _look(github: GitHub, command: str, last_seen: int | None) -> PullRequestSee
     pull = github.pull_request(last_seen)
     if ruling := pull_requests.lacks_our_work(pull, _last_commit(github.checkout, pull)):
         return PullRequestSeen(pull, ruling, [])
-    if command == MERGED:
+    if command == gates.MERGED:
         return PullRequestSeen(pull, pull_requests.merge_state(pull), [])
     ci = CiReport(github.jobs(pull))
     if "--required" in command and ci.jobs:

@@ -1,79 +1,108 @@
-"""A run's plan as it is committed. A tick counts only there, so that nothing uncommitted can pass for done."""
+"""A plan as it is committed. A tick counts only there, so that nothing uncommitted can pass for done."""
+
+from __future__ import annotations
 
 import os
-import sys
 
 from stoprule import limits
-from stoprule.core import plan, progress
-from stoprule.core.plan import Checklist
+from stoprule import plan as plan_text
 from stoprule.core.progress import Checkout
-from stoprule.core.records import Run, UnitKind
+from stoprule.core.records import Plan, Run
 from stoprule.errors import BadInput
-from stoprule.service.survey import survey
-from stoprule.store.db import Store
+from stoprule.messages.plan_text import unclear, warnings
+from stoprule.plan import Checklist
 from stoprule.system import git, textfile
 
 _MOST_CANDIDATES = 30  # new files that are read to find a plan that has moved
+_KEPT = 40  # plans; a few more than units that can be in line to land
+_parsed: list[Checklist] = []
 
 
 def of(run: Run) -> Checklist:
-    """The plan on the run's branch, whatever the checkout is on."""
-    if not run.plan:
-        return Checklist()
-    place, kind = run.place, run.plan.unit_kind
-    return _follow(place.checkout, run.plan.file, kind, run.progress.last_tree, f"refs/heads/{place.branch}")
+    """The plan at the tip of the run's branch."""
+    assert run.plan
+    root = run.place.checkout if git.exists(run.place.checkout) else run.project
+    return at(root, run.plan.tip or run.progress.last_tree, run.plan)
 
 
-def committed_now(store: Store, run: Run) -> Checklist:
-    """With whatever has been committed since the run last looked."""
-    return of(progress.follow(run, survey(store, run)))
+def at(root: str, commit: str, plan: Plan, file: str | None = None) -> Checklist:
+    """A long plan is slow to parse, so one that has been seen is not parsed again."""
+    key = (file or plan.file, plan.unit_kind, plan.tag, text := text_at(root, commit, file or plan.file))
+    known = next((each for each in _parsed[::-1] if (each.file, each.kind, each.tag, each.text) == key), None)
+    return known or remember(plan_text.read(text, *key[:3]))
 
 
-def at_checkpoint(run: Run) -> bool:
-    """Whether an item has been ticked since the session got its unit. Agents reword items, so this only counts."""
-    return bool(run.plan and run.plan.unit and plan.ticks(of(run).items) > run.plan.ticked)
+def remember(plan: Checklist) -> Checklist:
+    _parsed[:] = [*_parsed[-_KEPT:], plan]
+    return plan
 
 
-def accept(file: str, checkout: Checkout, unit: UnitKind, under_way: str | None) -> Checklist:
-    """The committed plan. If a run is under way with this path, its agent may have left the file half edited."""
-    from stoprule.messages.plans import unclear
+def text_at(root: str, commit: str, file: str) -> str:
+    return os.fsencode(git.optional(root, "cat-file", "blob", f"{commit}:{file}")).decode(errors="surrogateescape")
 
-    path = _path_in(checkout, file)
-    written = None if path == under_way else _written(file, unit)
-    if written and written.unclear:
+
+def blob_at(root: str, commit: str, file: str) -> str:
+    return git.optional(root, "rev-parse", "--verify", "--quiet", f"{commit}:{file}").strip()
+
+
+def most_bytes(file: str) -> int:
+    return limits.JSON_PLAN if file.lower().endswith(".json") else limits.PLAN
+
+
+def is_too_large(file: str, text: str) -> bool:
+    return len(text.encode(errors="surrogateescape")) > most_bytes(file)
+
+
+def edited(root: str, before: Checklist, since: str, commit: str) -> tuple[str, str]:
+    """The plan's path and text in a later commit. Some tools move a finished plan to an archive.
+
+    git's own search for renames would miss that, because ticking can change every line.
+    """
+    if text := text_at(root, commit, before.file):
+        return before.file, text
+    added = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", since, commit).split("\0")
+    alike = [name for name in added if name and os.path.splitext(name)[1] == os.path.splitext(before.file)[1]]
+    alike.sort(key=lambda name: not name.endswith(os.path.basename(before.file)))
+    texts = {name: text_at(root, commit, name) for name in alike[:_MOST_CANDIDATES]}
+    read = [
+        plan_text.read(text, name, before.kind, before.tag)
+        for name, text in texts.items()
+        if not is_too_large(name, text)
+    ]
+    moved = plan_text.successor(before, read)
+    return (moved.file, moved.text) if moved else (before.file, "")
+
+
+def accept(plan: Plan, checkout: Checkout) -> Checklist:
+    """The committed plan, if it is the one on disk. `plan.file` is as the user typed it."""
+    if (written := _written(plan)).unclear:
         raise BadInput(unclear(written))
-    return _as_committed(file, checkout, unit, written)
+    return _as_committed(plan, checkout, written)
 
 
-def preview(file: str, checkout: Checkout, unit: UnitKind) -> tuple[Checklist, list[str]]:
+def preview(plan: Plan, checkout: Checkout) -> tuple[Checklist, list[str]]:
     """The plan as it is on disk, and all that a run would say about it."""
-    from stoprule.messages.plans import warnings
-
-    written = _written(file, unit)
+    written = _written(plan)
     try:
-        _as_committed(file, checkout, unit, written)
+        _as_committed(plan, checkout, written)
     except BadInput as refusal:
         return written, [*warnings(written), str(refusal)]
     return written, warnings(written)
 
 
-def _path_in(checkout: Checkout, file: str) -> str:
+def path_in(checkout: Checkout, file: str) -> str:
     return os.path.relpath(os.path.realpath(file), checkout.root)
 
 
-def _written(file: str, unit: UnitKind) -> Checklist:
-    written = plan.read(textfile.read_regular(file, limits.PLAN), unit, file)
-    if not written.items and not any(remark.boxes for remark in written.unclear):
-        raise BadInput(f"{file} has no checklist; write each unit of work as a line such as `- [ ] Add the form`.")
-    return written
+def _written(plan: Plan) -> Checklist:
+    return plan_text.read(textfile.read_regular(plan.file, most_bytes(plan.file)), plan.file, plan.unit_kind, plan.tag)
 
 
-def _as_committed(file: str, checkout: Checkout, unit: UnitKind, written: Checklist | None) -> Checklist:
-    root, path = checkout.root, _path_in(checkout, file)
+def _as_committed(plan: Plan, checkout: Checkout, written: Checklist) -> Checklist:
+    root, path, file = checkout.root, path_in(checkout, plan.file), plan.file
     if not checkout.in_git or path.startswith("../"):
         raise BadInput(f"{file} is not in this folder's git repository, where its ticks are read; commit it there.")
-    found = _committed(root, path, unit, "HEAD") if written else _follow(root, path, unit, "HEAD")
-    if found.items and (not written or _outline(written) == _outline(found)):
+    if (found := at(root, "HEAD", plan, path)).units and _outline(written) == _outline(found):
         return found
     rule = git.optional(root, "check-ignore", "--verbose", "--", path).partition("\t")[0]
     if rule and ":!" not in rule:
@@ -85,31 +114,4 @@ def _as_committed(file: str, checkout: Checkout, unit: UnitKind, written: Checkl
 
 
 def _outline(found: Checklist) -> tuple[object, ...]:
-    return [(item.title, item.ticked) for item in found.items], found.boxes, len(found.unclear)
-
-
-def _follow(root: str, path: str, unit: UnitKind, tree: str, *branch: str) -> Checklist:
-    """The plan at `path`, or where it has been moved to, as tools do that archive a finished plan.
-
-    git's own search for renames would miss it, because ticking can change every line.
-    """
-    if (found := _committed(root, path, unit, tree)).items or git.optional(root, "ls-tree", tree, "--", path):
-        return found
-    history = ["rev-list", "-2", "--ignore-missing", "HEAD", *branch, "--", path]
-    changes = git.optional(root, "--literal-pathspecs", *history).split()
-    if len(changes) < 2:
-        return found
-    before = _committed(root, path, unit, changes[1])  # the first of the two removed it
-    added = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", changes[1], tree).split("\0")
-    alike = [name for name in added if name and os.path.splitext(name)[1] == os.path.splitext(path)[1]]
-    alike.sort(key=lambda name: not name.endswith(os.path.basename(path)))
-    return plan.successor(before, [_committed(root, name, unit, tree) for name in alike[:_MOST_CANDIDATES]]) or found
-
-
-def _committed(root: str, path: str, unit: UnitKind, tree: str) -> Checklist:
-    if sys.flags.no_site and "markdown_it" not in sys.modules:  # the hook starts without its packages
-        import site
-
-        site.main()
-    content = os.fsencode(git.optional(root, "cat-file", "blob", f"{tree}:{path}"))
-    return plan.read(content.decode(errors="replace"), unit, path)
+    return [(unit.title, unit.done) for unit in found.units], len(found.unclear)

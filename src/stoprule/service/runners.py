@@ -1,50 +1,45 @@
 """Which runs a live runner holds. Its lock is the kernel's, so it goes with the process, however that ends."""
 
-import fcntl
 import os
-from typing import IO
 
-from stoprule.core import budget, runs
+from stoprule.core import budget, runners, runs
 from stoprule.core.records import Run
 from stoprule.service import apply
 from stoprule.store.db import Store
-from stoprule.system import paths
+from stoprule.system import locks, paths
 from stoprule.text import digest
 
+KILLED = "was killed"
 
-def lock_file(project: str, name: str, kind: str) -> IO[bytes]:
+
+def lock_path(project: str, name: str, kind: str) -> str:
+    """Try a runner's lock only inside a transaction. A test for one takes it too, and must not be mistaken for one."""
     os.makedirs(paths.state("runners"), exist_ok=True)
-    return open(paths.state("runners", f"{digest(os.fsencode(f'{project} {name}'))}.{kind}"), "ab")
-
-
-def try_lock(file: IO[bytes]) -> bool:
-    """Call inside a transaction. A test for a runner takes the lock too, and must not be mistaken for a runner."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    return paths.state("runners", f"{digest(os.fsencode(f'{project} {name}'))}.{kind}")
 
 
 def pause_abandoned(store: Store) -> None:
     """Pause the runs whose runner was killed. Call inside a transaction."""
-    for key in [run.id for run in store.runs.unfinished() if run.runner and not _is_driven(run)]:
-        run = store.runs[key]
-        apply(store, budget.forgive_killed_runner(store.budgets[run.family], store.runs.family(run)))
-        leave(store, run, run.runner, "its runner was killed", killed=True)
+    for key in [run.id for run in store.runs.unfinished() if run.runner]:
+        if not locks.is_taken(lock_path((run := store.runs[key]).project, run.name, "runner")):
+            apply(store, budget.forgive_killed_runner(store.budgets[run.family], store.runs.family(run)))
+            leave(store, run, run.runner, KILLED)
 
 
-def leave(store: Store, run: Run, session: str | None, why: str, killed: bool = False) -> None:
+def leave(store: Store, run: Run, session: str | None, how: str | None) -> None:
+    """`how` the runner was ended, unless it left by itself or at Ctrl-C."""
+    its_units = store.runs.open_units(run)
+    for unit in its_units:
+        from stoprule.core import units
+
+        end_session(store, unit, unit.runner)
+        apply(store, units.runner_left(store.runs[unit.id], run, how == KILLED))
     end_session(store, run, session)
-    apply(store, runs.runner_left(store.runs[run.id], why, killed))
+    apply(store, budget.without_promises(store.budgets[run.family], [run, *its_units]))
+    apply(store, runners.left(store.runs[run.id], how))
 
 
 def end_session(store: Store, run: Run, session: str | None) -> None:
     """Free the child run that the runner's session was on, as its hook would, if it had one."""
     if (child := store.runs.owned_by(session)) and child.id != run.id:
         apply(store, runs.release(child, "its session ended"))
-
-
-def _is_driven(run: Run) -> bool:
-    with lock_file(run.project, run.name, "runner") as file:
-        return not try_lock(file)

@@ -8,10 +8,21 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from stoprule.config.settings import Settings
-from stoprule.core import budget, gates, progress, runs, sessions, units
+from stoprule.core import budget, gates, progress, runners, runs, sessions, units
 from stoprule.core.progress import Checkout, Layout
-from stoprule.core.records import UNFINISHED, Author, Budget, Cause, Gates, Progress, Resource, Run, Workplace
-from stoprule.core.stop import Diagnosis, parks
+from stoprule.core.records import (
+    UNFINISHED,
+    Author,
+    Budget,
+    Cause,
+    CheckResult,
+    Gates,
+    Progress,
+    Resource,
+    Run,
+    Workplace,
+)
+from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages import run as words
 from stoprule.record import replace
@@ -57,7 +68,7 @@ def start(store: Store, name: str, request: RunRequest, settings: Settings) -> O
         if run := store.runs.unfinished_named(request.checkout.project, name):
             if not runs.may_start_again(run, layout, request.session, os.path.isdir(run.place.checkout)):
                 raise Refusal(words.name_taken(run))
-            return _resume(store, run, request, layout)
+            return _resume(store, _with_new_gates(run, request, settings), request, layout)
         key, parent, other = store.runs.last_id() + 1, request.parent, store.runs.owned_by(request.session)
         run = Run(
             id=key,
@@ -67,13 +78,16 @@ def start(store: Store, name: str, request: RunRequest, settings: Settings) -> O
             family=parent.family if parent else key,
             started=store.now,
             place=Workplace(checkout=request.checkout.root),
-            progress=Progress(commits=settings.commit and not request.no_commit, ignored=_ignored(request, settings)),
+            progress=Progress(
+                commits=settings.commit and not request.no_commit,
+                ignored=_from_the_root(settings.ignore_progress, request),
+            ),
             gates=_gates(request, settings),
         )
         shared = store.budgets[run.family] if parent else Budget(id=key, limits=settings.budget)
         shared = _with_limits(store, shared, request) if parent else budget.with_limits(shared, request.limits)
         run = _on_its_terms(progress.bind(run, layout), request)
-        apply(store, runs.start(run, shared, _ancestors(store, run), request.session, other))
+        apply(store, runs.start(run, shared, store.runs.ancestors(run), request.session, other))
     return Opening(store.runs[key], "started", other)
 
 
@@ -81,8 +95,19 @@ def start_and_check(store: Store, name: str, request: RunRequest, settings: Sett
     """A new run's checks are run at once, so that its owner knows what was red before it began."""
     opening = start(store, name, request, settings)
     if opening.what == "started":
-        checks.measure(store, opening.run, gates.due(opening.run.gates))
+        check_at_start(store, opening.run)
     return Opening(store.runs[opening.run.id], opening.what, opening.gave_up)
+
+
+def check_at_start(store: Store, run: Run) -> dict[str, CheckResult]:
+    """Also notes the tests and recipes as they are, for `run done` to compare with."""
+    from stoprule.service.as_they_were import snapshot
+
+    commit = snapshot(run.place.checkout) if run.gates.checks and run.place.in_git else ""
+    results = checks.measure(store, run, gates.due(run.gates))
+    with store:
+        apply(store, gates.at_start(store.runs[run.id], commit))
+    return results
 
 
 def resume(store: Store, run: Run, request: RunRequest) -> Opening:
@@ -94,33 +119,36 @@ def resume(store: Store, run: Run, request: RunRequest) -> Opening:
 
 
 def pause(store: Store, run: Run, reason: str | None, session: str | None) -> Run:
+    """A unit's agent pauses the whole plan."""
     with store:
-        chat = store.sessions.or_new(session or "")
-        apply(
-            store,
-            runs.pause(store.runs[run.id], "agent" if session else "person", reason, chat.typed > chat.handed_back),
-        )
+        chat, run = store.sessions.or_new(session or ""), store.runs.shown(store.runs[run.id])
+        by: Literal["agent", "person"] = "agent" if session else "person"
+        apply(store, runs.pause(run, by, reason, store.now, chat.typed > chat.handed_back))
     return store.runs[run.id]
 
 
-def cancel(store: Store, run: Run, session: str | None = None) -> Run:
+def cancel(store: Store, run: Run, session: str | None = None) -> tuple[Run, list[str]]:
+    """Also says where the work of its unfinished units is kept."""
     with store:
-        apply(store, runs.cancel(store.runs[run.id], by_agent=bool(session)))
-    return store.runs[run.id]
+        left = store.runs.open_units(run := store.runs.shown(store.runs[run.id]))
+        apply(store, runs.cancel(run, by_agent=bool(session)))
+    if not left or not git.exists(run.place.checkout):
+        return store.runs[run.id], []
+    from stoprule.service.parking import retire
+
+    return store.runs[run.id], list(filter(None, (retire(run.place.checkout, unit) for unit in left)))
 
 
 def escalate(store: Store, run: Run, cause: Cause, reason: str) -> Run:
     with store:
         why = Diagnosis(cause=cause, rule="command", reason=reason, evidence=reason)
-        run = store.runs[run.id]
-        apply(store, units.give_up(run, why) if parks(run) else runs.escalate(run, why))
+        apply(store, runs.escalate(store.runs[run.id], why))
     return store.runs[run.id]
 
 
 def park(store: Store, run: Run, reason: str) -> Run:
     with store:
-        why = Diagnosis(cause="decision", rule=units.BY_COMMAND, reason=reason)
-        apply(store, units.give_up(store.runs[run.id], why))
+        apply(store, units.give_up(store.runs[run.id], reason, store.runs.open_units(store.runs.shown(run))))
     return store.runs[run.id]
 
 
@@ -134,9 +162,9 @@ def find(store: Store, checkout: Checkout, session: str | None, name: str | None
     is_owner = bool(session) and run.owner == session
     if to_steer and run.state in UNFINISHED and session and run.owner and not is_owner:
         raise Refusal(words.belongs_to_another(run))
-    if run.state not in UNFINISHED or not (is_owner or run.plan):  # a plan is read from the run's last tree
+    if run.state not in UNFINISHED or not is_owner:
         return run
-    seen = survey(store, run, checkout if is_owner else None)
+    seen = survey(store, run, checkout)
     if to_steer:
         with store:
             apply(store, progress.follow(store.runs[run.id], seen))
@@ -175,6 +203,7 @@ def _meant(store: Store, checkout: Checkout, session: str | None, name: str | No
 
 def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Opening:
     shared, other = store.budgets[run.family], store.runs.owned_by(request.session)
+    _require_free(store, run, request)
     if request.session != run.owner:
         shared = budget.forgive_silence(shared, run, store.runs.family(run), store.now)
     shared, exists = _with_limits(store, shared, request), _exists(run)
@@ -189,6 +218,22 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
     return Opening(run, "unchanged" if is_unchanged else "resumed", other if other and other.id != run.id else None)
 
 
+def _require_free(store: Store, run: Run, request: RunRequest) -> None:
+    """Refuse an agent that would take a plan from its runner, or lift a person's pause."""
+    if not (request.author and (session := request.author.session)):
+        return
+    if run.unit or (run.plan and run.runner and request.restart is None):
+        raise Refusal(f"Run {run.name} has a plan, and its runner is at work; leave it to that.")
+    is_unattended = request.author.unattended or any(
+        each.runner == session for each in store.runs.unfinished_with_units()
+    )
+    if not sessions.may_resume(store.sessions.or_new(session), run, is_unattended):
+        raise Refusal(
+            f"A person paused run {run.name}, and none has typed in this session since; leave it paused. "
+            f"They can go on with `{words.resume_command(run)}`."
+        )
+
+
 def _exists(run: Run) -> bool:
     return git.exists(run.place.checkout) if run.place.in_git else os.path.isdir(run.place.checkout)
 
@@ -201,7 +246,7 @@ def _with_limits(store: Store, shared: Budget, request: RunRequest) -> Budget:
 
 def _on_its_terms(run: Run, request: RunRequest) -> Run:
     run = runs.with_goal(runs.without_commits(run) if request.no_commit else run, request.goal)
-    return runs.with_runner(run, request.session, request.restart) if request.restart is not None else run
+    return runners.with_runner(run, request.session, request.restart) if request.restart is not None else run
 
 
 def _gates(request: RunRequest, settings: Settings) -> Gates:
@@ -211,14 +256,32 @@ def _gates(request: RunRequest, settings: Settings) -> Gates:
     commands = gated | request.checks if request.checks else settings.checks
     phase = next(iter(phases), Gates.phase)
     folder, seconds = request.checkout.package, settings.check_minutes * 60
-    return Gates(phase=phase, phases=phases, checks=commands, folder=folder, check_seconds=seconds)
+    tests = _from_the_root(settings.tests, request)
+    return Gates(
+        phase=phase,
+        phases=phases,
+        checks=commands,
+        folder=folder,
+        check_seconds=seconds,
+        tests=tests,
+        setup=settings.setup,
+    )
 
 
-def _ignored(request: RunRequest, settings: Settings) -> list[str]:
+def _with_new_gates(run: Run, request: RunRequest, settings: Settings) -> Run:
+    """A runner that a person starts again takes the new time limit. If no session has worked yet, also new checks."""
+    if request.restart is None or (request.author and request.author.session):
+        return run
+    new, is_begun = (
+        _gates(request, settings),
+        bool(run.sessions or run.progress.advances or (run.plan and run.plan.was_tried)),
+    )
+    if is_begun or not (run.escalation and run.escalation.rule in ("check_timed_out", "worktree_failed")):
+        return replace(run, gates=replace(run.gates, check_seconds=new.check_seconds, setup=new.setup))
+    return replace(run, gates=new if request.checks or settings.checks else replace(new, checks=run.gates.checks))
+
+
+def _from_the_root(globs: list[str], request: RunRequest) -> list[str]:
     """In a package of a monorepo, a path counts from there as well as from the root."""
-    globs, package = settings.ignore_progress, request.checkout.package
+    package = request.checkout.package
     return globs + [f"{package}/{glob.removeprefix('./').lstrip('/')}" for glob in globs if package]
-
-
-def _ancestors(store: Store, run: Run) -> list[Run]:
-    return [store.runs[run.parent], *_ancestors(store, store.runs[run.parent])] if run.parent else []

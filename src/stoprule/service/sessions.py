@@ -34,7 +34,7 @@ def on_prompt(caller: Caller, event: HostEvent) -> Reply | None:
             outbox.cancel(store, lambda note: note.unless_typed_in == caller.session and not note.tries)
         lines = [words.record_the_answer(hold) for hold in store.holds.open() if caller.session in hold.sessions][-3:]
         if run := _own_or_take_back(caller):
-            apply(store, runs.person_typed(run, commands.switch(event.text)))
+            apply(store, runs.person_typed(run, commands.switch(event.text), store.now))
             lines += words.after_prompt(run, store.runs[run.id])
         return Reply(context=tagged(lines)) if lines else None
 
@@ -109,7 +109,7 @@ def _own_or_take_back(caller: Caller) -> Run | None:
 
 
 def _is_a_runners(caller: Caller) -> bool:
-    return any(run.runner == caller.session for run in caller.store.runs.unfinished())
+    return any(run.runner == caller.session for run in caller.store.runs.unfinished_with_units())
 
 
 HANDLERS = {

@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 from stoprule.core import budget, gates, runs
-from stoprule.core.records import UNFINISHED, Blocker, Budget, Hold, Run, Unit
+from stoprule.core.records import UNFINISHED, Blocker, Budget, Hold, Run
 from stoprule.messages import run as words
 from stoprule.record import Record
+from stoprule.service import flags
 from stoprule.store.db import FILE, Store
 from stoprule.system import git, paths
 from stoprule.text import listed, short
@@ -44,13 +45,16 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
     shared, plan = store.budgets[run.family], run.plan
     used, due, lost = budget.used(shared, store.now), gates.due(run.gates), not os.path.isdir(run.place.checkout)
     loss = words.NO_PROGRESS["checkout_lost"].format(run=run) if lost and run.state in UNFINISHED else None
+    its_units = store.runs.open_units(run)
+    at_work = [_unit_json(each) for each in its_units if run.runner and not each.escalation]
     needs_a_person = runs.needs_a_person(run, store.runs.unfinished_children(run))
     return {
-        **_pick(run, "name goal state owner project started updated"),
+        **_pick(run, "name goal owner project started updated"),
+        "state": run.shown_state,
         **_pick(run.place, "checkout branch"),
         **_pick(run.gates, "phase verified"),
         "commit": _last_commit(run) if run.state in UNFINISHED and not lost else None,
-        "holds": [hold.label for hold in store.holds.open_for(run)],
+        "holds": [hold.label for hold in store.holds.open_for_any([run, *its_units])],
         "stalls": run.progress.stalls,
         "cause": run.escalation and run.escalation.cause,
         "reason": run.reason or loss or _silence(run, store.now - max(run.updated, shared.updated)),
@@ -65,21 +69,22 @@ def run_json(store: Store, run: Run) -> dict[str, Any]:
         ],
         "rounds": {gate: len(trees) for gate, trees in run.gates.rounds.items()},
         "headless": bool(run.runner),
-        "plan": plan and {"file": plan.file, "items": plan.size, "ticked": plan.ticked, "unit": plan.unit},
-        "parked": [_parked_json(unit) for unit in run.units.parked],
+        "plan": plan
+        and {
+            "file": plan.file,
+            "items": plan.size,
+            "ticked": plan.ticked,
+            "unit": at_work[0]["title"] if at_work else None,
+        },
+        "landing_branch": plan and plan.branch,
+        "unmerged": plan and plan.unmerged and words.not_merged(plan),
+        "at_work": at_work,
+        "parked": [_parked_json(store, each) for each in sorted(its_units, key=_number) if each.escalation],
+        "flags": [{"unit": each.unit, **_pick(each.flag, "kind text")} for each in flags.of(store, run)],
         "unpriced_sessions": shared.unpriced,
         "budget": {name: {"used": used.get(name), "limit": limit} for name, limit in shared.limits.items()},
         "next": _next_command(run, shared, store.now) if needs_a_person else None,
     }
-
-
-def morning_summary(store: Store, run: Run, width: int) -> list[str]:
-    from stoprule.messages.summary import summary
-    from stoprule.service import plans
-
-    plan = plans.committed_now(store, run)
-    edits = git.uncommitted(run.place.checkout)
-    return summary(run, plan, store.holds.open_for(run), store.budgets[run.family], store.now, edits, width)
 
 
 def blocker_json(blocker: Blocker) -> dict[str, Any]:
@@ -90,12 +95,12 @@ def blocker_json(blocker: Blocker) -> dict[str, Any]:
 def hold_json(hold: Hold) -> dict[str, Any]:
     command = words.answer_command(hold.id) if hold.state == "open" else None
     by = {"answered_by": hold.author and hold.author.name, "route": hold.author and hold.author.route}
-    fields = _pick(hold, "category state question options answer corrected project started updated")
+    fields = _pick(hold, "category state question options added answer corrected project started updated")
     return {"id": hold.label, **fields, **by, "next": command}
 
 
 def hold_with_runs(store: Store, hold: Hold) -> dict[str, Any]:
-    return hold_json(hold) | {"runs": [run.name for key in hold.runs if (run := store.runs.get(key))]}
+    return hold_json(hold) | {"runs": [*{run.name: 0 for key in hold.runs if (run := store.runs.get(key))}]}
 
 
 def print_line(everywhere: bool = False) -> None:
@@ -117,8 +122,8 @@ def line(store: Store, project: str | None) -> str:
     asking = [hold for hold in store.holds.open() if project in (None, hold.project)]
     stopped = [run for run in unfinished if runs.needs_a_person(run, store.runs.unfinished_children(run))]
     needs = [hold.label for hold in asking]
-    needs += [run.name[:20] for run in stopped if not any(run.id in hold.runs for hold in asking)]
-    states = [run.state for run in unfinished if run not in stopped]
+    needs += [run.name[:20] for run in stopped if not store.holds.open_for_any([run, *store.runs.open_units(run)])]
+    states = [run.shown_state for run in unfinished if run not in stopped]
     parts = [f"needs you: {listed(needs, 2)}"] if needs else []
     if len(unfinished) == len(states) == 1:
         parts.append(f"{unfinished[0].name[:20]} {states[0]}")
@@ -133,15 +138,30 @@ def _next_command(run: Run, shared: Budget, now: float) -> str:
     return words.tell_command(run) if is_waiting else words.next_command(run, shared, now)
 
 
-def _parked_json(unit: Unit) -> dict[str, Any]:
+def _number(unit: Run) -> int:
+    return unit.unit.number if unit.unit else 0
+
+
+def _unit_json(run: Run) -> dict[str, Any]:
     from stoprule.detect.redact import safe
 
-    holds = [f"H{key}" for key in unit.holds]
-    return {"title": safe(unit.title), **_pick(unit, "reason number cause ref files"), "holds": holds}
+    assert run.unit
+    return {"title": safe(run.unit.title), **_pick(run.unit, "number stage"), "worktree": run.place.checkout or None}
+
+
+def _parked_json(store: Store, run: Run) -> dict[str, Any]:
+    assert run.unit and run.escalation
+    why = {
+        "reason": run.reason,
+        "cause": run.escalation.cause,
+        "holds": [hold.label for hold in store.holds.open_for(run)],
+    }
+    return {**_unit_json(run), **why, **_pick(run.unit, "ref files")}
 
 
 def _last_commit(run: Run) -> dict[str, Any] | None:
     ref = f"refs/heads/{run.place.branch}" if run.place.branch not in ("", "HEAD") else "HEAD"
+    ref = run.plan.tip if run.plan and run.plan.tip else ref
     question = ("log", "-1", "--no-show-signature", "--format=%H %ct %s", ref, "--")
     if not (found := git.optional(run.place.checkout, *question) if run.place.in_git else ""):
         return None

@@ -11,6 +11,7 @@ from stoprule.record import replace
 from stoprule.service import Caller, apply
 from stoprule.service.survey import survey
 from stoprule.store.db import Store
+from stoprule.system import git
 from stoprule.text import tagged
 
 CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is longer
@@ -22,15 +23,17 @@ def on_stop(caller: Caller, event: HostEvent) -> Reply:
     seen = survey(store, run, caller.checkout) if run and run.state in LIVE else None
     run = progress.follow(run, seen) if run and seen else run
     known = Facts(exempt="a helper's stop" if event.agent else "plan mode" if event.planning else None, run=run)
-    if run and seen and run.plan:
-        from stoprule.service import plans
-
-        known = replace(known, checkpoint=plans.at_checkpoint(run))
     notices, own = [], []
-    if not known.exempt and run and seen and "stoprule" in event.text[-2000:].lower():
+    if not known.exempt and run and "stoprule" in event.text[-2000:].lower():
         from stoprule.service.blockers import take_owners_lines
 
         own = take_owners_lines(store, run, caller.session, event.text)
+    elif not (known.exempt or run) and "stoprule" in event.text[-2000:].lower():
+        from stoprule.service.blockers import take_lines_after_the_end
+
+        take_lines_after_the_end(store, caller.session, event.text)
+    if run and seen and run.unit:
+        known = replace(known, checkpoint=bool(own) or is_at_checkpoint(store, run))
     if not known.exempt and caller.has_news():
         from stoprule.service.blockers import before_stop
 
@@ -57,13 +60,18 @@ def _diagnose(caller: Caller, event: HostEvent, run: Run, seen: Survey) -> Diagn
     return diagnose(caller.store, run, words.no_progress(run, seen), event.text, CHECK_SECONDS if may_check else 0)
 
 
+def is_at_checkpoint(store: Store, run: Run) -> bool:
+    """Whether a unit's session may have ended its work. Only the runner reads the plan for a tick."""
+    if not (unit := run.unit):
+        return False
+    if unit.stage == "claimed" or not unit.number or unit.turns >= unit.most_turns or store.holds.open_for(run):
+        return True
+    return git.optional(run.place.checkout, "rev-parse", f"HEAD:{unit.plan_file}").strip() != unit.plan_blob
+
+
 def run_facts(store: Store, run: Run, known: Facts) -> Facts:
     """Adds what the store says about a run, for the hook and the runner alike."""
     spent, holds = budget.spent(store.budgets[run.family], store.now), store.holds.open_for(run)
-    if holds and run.units.current:
-        from stoprule.core.units import holds_of
-
-        holds = holds_of(run, holds)
     return replace(known, run=run, spent=spent, true_hold=next(iter(holds), None))
 
 
@@ -143,8 +151,8 @@ def _reasons_to_go_on(
         from stoprule.service.blockers import deliver_news
 
         news = deliver_news(caller, at_a_stop=True)
-    if run and verdict.rule in ("progress", "first_stall"):
+    if run and verdict.rule in ("progress", "first_stop", "first_stall"):
         is_first = bool(facts.run and facts.run.progress.fresh)
         news += words.keep_going(run, stall, is_first, bool(event.shells), facts.true_hold)
     opening = {"unanswered_blocker": [words.HELD_ONCE], "would_lose_helper": [words.WAIT_FOR_HELPER]}
-    return [*opening.get(verdict.rule, []), *news, words.USER_FIRST if run else words.USER_FIRST_WITHOUT_A_RUN]
+    return [*opening.get(verdict.rule, []), *news, *words.user_first(run)]

@@ -14,7 +14,7 @@ from stoprule.text import digest
 def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
     """`here` is where the owner is now."""
     place = run.place
-    checkout = here.root if here and is_its_own(store, run, here) else place.checkout
+    checkout = here.root if here and not run.unit and is_its_own(store, run, here) else place.checkout
     if not git.exists(checkout) and git.exists(place.home):  # it had followed its owner to a worktree that is gone
         checkout = place.home
     head, visiting = git.head(checkout), None
@@ -41,7 +41,7 @@ def content_of(run: Run, root: str, tree: str | None = None) -> str:
 
 
 def is_its_own(store: Store, run: Run, checkout: Checkout) -> bool:
-    return checkout.root == run.place.checkout or progress.is_its_own(run, checkout, store.runs.unfinished())
+    return checkout.root == run.place.checkout or progress.is_its_own(run, checkout, store.runs.unfinished_with_units())
 
 
 def scrambled_words(text: str) -> list[str]:
@@ -52,7 +52,8 @@ def scrambled_words(text: str) -> list[str]:
 def last_commit(run: Run) -> str:
     from stoprule.messages.headless import safe_line
 
-    return safe_line(git.optional(run.place.checkout, "log", "-1", "--format=%h %s")) if run.place.in_git else ""
+    question = ["log", "-1", "--no-show-signature", "--format=%h %s", (run.plan and run.plan.tip) or "HEAD"]
+    return safe_line(git.optional(run.place.checkout, *question)) if run.place.in_git else ""
 
 
 def _made_by_hand(store: Store, run: Run) -> list[str]:

@@ -1,7 +1,7 @@
 """Starting an idle session again: when its mail is worth a wake, or a usage limit has been waited out."""
 
 from stoprule.config.settings import Settings
-from stoprule.core import blockers, listeners, runs, sessions, silence
+from stoprule.core import blockers, listeners, runners, runs, sessions, silence
 from stoprule.core.host_events import HostEvent
 from stoprule.core.records import LIVE, Run
 from stoprule.core.stop import Diagnosis
@@ -41,8 +41,8 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
 def back_off(store: Store, run: Run, settings: Settings, error: str, resets_at: float | None = None) -> None:
     """Pause the run for a usage limit, or escalate it if the limit has lasted too long. Call inside a transaction."""
     waited, error = run.back_off.waited, words.safe_line(error)
-    if seconds := runs.back_off_seconds(waited, settings.backoff_seconds, settings.backoff_hours):
-        apply(store, runs.back_off(run, words.backing_off(seconds, error), seconds, store.now, resets_at))
+    if seconds := runners.back_off_seconds(waited, settings.backoff_seconds, settings.backoff_hours):
+        apply(store, runners.back_off(run, words.backing_off(seconds, error), seconds, store.now, resets_at))
     else:
         why = Diagnosis(cause="environment", rule="usage_limit", reason=words.limit_lasts(waited, error))
         apply(store, runs.escalate(run, why))

@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 
 
 FILE = "stoprule.db"
-FORMAT = 2  # the number of steps in migrations.py
+FORMAT = 3  # the number of steps in migrations.py
 PRUNE_EVERY = 1000  # rows of any one table
 _LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
 TEAM_BELL = "team"
+WEB = "web"  # a folder with the name of each bell that a `stoprule web` listens to
 _LONG_JOURNAL = 256 * 1024
 
 
@@ -39,6 +40,7 @@ class Store:
         self.heard: set[str] = set()  # the bells of the last transaction to which someone was listening
         self._bells: set[str] = set()
         self.has_team_news = False  # this transaction has something for a team's ledger
+        self._changes = 0
         self._with_next: Stored | None = None
         self.db = db = _connect(self.path, patience)
         self.runs = tables.RunTable(db)
@@ -61,7 +63,7 @@ class Store:
     def __enter__(self) -> Store:
         self._lock()
         self.refresh()
-        self._bells, self.has_team_news = set(), False
+        self._bells, self.has_team_news, self._changes = set(), False, self.db.total_changes
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -75,11 +77,14 @@ class Store:
         self._with_next = None
         if self.has_team_news and os.path.exists(paths.state(markers.TEAM)):
             self.ring(TEAM_BELL)
+        has_changed = self.db.total_changes > self._changes
+        pages = os.listdir(folder) if has_changed and os.path.isdir(folder := paths.state(WEB)) else []
+        self._bells.update(pages)
         self.heard = set()
         if self._bells:
             from stoprule.system.bell import ring
 
-            self.heard = set(filter(ring, self._bells)) - {TEAM_BELL}
+            self.heard = set(filter(ring, self._bells)) - {TEAM_BELL, *pages}
         if has_leftovers:
             try:
                 self._lock()
@@ -131,8 +136,10 @@ class Store:
         run, data = event.run, event.details() | more
         if run:
             data = {"name": run.name, "phase": run.gates.phase, **data}
-        project = event.project or (run and run.project)
-        row = (self.now, project, event.session, run and run.id, event.kind, event.rule, json.dumps(data))
+        if run and run.unit:  # the log shows a plan as one run
+            data = {**data, "unit": run.unit.number, "unit_run": run.id}
+        project, key = event.project or (run and run.project), run and (run.parent if run.unit else run.id)
+        row = (self.now, project, event.session, key, event.kind, event.rule, json.dumps(data))
         self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
 
     def ring(self, bell: str) -> None:

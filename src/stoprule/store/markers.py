@@ -37,6 +37,7 @@ _SESSIONS = f"""
     UNION SELECT session, stage = 'put_off', 0 FROM fires WHERE stage IN ('put_off', 'noticed')
     UNION SELECT asker.value, 1, 0 FROM holds, json_each(holds.doc, '$.sessions') AS asker WHERE state = 'open'
     UNION SELECT id, has_answer, 1 FROM sessions WHERE has_mail = 1
+    UNION SELECT id, 1, 0 FROM sessions WHERE finished IS NOT NULL
     UNION SELECT reporter.value, 0, 0 FROM blockers, json_each(blockers.doc, '$.sessions') AS reporter
         WHERE state = 'owned'
     UNION SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
@@ -48,7 +49,7 @@ _WITH_ENDINGS = f"""
 """
 _OWNERLESS = f"""
     SELECT json_extract(doc, '$.place.checkout'), json_extract(doc, '$.told'), json_extract(doc, '$.former_owner')
-    FROM runs WHERE state IN {UNFINISHED} AND owner IS NULL AND json_extract(doc, '$.runner') IS NULL
+    FROM runs WHERE state IN {UNFINISHED} AND NOT is_unit AND owner IS NULL AND json_extract(doc, '$.runner') IS NULL
 """
 
 

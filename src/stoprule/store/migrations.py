@@ -9,6 +9,7 @@ from stoprule.errors import Refusal
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
+    from typing import Any
 
 
 _FIRST = """
@@ -96,7 +97,78 @@ def _split_runs(db: sqlite3.Connection) -> None:
             db.execute("INSERT INTO budgets VALUES (?, 1, ?, ?)", [key, updated, budget])
 
 
-STEPS = [_create, _split_runs]
+def _units_become_runs(db: sqlite3.Connection) -> None:
+    """Each unit that a plan had begun becomes a child run, and "paused" becomes three states."""
+    _execute(
+        db,
+        """
+        ALTER TABLE runs ADD COLUMN is_unit DEFAULT 0;
+        ALTER TABLE sessions ADD COLUMN finished;
+        CREATE INDEX sessions_that_finished ON sessions (finished) WHERE finished IS NOT NULL;
+        DROP INDEX runs_by_project;
+        DROP INDEX runs_by_parent;
+        DROP INDEX runs_by_family;
+        CREATE INDEX runs_by_project ON runs (project, is_unit);
+        CREATE INDEX runs_by_parent ON runs (parent, is_unit, state);
+        CREATE INDEX runs_by_family ON runs (family, is_unit);
+        CREATE INDEX runs_by_kind ON runs (is_unit, state)
+        """,
+    )
+    for key, updated, doc in db.execute("SELECT id, updated, doc FROM runs ORDER BY id").fetchall():
+        run = json.loads(doc)
+        units, keys = run.pop("units", {}), dict[str, int]()
+        if run.pop("awaits_owner", False) or run.get("retry_at"):
+            run["state"] = "limited" if run.get("retry_at") else "ready"
+        if run["escalation"]:
+            rule = run["escalation"].setdefault("rule", "")
+            run["escalation"]["for_units"] = bool(run["plan"] and (rule == "parked" or run["escalation"].get("hold")))
+        if run["state"] not in ("done", "cancelled"):
+            for unit in [*units.get("parked", []), *filter(None, [units.get("current")])]:
+                keys[unit["ref"]] = _add_unit(db, key, updated, run, unit, keys)
+        db.execute("UPDATE runs SET doc = ?, state = ? WHERE id = ?", [json.dumps(run), run["state"], key])
+
+
+def _add_unit(
+    db: sqlite3.Connection, parent: int, updated: float, run: dict[str, Any], unit: dict[str, Any], keys: dict[str, int]
+) -> int:
+    """Its work is in its commit or, if it has none, still in the checkout. Its questions go with it."""
+    rows = db.execute("SELECT holds.id, doc FROM holds, json_each(doc, '$.runs') WHERE value = ?", [parent])
+    holds = {key: json.loads(doc) for key, doc in rows.fetchall()}
+    is_parked = unit["stage"] in ("parked", "leaving")
+    own = [key for key in holds if key in unit["holds"] or (not is_parked and holds[key]["started"] >= unit["started"])]
+    asked = next((key for key in own if holds[key]["state"] == "open"), None)
+    work = {name: unit[name] for name in ("title", "number", "ref", "advice", "files")} | {
+        "key": "",
+        "occurrence": sum(number < unit["number"] for number in unit["namesakes"]),
+        "stage": "parked" if is_parked else "working",
+        "is_due": unit["is_due"] or bool(own and not asked),
+        "was_parked": unit["reason"],
+        "after": [keys[ref] for ref in unit["after"] if ref in keys],
+        "copy": unit["commit"],
+        "users_files": None if unit["commit"] else unit["dirty"],
+    }
+    state = "escalated" if is_parked else "active"
+    child = {name: run[name] for name in ("project", "name", "family", "started", "restart")} | {
+        "goal": unit["title"],
+        "parent": parent,
+        "state": state,
+        "reason": unit["reason"] if is_parked else None,
+        "escalation": {"cause": unit["cause"], "rule": unit["rule"], "hold": asked} if is_parked else None,
+        "unheard": {f"H{key}": False for key in own if run.get("unheard", {}).pop(f"H{key}", None) is not None},
+        "place": {"checkout": ""},
+        "gates": {name: value for name, value in run["gates"].items() if name in ("checks", "folder", "check_seconds")},
+        "unit": work,
+    }
+    row = [updated, json.dumps(child), run["project"], run["name"], state, parent, run["family"]]
+    names = "updated, doc, project, name, state, parent, family, is_unit"
+    child_key = db.execute(f"INSERT INTO runs ({names}) VALUES (?, ?, ?, ?, ?, ?, ?, 1)", row).lastrowid or 0
+    for key in own:
+        runs = [child_key if each == parent else each for each in holds[key]["runs"]]
+        db.execute("UPDATE holds SET doc = ? WHERE id = ?", [json.dumps(holds[key] | {"runs": runs}), key])
+    return child_key
+
+
+STEPS = [_create, _split_runs, _units_become_runs]
 
 
 def migrate(db: sqlite3.Connection, path: str) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+
 from stoprule.store.tables import IS_OPEN_FIRE, IS_UNFINISHED
-from stoprule.system import bell
+from stoprule.system import bell, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +23,11 @@ _OLD = {
     "sessions": (SESSION_DAYS, f"id NOT IN (SELECT owner FROM runs WHERE {IS_UNFINISHED} AND owner IS NOT NULL)"),
     "helpers": (SESSION_DAYS, "1"),
     "notes": (SESSION_DAYS, "state != 'queued'"),
-    "runs": (HISTORY_DAYS, f"NOT {IS_UNFINISHED} AND id NOT IN (SELECT parent FROM runs WHERE parent IS NOT NULL)"),
+    "runs": (
+        HISTORY_DAYS,
+        f"""NOT {IS_UNFINISHED} AND id NOT IN (SELECT parent FROM runs WHERE parent IS NOT NULL)
+        AND NOT (is_unit AND parent IN (SELECT id FROM runs WHERE {IS_UNFINISHED}))""",
+    ),
     "budgets": (HISTORY_DAYS, "id NOT IN (SELECT family FROM runs)"),
     "holds": (HISTORY_DAYS, "state != 'open'"),
     "shared_projects": (HISTORY_DAYS, "1"),
@@ -29,6 +36,11 @@ _OLD = {
     "fire_texts": (HISTORY_DAYS, "id NOT IN (SELECT id FROM fires)"),
     "blockers": (HISTORY_DAYS, "state != 'raised' AND id NOT IN (SELECT blocker FROM fires WHERE blocker IS NOT NULL)"),
 }
+
+
+def logs_of(run: int) -> str:
+    """The folder with the logs of its sessions, and of its units'."""
+    return paths.state("logs", str(run))
 
 
 def prune(db: sqlite3.Connection, now: float) -> None:
@@ -40,6 +52,9 @@ def prune(db: sqlite3.Connection, now: float) -> None:
     bell.remove_unused(made_before=now - SESSION_DAYS * DAY)
     for table, (days, condition) in _OLD.items():
         db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [now - days * DAY])
+    kept = {str(key) for (key,) in db.execute("SELECT id FROM runs WHERE NOT is_unit")}
+    for name in set(os.listdir(logs) if os.path.isdir(logs := paths.state("logs")) else ()) - kept:
+        shutil.rmtree(os.path.join(logs, name), ignore_errors=True)
     for table in ("runs", "blockers", "holds"):
         db.execute(f"DELETE FROM pushed WHERE kind = '{table}' AND id NOT IN (SELECT id FROM {table})")
     db.execute(

@@ -36,6 +36,7 @@ else:
 EVENT_COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 IS_UNFINISHED = f"state IN {UNFINISHED}"
 IS_OPEN_FIRE = f"stage IN {OPEN_STAGES}"
+_NO_UNIT = "is_unit = 0"
 _IN_PROJECT = "coalesce(?, project) = project"
 _IN_BACKLOG = f"""id = :blocker OR state IN ('owned', 'raised') OR (state = 'open' AND project = :project)
     OR id IN (SELECT blocker FROM fires WHERE {IS_OPEN_FIRE} AND session = :session)"""
@@ -68,10 +69,10 @@ class Table(_Of[R]):
     def all(self) -> list[R]:
         return self._where("1")
 
-    def unpushed(self, most: int) -> list[R]:
+    def unpushed(self, most: int, only: str = "1") -> list[R]:
         """Those of which the team's ledger lacks the latest version."""
         pushed = f"SELECT version FROM pushed WHERE kind = '{self.name}' AND pushed.id = {self.name}.id"
-        return self._where(f"version IS NOT ({pushed})", newest=most)
+        return self._where(f"{only} AND version IS NOT ({pushed})", newest=most)
 
     def last_id(self) -> int:
         """The highest id that has ever been given out."""
@@ -110,38 +111,68 @@ class Table(_Of[R]):
 
 
 class RunTable(Table[Run]):
-    name, kind, columns = "runs", Run, ("project", "name", "state", "owner", "parent", "family")
+    """People see a plan as one run, so a query leaves out units unless it says otherwise."""
+
+    name, kind, columns = "runs", Run, ("project", "name", "state", "owner", "parent", "family", "is_unit")
 
     def owned_by(self, session: str | None) -> Run | None:
-        """The unfinished run that this session owns. A blank id owns nothing."""
+        """The unfinished run or unit that this session owns. A blank id owns nothing."""
         return self._last(f"{IS_UNFINISHED} AND owner = ?", session) if session else None
 
     def unfinished(self) -> list[Run]:
+        return self._where(f"{IS_UNFINISHED} AND {_NO_UNIT}")
+
+    def unfinished_with_units(self) -> list[Run]:
         return self._where(IS_UNFINISHED)
 
     def named(self, project: str, name: str) -> Run | None:
         """The latest of that name. Only that one can be unfinished."""
-        return self._last("project = ? AND name = ?", project, name)
+        return self._last(f"project = ? AND {_NO_UNIT} AND name = ?", project, name)
 
     def unfinished_named(self, project: str, name: str) -> Run | None:
-        return self._last(f"{IS_UNFINISHED} AND project = ? AND name = ?", project, name)
+        return run if (run := self.named(project, name)) and run.state in UNFINISHED else None
 
     def latest(self, project: str) -> Run | None:
-        return self._last("project = ?", project)
+        return self._last(f"project = ? AND {_NO_UNIT}", project)
 
     def family(self, run: Run) -> list[Run]:
-        """Every run that shares this one's budget, itself included."""
-        return self._where("family = ?", run.family)
+        """Every run that shares this one's budget."""
+        return self._where(f"family = ? AND {_NO_UNIT}", run.family)
 
     def descendants(self, run: Run) -> list[Run]:
-        children = self._where("parent = ?", run.id)
-        return children + [grandchild for child in children for grandchild in self.descendants(child)]
+        children = self._where(f"parent = ? AND {_NO_UNIT}", run.id)
+        return children + [each for child in children + self.open_units(run) for each in self.descendants(child)]
 
     def unfinished_children(self, run: Run) -> list[Run]:
         return [child for child in self.descendants(run) if child.state in UNFINISHED]
 
+    def ancestors(self, run: Run) -> list[Run]:
+        return [self[run.parent], *self.ancestors(self[run.parent])] if run.parent else []
+
+    def shown(self, run: Run) -> Run:
+        """The run, or for a unit its plan's."""
+        return self[run.parent] if run.unit else run
+
+    def units(self, run: Run) -> list[Run]:
+        """All that its plan has begun."""
+        return self._where("parent = ? AND is_unit = 1", run.id)
+
+    def units_at(self, run: Run, state: str) -> list[Run]:
+        return self._where("parent = ? AND is_unit = 1 AND state = ?", run.id, state)
+
+    def open_units(self, run: Run) -> list[Run]:
+        return self._where(f"parent = ? AND is_unit = 1 AND {IS_UNFINISHED}", run.id) if run.plan else []
+
+    def flagged_units(self, run: Run) -> list[Run]:
+        return (
+            self._where("parent = ? AND is_unit = 1 AND json_array_length(doc, '$.flags')", run.id) if run.plan else []
+        )
+
     def recent(self, project: str | None, since: float) -> list[Run]:
-        return self._where(f"{_IN_PROJECT} AND (updated > ? OR {IS_UNFINISHED})", project, since)
+        return self._where(f"{_NO_UNIT} AND {_IN_PROJECT} AND (updated > ? OR {IS_UNFINISHED})", project, since)
+
+    def unpushed(self, most: int, only: str = _NO_UNIT) -> list[Run]:
+        return super().unpushed(most, only)
 
 
 class BudgetTable(Table[Budget]):
@@ -149,7 +180,7 @@ class BudgetTable(Table[Budget]):
 
 
 class SessionTable(Table[Session]):
-    name, kind, columns = "sessions", Session, ("has_mail", "has_answer")
+    name, kind, columns = "sessions", Session, ("has_mail", "has_answer", "finished")
 
     def or_new(self, key: str) -> Session:
         return self.get(key) or Session(id=key)
@@ -220,6 +251,10 @@ class HoldTable(Table[Hold]):
 
     def open_for(self, run: Run) -> list[Hold]:
         return [hold for hold in self.open() if run.id in hold.runs]
+
+    def open_for_any(self, runs: list[Run]) -> list[Hold]:
+        keys = {run.id for run in runs}
+        return [hold for hold in self.open() if keys.intersection(hold.runs)]
 
     def of_run(self, run: Run) -> list[Hold]:
         return [hold for hold in self._where("updated >= ?", run.started) if run.id in hold.runs]

@@ -4,6 +4,7 @@ import os
 
 PROJECT_CONFIG = "stoprule.toml"
 TEAM_URL = "STOPRULE_TEAM_URL"  # the variable that says where a team's ledger is
+ALLOWED = "STOPRULE_ALLOWED"  # under narrow permissions: as JSON, the commands that stoprule may run for the agent
 
 
 def state(*names: str) -> str:
@@ -21,7 +22,7 @@ def user_config() -> str:
 
 def write_whole(path: str, text: str) -> None:
     """Replace a file of ours in one step, so that neither a reader nor a crash sees half of it."""
-    draft = f"{path}.{os.getpid()}.tmp"
+    draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"
     with open(draft, "wb") as file:
         file.write(os.fsencode(text))
     os.replace(draft, path)

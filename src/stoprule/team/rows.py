@@ -106,7 +106,7 @@ def record_up(store: Store, record: Run | Blocker | Hold, project: str, ahead: f
         "number": record.id,
         "project": project,
         "name": record.name if isinstance(record, Run) else record.label,
-        "state": record.state,
+        "state": doc["state"],
         "is_over": record.state in status.OVER,
         "changed": record.updated + ahead,
         "doc": clean(doc, ahead) | {"project": project} | more,

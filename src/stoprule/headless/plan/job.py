@@ -1,0 +1,124 @@
+"""A step that takes time, in a thread of its own, and what all such jobs share."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from stoprule.core import events, gates, units
+from stoprule.core.change import Change
+from stoprule.core.plans import plan_of
+from stoprule.core.records import Run
+from stoprule.headless.supervisor import Supervisor
+from stoprule.headless.terms import Terms
+from stoprule.messages.headless import safe_line
+from stoprule.plan import Checklist
+from stoprule.service import apply, plans
+from stoprule.service.as_they_were import Checker, Results
+from stoprule.system import git
+from stoprule.worktrees import branches, copies
+from stoprule.worktrees.landing import Workbench
+from stoprule.worktrees.pool import Pool
+
+_LOG_NAMES: dict[str, events.StepName] = {
+    "land": "landed",
+    "send_back": "sent_back",
+    "fix": "sent_back",
+    "park": "parked",
+    "unpark": "unparked",
+}
+
+
+@dataclass
+class Shared:
+    terms: Terms
+    pool: Pool
+    unit_dollars: float
+    green: Results = field(default_factory=dict)
+    benches: dict[int, Workbench] = field(default_factory=dict)  # of the units that have one open, by run
+
+
+@dataclass
+class Job:
+    """Its supervisor is for the plan's run, whichever unit it is about."""
+
+    supervisor: Supervisor
+    shared: Shared
+
+    def __post_init__(self) -> None:
+        self.store, self.tell, self.pool = self.supervisor.store, self.supervisor.view.tell, self.shared.pool
+        self.settings, self.checkout = self.shared.terms.settings, self.shared.terms.checkout
+
+    def plan_at(self, commit: str, file: str | None = None) -> Checklist:
+        return plans.at(self.checkout, commit, plan_of(self.store.runs[self.supervisor.key]), file)
+
+    def change(self, key: int, change: Callable[[Run], Run | Change | None]) -> Run:
+        """Change a unit, provided that its plan is still under way."""
+        with self.supervisor.changing():
+            apply(self.store, change(self.store.runs[key]))
+            return self.store.runs[key]
+
+    def landing_checks(self, run: Run) -> list[str]:
+        chosen = [] if run.unit and units.is_mending(run) else self.settings.landing_checks
+        return [name for name in gates.local(run.gates) if name in chosen or not chosen]
+
+    def checker(self, bench: Workbench, run: Run) -> Checker:
+        """The worktree is made ready for the commit that it is at."""
+        self.pool.ready(bench.worktree, variables(run))
+        its_gates = self.store.runs[self.supervisor.key].gates
+        return Checker(bench, its_gates, self.shared.green, variables(run), git.head(bench.root).tree)
+
+    @contextlib.contextmanager
+    def spare_bench(self, commit: str) -> Iterator[Workbench]:
+        worktree = self.pool.take(commit, None)
+        try:
+            yield Workbench(worktree, self.settings.in_place)
+        finally:
+            with self.supervisor.overseeing(to_the_end=True):
+                self.pool.give_back(worktree)
+
+    def open_bench(self, run: Run) -> Workbench | None:
+        """The unit's worktree with its own work in it, if it has one."""
+        bench, root = self.shared.benches.get(run.id), run.place.checkout
+        if not (bench and git.exists(root)):
+            if not (worktree := self.pool.adopt(root) if root else None):
+                return None
+            bench = self.shared.benches[run.id] = Workbench(worktree, worktree.root == self.checkout)
+        if claimed := units.work_of(run).claimed:
+            bench.switch(claimed, units.branch_of(run))
+            with self.store:
+                apply(self.store, units.being_landed(self.store.runs[run.id], ""))
+        return bench
+
+    def bench(self, run: Run) -> Workbench:
+        """A unit with no worktree gets one: with the copy of its work, or its branch, or else at the tip."""
+        if bench := self.open_bench(run):
+            return bench
+        work, branch = units.work_of(run), units.branch_of(run)
+        own = branches.commit_at(self.checkout, f"refs/heads/{branch}") if work.base else ""
+        copy = work.copy or (branches.commit_at(self.checkout, work.ref) if run.place.checkout else "")
+        copy = copy if work.copy or (copy and own in ("", branches.commit_at(self.checkout, f"{copy}^"))) else ""
+        worktree = self.pool.take(f"{copy}^" if copy else own or plan_of(self.supervisor.run()).tip, branch)
+        bench = self.shared.benches[run.id] = Workbench(worktree, self.settings.in_place)
+        if copy:
+            copies.put_back(bench.root, copy)
+        with self.store:
+            apply(self.store, units.being_landed(units.in_worktree(self.store.runs[run.id], bench.root), ""))
+        return bench
+
+    def give_back(self, run: Run) -> None:
+        """Call once the store says that the unit has no worktree."""
+        if bench := self.shared.benches.pop(run.id, None):
+            with self.supervisor.overseeing(to_the_end=True):
+                self.pool.give_back(bench.worktree)
+
+
+def variables(run: Run) -> dict[str, str]:
+    return {"STOPRULE_UNIT": run.unit.title.replace("\0", "")[:1000]} if run.unit else {}
+
+
+def taken(run: Run, action: str, rule: str, text: str | None = None) -> events.StepTaken:
+    title = safe_line(run.unit.title) if run.unit else None
+    said = ": ".join(filter(None, [title, text and safe_line(text)])) or None
+    return events.StepTaken(kind=_LOG_NAMES.get(action, "step"), run=run, action=action, rule=rule, text=said)

@@ -1,0 +1,132 @@
+"""Checks that run on other trees, in a worktree of ours, and what follows if only changed tests or recipes pass."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, field
+
+from stoprule.core import gates, holds, passing_tests, units
+from stoprule.core.changed_checks import ChangedCheck
+from stoprule.core.records import CheckResult, Gates, Hold, Run
+from stoprule.errors import Refusal
+from stoprule.messages import changed_checks as words
+from stoprule.service import apply, checks
+from stoprule.service.blockers import backlog
+from stoprule.service.changed_checks import compare
+from stoprule.store.db import Store
+from stoprule.system import git
+from stoprule.text import digest
+from stoprule.worktrees import copies
+from stoprule.worktrees.landing import Workbench, forget_old_bytecode
+from stoprule.worktrees.pool import Pool
+
+Results = dict[tuple[str, str], CheckResult]  # by tree and check
+
+
+@dataclass
+class Checker:
+    """No tree is checked twice. A red result is not shared, since what made it red may be mended outside the tree."""
+
+    bench: Workbench
+    gates: Gates
+    green: Results = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+    tree: str = ""  # the one that the worktree is at
+    own: Results = field(default_factory=dict)
+    tried_twice: set[tuple[str, str]] = field(default_factory=set)
+
+    def on(self, tree: str, name: str) -> CheckResult:
+        return self.green.get((tree, name)) or self.own.get((tree, name)) or self._run(tree, name)
+
+    def insist(self, tree: str, name: str) -> CheckResult:
+        """A red check is run once more, since a test may be flaky."""
+        if (found := self.on(tree, name))["state"] != "red" or (tree, name) in self.tried_twice:
+            return found
+        self.tried_twice.add((tree, name))
+        return self._run(tree, name)
+
+    def _run(self, tree: str, name: str) -> CheckResult:
+        if tree != self.tree:
+            self.bench.switch_to_tree(tree)
+            self.tree = tree
+        forget_old_bytecode(self.bench.root)
+        environment = self.bench.worktree.environment | self.environment
+        found = checks.run_in(self.bench.root, self.gates, name, self.gates.check_seconds, environment)
+        found["tree"] = tree
+        (self.green if found["state"] == "green" else self.own)[tree, name] = found
+        return found
+
+
+def snapshot(root: str) -> str:
+    """A commit with the files as they are. A sandboxed agent may be unable to write one, and then HEAD has to do."""
+    with contextlib.suppress(Refusal):
+        if git.uncommitted(root):
+            return copies.make(root, "The files at one moment")
+    return git.head(root).commit
+
+
+def compare_with_start(run: Run, results: dict[str, CheckResult]) -> tuple[ChangedCheck | None, str]:
+    """For a run that works in the user's checkout, which this does not touch. Also returns the commit compared."""
+    its_gates, root = run.gates, run.place.checkout
+    names = {name: its_gates.checks[name] for name in results if not gates.asks_github(its_gates.checks[name])}
+    if not (its_gates.start and names and (now := snapshot(root))):
+        return None, ""
+    with contextlib.ExitStack() as stack:
+        made: list[Checker] = []
+
+        def run_on(tree: str, name: str) -> CheckResult:
+            try:
+                made[:] = made or [_elsewhere(stack, run, now)]
+                found = made[0].insist(tree, name)
+                if found["state"] == "red" and made[0].on(git.head(root, now).tree, name)["state"] != "green":
+                    return checks.result("not_measured", "it passes only in the checkout; `setup` may mend that")
+                return found
+            except (Refusal, OSError) as error:
+                return checks.result("not_measured", str(error))
+
+        passed = {name: passing_tests.passed_in(found) for name, found in results.items()}
+        before = its_gates.passed_at_start
+        return compare(
+            root, its_gates.start, now, names, its_gates.folder, its_gates.tests, before, passed, run_on
+        ), now
+
+
+def recipe_name(root: str, commit: str, changed: ChangedCheck) -> str:
+    """A person accepts these files as they are now, and no later change to them."""
+    listing = git.output(root, "--literal-pathspecs", "ls-tree", commit, "--", *changed.files)
+    return digest(f"{changed.files} {listing}".encode(errors="replace"))
+
+
+def is_accepted(store: Store, run: Run, recipe: str) -> bool:
+    question = store.holds.get(run.gates.recipe_question)
+    return bool(question and run.gates.recipe == recipe and gates.accepts(question))
+
+
+def ask(store: Store, run: Run, changed: ChangedCheck, recipe: str) -> Hold:
+    """What "done" means is a person's decision. Call inside a transaction."""
+    question = (f"Unit {run.unit.number}: " if run.unit and run.unit.number else "") + words.question(changed)
+    now = backlog(store, run.project, run.owner)
+    now, hold = holds.raise_hold(
+        now, run.project, run.owner, "product_decision", question, [], run, options=words.OPTIONS
+    )
+    apply(store, now.change, gates.asked_about_recipe(run, hold, recipe))
+    return hold
+
+
+def _elsewhere(stack: contextlib.ExitStack, run: Run, commit: str) -> Checker:
+    its_gates = run.gates
+    pool = Pool(
+        run.place.checkout,
+        units.label_of(run),
+        its_gates.setup,
+        {},
+        its_gates.folder,
+        its_gates.check_seconds,
+        False,
+        lambda _: None,
+        lambda *_: None,
+    )
+    stack.callback(pool.close)
+    stack.callback(pool.give_back, worktree := pool.take(commit, None))
+    pool.ready(worktree, {})
+    return Checker(Workbench(worktree, in_place=False), its_gates, tree=git.head(worktree.root).tree)

@@ -1,0 +1,65 @@
+"""Reads and moves refs: the run's branch, and the user's."""
+
+import os
+
+from stoprule.system import git, git_write, locks
+from stoprule.text import short
+
+
+def commit_at(root: str, ref: str) -> str:
+    """Empty if there is no such ref."""
+    return git.optional(root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}").strip()
+
+
+def contains(root: str, commit: str, other: str) -> bool:
+    return commit == other or git.optional(root, "merge-base", commit, other).strip() == other
+
+
+def point(root: str, ref: str, commit: str) -> None:
+    """Only one runner writes the ref, so a lock on it was left by one that was killed."""
+    update = ["update-ref", ref, commit]
+    if git_write.run(root, *update, ok=True).code:
+        if os.path.exists(lock := git.inner_path(root, f"{ref}.lock")):
+            os.unlink(lock)
+        git_write.run(root, *update)
+
+
+def delete(root: str, refs: list[str]) -> None:
+    """Those that exist. If git cannot now, `stoprule clean` does it later."""
+    feed = "".join(f"delete {ref}\n" for ref in refs)
+    git_write.run(root, "-c", "core.packedRefsTimeout=10000", "update-ref", "--stdin", feed=feed, ok=True)
+
+
+def checkout_of(root: str, branch: str) -> str | None:
+    """The worktree in which a branch is checked out."""
+    entries = (entry.splitlines() for entry in git.output(root, "worktree", "list", "--porcelain").split("\n\n"))
+    return next(
+        (lines[0].removeprefix("worktree ") for lines in entries if f"branch refs/heads/{branch}" in lines), None
+    )
+
+
+def users_commit(root: str, branch: str) -> str:
+    """Where the user's branch stands. With "" they began on a detached HEAD, which counts while it is detached."""
+    if branch:
+        return commit_at(root, f"refs/heads/{branch}")
+    return head.commit if (head := git.head(root)).branch == "HEAD" else ""
+
+
+def fast_forward(root: str, branch: str, commit: str) -> str | None:
+    """Move the user's branch, if git can without touching uncommitted or ignored files. Otherwise says why not."""
+    with locks.Lock(git.locate(root).project):  # two runners may come to rest at once
+        if not (now := users_commit(root, branch)):
+            return "it no longer exists" if branch else "HEAD is no longer detached"
+        if contains(root, now, commit):
+            return None
+        if not contains(root, commit, now):
+            return "it has commits that the run's branch lacks"
+        if checkout := checkout_of(root, branch) if branch else root:
+            flags = ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet"]
+            done = git_write.run(checkout, "merge", *flags, commit, ok=True)
+        else:  # this refuses a branch that is being rebased
+            done = git_write.run(root, "branch", "--force", "--no-track", branch, commit, ok=True)
+    if not done.code:
+        return None
+    files = [line.strip() for line in done.error.splitlines() if line.startswith("\t")]
+    return short(f"that would overwrite your uncommitted {', '.join(files)}" if files else done.error, 400)
