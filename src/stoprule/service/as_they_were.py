@@ -16,7 +16,7 @@ from stoprule.service.changed_checks import compare
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import digest
-from stoprule.worktrees import copies
+from stoprule.worktrees import branches, copies
 from stoprule.worktrees.landing import Workbench, forget_old_bytecode
 from stoprule.worktrees.pool import Pool
 
@@ -78,7 +78,7 @@ def compare_with_start(run: Run, results: dict[str, CheckResult]) -> tuple[Chang
             try:
                 made[:] = made or [_elsewhere(stack, run, now)]
                 found = made[0].insist(tree, name)
-                if found["state"] == "red" and made[0].on(git.head(root, now).tree, name)["state"] != "green":
+                if found["state"] == "red" and made[0].on(branches.tree_of(root, now), name)["state"] != "green":
                     return checks.result("not_measured", "it passes only in the checkout; `setup` may mend that")
                 return found
             except (Refusal, OSError) as error:

@@ -67,7 +67,10 @@ def _as_they_were(store: Store, run: Run, results: dict[str, CheckResult], why: 
         with store:
             failed = {changed.check: checks.result("red", changed_words.what(changed))}
             change, rule = gates.refused(
-                store.runs[run.id], gates.OLD_TESTS, git.head(run.place.checkout, commit).tree, failed
+                store.runs[run.id],
+                gates.OLD_TESTS,
+                git.output(run.place.checkout, "rev-parse", f"{commit}^{{tree}}"),
+                failed,
             )
             apply(store, change)
             stop = Diagnosis(cause="decision", rule="changed_tests", reason=changed_words.what(changed))

@@ -11,6 +11,10 @@ def commit_at(root: str, ref: str) -> str:
     return git.optional(root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}").strip()
 
 
+def tree_of(root: str, commit: str) -> str:
+    return git.output(root, "rev-parse", f"{commit}^{{tree}}").strip()
+
+
 def contains(root: str, commit: str, other: str) -> bool:
     return commit == other or git.optional(root, "merge-base", commit, other).strip() == other
 

@@ -138,7 +138,7 @@ class Landing:
         self.measured_at = plan.tip
         if not (checker and self.commit and self.plan):
             return
-        root, tree, globs = checker.bench.root, git.head(job.checkout, self.commit).tree, run.gates.tests
+        root, tree, globs = checker.bench.root, branches.tree_of(job.checkout, self.commit), run.gates.tests
         claim.results = {name: checker.on(tree, name) for name in job.landing_checks(run)}
         if red := landing.must_be_green(plan, run, claim.results):
             claim.only_tests = changed_checks.only_tests_changed(root, self.onto, self.commit, globs, [self.plan.file])

@@ -108,7 +108,7 @@ class Scheduler:
     def _take(self, step: Step, state: PlanState) -> None:
         store, key = self.store, step.unit.run.id if step.unit else state.run.id
         if step.action == "wait":
-            if not (self.last and self.last.action == "wait"):
+            if not (self.running or (self.last and self.last.action == "wait")):  # a job is logged as it starts
                 self._log(step, key)
             self.last = step
             return self._wait()

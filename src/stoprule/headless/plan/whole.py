@@ -47,7 +47,7 @@ def prepare(job: Job) -> None:
 def check_all(job: Job) -> None:
     """The checks that units did not have to pass are also compared with the start."""
     plan, its = plan_of(run := job.supervisor.run()), run.gates
-    tree, changed = git.head(job.checkout, plan.tip).tree, None
+    tree, changed = branches.tree_of(job.checkout, plan.tip), None
     results = {name: job.shared.green[tree, name] for name in gates.local(its) if (tree, name) in job.shared.green}
     later = [name for name in gates.local(its) if name not in job.landing_checks(run)]
     if later or len(results) < len(gates.local(its)):
