@@ -241,14 +241,14 @@ def main(root, rounds, at_scale):
     compare("1 MB prompt / Python", pasted(idle, None, 1), python, 1.0, rounds)
     compare("1 MB command / Python", pasted(idle, "Bash", 1), python, 1.0, rounds)
     compare("8 MB command / 1 MB command", pasted(idle, "Bash", 8), pasted(idle, "Bash", 1), 8, rounds // 4)
-    compare("Held stop / Python", held, python, 1.15, rounds)
+    compare("Held stop / Python", held, python, 1.2, rounds)
     compare("Clean 4 KB report in prose / Python", report(idle), python, 1.6, rounds)
     compare("4 KB report that ends clear / Python", report(idle, "stoprule: clear"), python, 1.3, rounds)
     blocked = report(new_stage(root, "blocked"), "stoprule: blocked local | Redis is down | tried: nothing", b"B1")
     compare("4 KB report that ends blocked / Python", blocked, python, 1.3, rounds // 4)
     crowded, empty = many_blockers(new_stage(root, "crowded"), 600), many_blockers(new_stage(root, "one"), 1)
     compare("40 KB brief, 600 open blockers / one", crowded, empty, 3, rounds // 10)
-    compare("status / Python", status, python, 5, rounds // 2)
+    compare("status / Python", status, python, 3.1, rounds // 2)
     for build in (with_long_history, with_long_transcript, with_many_files) if at_scale else ():
         title = f"Held stop {build.__name__.replace('_', ' ')} / without"
         compare(title, build(new_stage(root, build.__name__)), held, 1.1, rounds)

@@ -103,5 +103,6 @@ def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, even
     a.fire("UserPromptSubmit", prompt="Go on.")  # caches the config
     modules, output = loaded([launch], payload)
     floor, _ = loaded(["import __future__, _json, _sqlite3, fcntl, gc, itertools, os, select, time"])
+    assert "functools" not in modules
     assert {name for name in modules - floor if not name.startswith("stoprule")} == set()
     assert ("stoprule.detect.prose" in modules, "block" in output) == (event != "Stop", event == "Stop")

@@ -1,7 +1,10 @@
+import functools
 import itertools
 import json
+import multiprocessing
 import os
 import time
+from concurrent import futures
 from datetime import UTC, datetime
 
 import msgspec
@@ -297,6 +300,15 @@ def test_spans_and_processes_change_nothing(monkeypatch, size):
     whole = scan(*records)
     monkeypatch.setattr(reading, "SPAN", size)
     assert scan() == whole and pick(whole, "fires", "stopped_short", "unreadable_lines") == (6, 12, 5)
+
+
+def test_workers_that_are_spawned_as_on_macos_read_the_same(monkeypatch):
+    whole = scan(*[record for turn in range(4) for record in (said(BLOCKED, turn), user("Well?", turn + 1))])
+    pool = functools.partial(futures.ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
+    monkeypatch.setattr(futures, "ProcessPoolExecutor", pool)
+    monkeypatch.setattr(reading.os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(reading, "SPAN", 97)
+    assert scan() == whole and whole["stopped_short"] == 4
 
 
 def rollout(kind, minute=0, **payload):

@@ -8,6 +8,7 @@ from stoprule import limits
 from stoprule.config.settings import switched_off
 from stoprule.core.host_events import HostEvent, Reply
 from stoprule.errors import BadInput, Refusal
+from stoprule.hook import sqlite
 from stoprule.light import json
 from stoprule.record import Any
 
@@ -58,6 +59,8 @@ def answer(
 
 
 def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Reply:
+    if is_last:
+        sqlite.load()
     from stoprule.hook import dispatch
     from stoprule.store import markers
     from stoprule.store.db import Store, is_locked

@@ -1,8 +1,8 @@
 """Where macOS differs from Linux. The macOS branches follow Apple's manuals and source, and have not run on a Mac.
 
 These are the same on both, so they need nothing here: `flock`, on a folder too; and `time.monotonic` and the time-outs
-of `poll` and `kevent`, which all stand still while the machine sleeps. Nothing forks without starting a new program,
-which macOS's system libraries would not survive.
+of `poll` and `kevent`, which all stand still while the machine sleeps. macOS's libraries do not survive a fork
+that starts no new program; only `scan` has workers, and Python spawns those there.
 """
 
 from __future__ import annotations
