@@ -1,7 +1,8 @@
-"""Renders a template to one self-contained page. Every value is escaped, and the page may load and run nothing."""
+"""Renders a template with every value escaped. A page that is written to a file may load and run nothing."""
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 import jinja2
@@ -11,16 +12,23 @@ from stoprule.detect.redact import inert
 from stoprule.errors import BadInput
 
 
-def render(template: str, **values: object) -> str:
+@functools.cache
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stoprule.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: inert(value) if type(value) is str else value,  # markup is a subclass, and is ours
+        extensions=["jinja2.ext.do"],
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(version=__version__, **values)
+    environment.globals |= {"version": __version__, "link": None}  # only `stoprule web` gives a page links
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
 
 
 def write(path: str | Path, template: str, **values: object) -> None:

@@ -251,3 +251,20 @@ def test_the_last_headless_session_is_paid_for_after_the_run_is_done(team, costs
             agent.spend(cost)
         log(HostExited, dollars=cost)
     assert team.retro().figures.spend["delivered"].dollars == total
+
+
+def test_a_plan_is_one_run_with_its_units_in_its_timeline():
+    steps = [("started", "", None), ("step", "next_unit", 1), ("stop", "first_stall", 2), ("sent_back", "red_check", 1)]
+    steps += [
+        ("stop", "first_stall", 1),
+        ("landed", "green", 1),
+        ("stop", "no_progress", 2),
+        ("escalated", "parked", None),
+    ]
+    events = [
+        stories.LogEntry("s", at, at, "app", kind, rule, run=1, unit=n) for at, (kind, rule, n) in enumerate(steps)
+    ]
+    [run] = stories.tell(events).runs
+    marks = [(mark.words, mark.text) for mark in html.timeline(run) if "go" not in mark.words]
+    assert marks == [("started", ""), ("sent back", "unit 1"), ("landed", "unit 1"), ("escalated", "")]
+    assert (html.summary(run), run.escalations[0].wasted_turns) == ("1 landed", 2)

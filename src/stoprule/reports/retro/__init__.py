@@ -47,6 +47,14 @@ _RULES = {
     "units_stalled": ("stalled on one unit after another", "Look for a cause that those units share."),
     "not_parked": ("could not set a unit's work aside", "Read git's error, and mend the checkout."),
     "not_put_back": ("could not put parked work back", "Read git's error, and mend the checkout."),
+    "units_crashed": ("lost the host in one unit after another", "Read a unit's log with `stoprule review --log`."),
+    "unit_sessions": ("used up a unit's sessions", "Read its log with `stoprule review --log`, then split the unit."),
+    "unit_dollars": ("used up a unit's money", "Split the unit, or raise --max-unit-dollars."),
+    "blocked": ("could not fix a unit's blocker", "Fix it once, and list the fix under [[fixes]] in stoprule.toml."),
+    "uncommitted": ("left a unit's work uncommitted", "Read its log, and see that the agent may commit."),
+    "changed_tests": ("changed tests without a reason", "Read the unit's diff with `stoprule review --diff`."),
+    "worktree_failed": ("could not work in a worktree", "Set `setup` in stoprule.toml, or pass --in-place."),
+    "git_failed": ("met a failure of git", "Read git's error, and mend the repository or the commit signer."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
 }
 

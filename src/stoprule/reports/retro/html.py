@@ -24,7 +24,9 @@ LEGEND = {
     "other": "held for a blocker",
     "plain": "other stop",
     "other small": "blocker or true hold",
-    "bad small": "gate refused",
+    "good": "unit landed",
+    "bad small": "gate refused or unit sent back",
+    "bad": "unit parked",
     "plain small": "other event",
     "bad large": "escalated",
     "good large": "done",
@@ -35,6 +37,9 @@ _MARKS = {
     "fire": "other small",
     "hold": "other small",
     "gate": "bad small",
+    "sent_back": "bad small",
+    "landed": "good",
+    "parked": "bad",
 }
 _STOP_MARKS = {**dict.fromkeys(ADVANCES, "info"), "unanswered_blocker": "other", **dict.fromkeys(STALLS, "warn")}
 _WORDS = {
@@ -79,9 +84,13 @@ class Mark(NamedTuple):
 
 
 def write(retro: Retro, path: str | Path) -> None:
+    page.write(path, "retro.html", **values(retro))
+
+
+def values(retro: Retro) -> dict[str, object]:
     charts = {draw.__name__: draw for draw in (columns, groups, timeline, condensed, summary)} | {"LEGEND": LEGEND}
     helpers = {"charts": charts, "outline": outline, "units": units, "short": short}
-    page.write(path, "retro.html", retro=retro, tables=outline.tables(retro), **helpers)
+    return {"retro": retro, "tables": outline.tables(retro), **helpers}
 
 
 def columns(retro: Retro) -> list[ChartColumn]:
@@ -141,7 +150,7 @@ def condensed(marks: list[Mark]) -> list[tuple[Mark, int]]:
 def summary(run: RunStory) -> str:
     kinds = Counter(step.kind for step in run.steps)
     unit = "session" if kinds["session"] and not kinds["stop"] else "stop"
-    parts = [units.count(kinds[unit], unit)]
+    parts = [f"{kinds['landed']} landed" if kinds["landed"] else units.count(kinds[unit], unit)]
     used = [step.used for step in run.steps if step.used.minutes is not None]
     if run.child:
         parts.append("child run")

@@ -6,6 +6,7 @@ A story may lack its beginning, because an export can be cut.
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import Annotated, Any, BinaryIO, NamedTuple
@@ -27,6 +28,7 @@ OF_RUNS = {
     *STATE_AFTER,
     *("stop", "phase", "gate", "rerun", "prompt", "released", "fire", "hold", "session", "exited"),
     *("api_failure", "permission_prompt", "bad_config", "silent", "parked", "unparked", "hold_answered", "told"),
+    *("landed", "sent_back"),
 }
 OF_BLOCKERS = {"blocker", "fire", "split", "merged", "owned", "lapsed", "raised", "resolved", "dismissed"}
 OF_HOLDS = {"hold", "hold_answered", "hold_withdrawn"}
@@ -71,6 +73,7 @@ class LogEntry(Struct, gc=False):
     dollars: Amount | None = None
     stalls: int | None = None
     verified: bool = False
+    unit: int | None = None
 
     blocker: str | None = None
     blocker_kind: str | None = None
@@ -222,17 +225,18 @@ def _grouped(events: Iterable[LogEntry], key: Callable[[LogEntry], object]) -> l
 
 
 def _run(events: list[LogEntry]) -> RunStory:
-    run, wasted = RunStory(project=events[0].repo, source=events[0].source, name=events[0].name), 0
+    run, wasted = RunStory(project=events[0].repo, source=events[0].source, name=events[0].name), Counter[int | None]()
     for event in events:
-        run.steps.append(
-            RunStep(event.at, event.kind, event.rule, event.text or "", event.held, event.observed, event.used)
-        )
+        text = ": ".join(filter(None, [f"unit {event.unit}" if event.unit else "", event.text]))
+        run.steps.append(RunStep(event.at, event.kind, event.rule, text, event.held, event.observed, event.used))
         if event.kind in STATE_AFTER:
-            _change(run, event, wasted)
+            _change(run, event, wasted.total())
         if event.kind == "stop" and event.rule in STALLS:
-            wasted += 1
-        elif event.kind in ("resumed", "escalated") or event.rule in ADVANCES:
-            wasted = 0
+            wasted[event.unit] += 1
+        elif event.kind in ("resumed", "escalated"):
+            wasted.clear()
+        elif event.kind == "landed" or event.rule in ADVANCES:  # one unit's progress says nothing of another's
+            del wasted[event.unit]
     _settle_costs(run.steps, events)
     return run
 
