@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 HostEventKind = (
     Literal["stop", "prompt", "start", "end", "listening", "failure", "permission", "command", "delegating"]
-    | Literal["delegated", "delegation_failed", "messaged", "helper_start", "helper_stop", "report"]
+    | Literal["delegated", "delegation_failed", "messaged", "helper_start", "helper_stop", "report", "limit_over"]
 )
 
 
@@ -24,7 +24,8 @@ class HostEvent(Record):
     start              text: "compact" after a compaction
     end                final (if not, a helper that is still at work will wake the session)
     listening          nothing, but the coordinator can be told its news
-    failure            text: why the API failed; passes (with time, as a usage limit does)
+    failure            text: why the API failed; passes (with time, as a usage limit does); resets_at
+    limit_over         nothing: the host goes on by itself after a usage limit
     permission         text: what the host is asking a person to allow
     command            text: a shell command about to run; unsigned_at
     delegating         call, text (the brief), helper and mode if known: the coordinator is about to start a helper
@@ -53,6 +54,7 @@ class HostEvent(Record):
     final: bool = True
     failed: bool = False
     passes: bool = False
+    resets_at: float | None = None
     worktree: str | None = None
     unsigned_at: float | None = None  # when it was asked for, if the host does not say by which agent
 

@@ -117,7 +117,7 @@ def _use_case(caller: Caller, event: HostEvent) -> Reply | None:
             from stoprule.service import stop
 
             return stop.on_stop(caller, event)
-        case "prompt" | "start" | "end" | "command" | "failure" | "permission":
+        case "prompt" | "start" | "end" | "command" | "failure" | "limit_over" | "permission":
             from stoprule.service import sessions
 
             return sessions.HANDLERS[event.kind](caller, event)

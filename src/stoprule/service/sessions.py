@@ -73,6 +73,12 @@ def on_failure(caller: Caller, event: HostEvent) -> None:
         on_idle(caller, "api_failure", event.text, may_pass=event.passes and event.attended)
 
 
+def on_limit_over(caller: Caller, event: HostEvent) -> None:
+    with caller.store as store:
+        if (run := caller.run()) and not run.runner:
+            apply(store, runs.end_back_off(run, "host"))
+
+
 def on_permission(caller: Caller, event: HostEvent) -> None:
     on_idle(caller, "permission_prompt", event.text)
 
@@ -118,5 +124,6 @@ HANDLERS = {
     "end": on_end,
     "command": on_command,
     "failure": on_failure,
+    "limit_over": on_limit_over,
     "permission": on_permission,
 }
