@@ -10,11 +10,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any, Protocol, cast
 
 from stoprule import hosts, limits
+from stoprule.headless.reaper import Reaper
+from stoprule.headless.session_log import SessionLog
 from stoprule.hosts.launch import Launch, Launcher, Outcome
 from stoprule.system import process
 
@@ -41,21 +40,10 @@ class Lines:
             self.partial += rest
 
 
-class Watcher(Protocol):
-    """Ends the process groups that it watches if the runner is killed."""
-
-    def watch(self, group: int) -> None: ...
-    def forget(self, group: int) -> None: ...
-
-
 class HostProcess:
     """Use each from one thread. Several may run at once."""
 
-    def __init__(self, launcher: Launcher, launch: Launch, reaper: Watcher | str, log: Any = None) -> None:
-        if isinstance(reaper, str):  # the call of the runner that is being replaced
-            old, log = log, None
-            launch = replace(launch, folder=reaper, checkout=reaper)
-            reaper = cast(Watcher, SimpleNamespace(watch=old.watch, forget=lambda _: old.watch(0)))
+    def __init__(self, launcher: Launcher, launch: Launch, reaper: Reaper, log: SessionLog | None = None) -> None:
         self.launcher, self.reaper, self.log, self.outcome = launcher, reaper, log, Outcome()
         self.prompt, self.stderr = launch.prompt, b""
         self.lines, self.error_lines = Lines(), Lines()

@@ -140,10 +140,6 @@ class Launcher:
         if code and not outcome.failure:
             outcome.failure, outcome.error = "crash", stderr
 
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
-        """The arguments, to put after `--`, with which the agent may edit, run these and write there."""
-        raise NotImplementedError
-
 
 def api_failure(status: int | None, error: str, known: Mapping[Failure, str]) -> Failure:
     """What an error from a model's API means. `known` has a pattern for each failure that a host has words for."""

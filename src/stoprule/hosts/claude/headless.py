@@ -1,6 +1,6 @@
 """Claude Code under `-p`. It reports several failures as `success`, so neither that nor its exit code is trusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from stoprule.hosts.claude import is_seat_disabled
@@ -61,9 +61,6 @@ class ClaudeLauncher(Launcher):
     def conclude(self, outcome: Outcome, code: int, stderr: str) -> None:
         if code and not outcome.failure and not outcome.error:
             outcome.failure, outcome.error = "crash" if outcome.session else "refused", stderr
-
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
-        return "--permission-mode acceptEdits --allowedTools " + " ".join(f'"Bash({each}:*)"' for each in commands)
 
 
 def _rule(command: str) -> str:

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -57,10 +57,6 @@ class CodexLauncher(Launcher):
         if code and not outcome.session and _OUTSIDE_GIT in stderr:
             outcome.fail("environment", f"it does not start outside git unless you pass -- {_OUTSIDE_GIT}")
         super().conclude(outcome, code, stderr)
-
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
-        writable = [word for folder in folders for word in ("--add-dir", folder)]
-        return shlex.join(["--sandbox", "workspace-write", *writable, *([] if in_git else [_OUTSIDE_GIT])])
 
 
 def _granting(launch: Launch) -> list[str]:

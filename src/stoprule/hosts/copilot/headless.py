@@ -1,7 +1,7 @@
 """Copilot CLI under `-p`. It counts cost in requests, and not in dollars."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -71,12 +71,6 @@ class CopilotLauncher(Launcher):
                 outcome.fail(typed or api_failure(error.get("statusCode"), words, {}), words)
             case {"type": "result", "sessionId": str(session)}:
                 outcome.session = session
-
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
-        # A rule names a program. Only for git can it name a subcommand too.
-        names = dict.fromkeys(each if each.startswith("git ") else each.split()[0] for each in commands)
-        shells = (f"shell({name}:*)" for name in names)
-        return " ".join(f'--allow-tool "{tool}"' for tool in ("write", *shells))
 
 
 def _granting(launch: Launch) -> list[str]:

@@ -1,7 +1,7 @@
 """Gemini CLI under `-p`. It says nothing of cost."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from stoprule.hosts.gemini.setup import SETUP
@@ -75,10 +75,6 @@ class GeminiLauncher(Launcher):
         else:
             outcome.failure = "crash" if outcome.session else "refused"
         outcome.error = outcome.error or stderr
-
-    def permission_advice(self, commands: Sequence[str], folders: Sequence[str], in_git: bool) -> str:
-        tools = ",".join(f"run_shell_command({command})" for command in commands)
-        return f'--approval-mode auto_edit --allowed-tools "{tools}"'
 
 
 def _end_message(outcome: Outcome) -> None:
