@@ -204,3 +204,13 @@ def test_a_token_and_an_escape_never_leave_in_a_notification(inbox):
         "/shop",
         "a",
     ]
+
+
+def test_a_note_can_be_sent_while_no_file_can_be_written(bare):
+    os.mkfifo(fifo := bare.home / "inbox")
+    bare.configure('[notify]\ncommand = "cat >inbox"', user=True)
+    script = "from stoprule.notify import fault; from stoprule.messages.notes import trial\n"
+    script += "fault.send_without_store(trial('shop'))"
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as arrived:
+        bare.run(["sh", "-c", 'ulimit -f 0; "$0" -B -c "$1"', sys.executable, script]).check_returncode()
+        assert "Notifications reach you here." in arrived.read()

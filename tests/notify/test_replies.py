@@ -1,5 +1,6 @@
 """Answers from a phone, against the real ntfy server."""
 
+import json
 import os
 import signal
 from urllib.error import HTTPError
@@ -8,6 +9,7 @@ import pytest
 
 from stoprule.service.outbox import NotifierProcess
 from stoprule.store.db import Store
+from tests.headless.conftest import Night
 from tests.notify.conftest import notifier_pid, until
 from tests.ntfy import Ntfy, config
 
@@ -87,6 +89,28 @@ def test_a_reply_to_an_escalation_tells_the_run_and_its_code_ends_with_it(world,
     ntfy.reply(f"{code} Drop the table.")
     assert "That question is closed." in ntfy.shown(4)[3]["message"]
     assert (Store().runs[1].state, Store().runs[1].told_by_people) == ("escalated", ["Use the old schema."])
+
+
+def test_a_reply_to_a_parked_unit_reaches_that_unit_alone(bare, service_program, tmp_path):
+    ntfy, night = Ntfy(service_program("ntfy"), tmp_path), Night(bare)
+    try:
+        bare.configure(config(ntfy.address), user=True)
+        waits = 'while [ ! -e "$HOME/replied" ]; do echo; sleep 0.1; done; land'
+        night.by_unit(Billing=["true", "true", "land"], Search=["true"], Form=[waits])
+        with night.start(*night.plan("- [ ] Billing\n- [ ] Search\n- [ ] Form\n"), "--keep-going") as runner:
+            try:
+                parked = ntfy.shown(2)[0]
+                assert "has parked unit 1" in parked["title"]
+                ntfy.reply(f"{code_of(parked)} Use the old schema.")
+                receipt = ntfy.shown(3)[2]
+            finally:
+                (bare.home / "replied").touch()
+            run = json.load(runner.stdout)
+    finally:
+        ntfy.stop()
+    assert "your answer was delivered" in receipt["title"]
+    assert (run["plan"]["ticked"], [unit["title"] for unit in run["parked"]]) == (2, ["Search"])
+    assert [": Billing" in brief for brief in night.briefs if "Use the old schema." in brief] == [True]
 
 
 def test_a_long_question_stays_a_message_with_its_command_and_buttons(a, ntfy):

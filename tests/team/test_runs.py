@@ -35,8 +35,8 @@ def open_hold(team, machine):
 
 def test_a_question_on_one_machine_is_answered_on_another_and_the_run_finishes(team, job, bob):
     night = job("build")
-    night.turns(f"env >../host-env; {ASK}", "git add half; land")
-    runner = night.start(*night.plan("- [ ] Billing\n"), "--wait-for-answers", "10m", "--check", "env >../check-env")
+    night.turns(f"env >~/host-env; {ASK}", "git add half; land")
+    runner = night.start(*night.plan("- [ ] Billing\n"), "--wait-for-answers", "10m", "--check", "env >~/check-env")
     assert bob.stoprule("blocked", "answer", open_hold(team, bob)["id"], "The small one").returncode == 0
     assert (json.loads(runner.communicate(timeout=90)[0])["state"], runner.returncode) == ("done", 0)
     assert "The small one" in night.briefs[-1]

@@ -18,7 +18,7 @@ import msgspec
 
 from stoprule.config import settings
 from stoprule.core import team
-from stoprule.core.records import Author, Hold, TeamMessage
+from stoprule.core.records import Author, Hold, Run, TeamMessage
 from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
 from stoprule.record import replace
@@ -155,7 +155,7 @@ class Sync:
             inherited = {}
             for run in store.runs.unfinished():
                 if run.taken_over and (name := self._origin(run.project)):
-                    keys = [rows.question_key(hold) for hold in store.holds.of_run(run) if hold.first_asked]
+                    keys = [rows.question_key(hold) for hold in self._questions(run) if hold.first_asked]
                     inherited[run.id] = ledger.take_over(machine, name, run.name, keys)
         for project, name in projects.items():
             remote = self.reader.each(found[name], lambda row: rows.blocker_down(row, machine, -self._ahead))
@@ -216,10 +216,14 @@ class Sync:
     def _hold(self, message: rows.IncomingMessage, heir: int | None) -> Hold:
         store = self.store
         if heir:
-            asked = store.holds.of_run(store.runs[heir])
+            asked = self._questions(store.runs[heir])
             return self._only([hold for hold in asked if rows.question_key(hold) == message.key][-1:], message)
         raised = store.blockers.get(_number(message.target, "B"))
         return self._only([store.holds.get(raised.hold if raised else _number(message.target, "H"))], message)
+
+    def _questions(self, run: Run) -> list[Hold]:
+        """A unit's questions are its plan's."""
+        return [hold for each in (run, *self.store.runs.units(run)) for hold in self.store.holds.of_run(each)]
 
     def _only(self, records: Sequence[rows.T | None], message: rows.IncomingMessage) -> rows.T:
         """The one that the message is about. A project that is not shared cannot be reached."""
