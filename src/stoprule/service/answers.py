@@ -79,5 +79,5 @@ def _delivery(store: Store, keys: list[int]) -> Delivery:
         {each.id: each for key in keys if (run := store.runs.get(key)) for each in [store.runs.shown(run)]}.values()
     )
     is_wanted = not concerned or any(map(listeners.is_moved, concerned))
-    heard = is_wanted and bool(store.heard)
+    heard = is_wanted and bool(store.heard or any(run.runner for run in concerned))
     return Delivery(heard=heard, runs=[run for run in concerned if run.state in UNFINISHED])
