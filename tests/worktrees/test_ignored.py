@@ -11,6 +11,7 @@ from stoprule.worktrees import ignored
 from stoprule.worktrees.relocate import Move
 
 SITE = f"lib/python{sysconfig.get_python_version()}/site-packages"
+SOURCES = ("src/cart/__init__.py", "lib/__init__.py")
 MAKEFILE = "out.txt: work.txt\n\tcp work.txt out.txt\n"
 
 
@@ -117,7 +118,7 @@ def test_under_a_checkout_such_as_app_a_url_that_looks_like_a_path_stays():
 
 def install(shop, venv, how):
     """Lay out what pip writes for an editable install; the real thing needs a package index."""
-    shop.commit({".gitignore": ".venv/\n", "src/cart/__init__.py": "WHOSE = 'user'"})
+    shop.commit({".gitignore": ".venv/\n", **dict.fromkeys(SOURCES, "WHOSE = 'user'")})
     shop.sh(f"{sys.executable} -m venv --without-pip {venv}")
     finder = (
         f"import sys, importlib.util\nMAPPING = {{'cart': '{shop.root}/src/cart'}}\n"
@@ -127,19 +128,20 @@ def install(shop, venv, how):
     )
     files = {"pth": {"cart.pth": f"{shop.root}/src\n"}}
     files["finder"] = {"cart.pth": "import __editable___cart_finder\n", "__editable___cart_finder.py": finder}
+    files["renamed"] = {name: text.replace("/src/cart", "/lib") for name, text in files["finder"].items()}
     shop.write(files[how], venv / SITE)
     shop.write({"bin/whose": f"#!{venv}/bin/python -B\nimport cart; print(cart.WHOSE)"}, venv)
     (venv / "bin/whose").chmod(0o755)
 
 
-@pytest.mark.parametrize("how", ["pth", "finder"])
+@pytest.mark.parametrize("how", ["pth", "finder", "renamed"])
 @pytest.mark.parametrize("place", ["shop/.venv", "envs/cart"])
 def test_an_editable_install_imports_the_worktrees_code(shop, monkeypatch, how, place):
     install(shop, venv := shop.world.home / place, how)
     monkeypatch.setenv("PATH", f"{venv}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("VIRTUAL_ENV", str(venv))
     tree = shop.pool().take("main", None)
-    shop.write({"src/cart/__init__.py": "WHOSE = 'unit'"}, tree)
+    shop.write(dict.fromkeys(SOURCES, "WHOSE = 'unit'"), tree)
     assert (shop.sh("whose", tree), shop.sh("whose")) == ("unit", "user")
     if place == "shop/.venv":
         assert (
@@ -154,7 +156,7 @@ def test_an_editable_install_made_in_a_worktree_does_not_take_over_the_users_env
     monkeypatch.setenv("VIRTUAL_ENV", str(venv))
     tree = (pool := shop.pool(setup=f"echo $PWD/src >{venv}/{SITE}/cart.pth")).take("main", None)
     pool.ready(tree, {})
-    shop.write({"src/cart/__init__.py": "WHOSE = 'unit'"}, tree)
+    shop.write(dict.fromkeys(SOURCES, "WHOSE = 'unit'"), tree)
     assert (shop.sh(f"{venv}/bin/whose", tree), shop.sh(f"{venv}/bin/whose")) == ("unit", "user")
 
 

@@ -84,9 +84,13 @@ def test_closing_removes_free_worktrees_and_keeps_parked_ones(shop):
     assert shop.sh("cat draft.txt", parked) == "half"
 
 
-def test_a_pool_that_has_nothing_left_leaves_no_folder(shop):
-    (pool := shop.pool()).give_back(pool.take("main", None))
-    pool.close()
+def test_a_run_that_has_ended_with_nothing_parked_leaves_no_folder(shop):
+    shop.commit({".gitignore": "vendor/\n"})
+    shop.write({"vendor/read-only/a": ""}, tree := (pool := shop.pool()).take("main", None))
+    shop.sh("chmod -R a-w vendor", tree)
+    pool.offer(tree)
+    pool.give_back(tree)
+    pool.close(has_ended=True)
     assert os.listdir(worktrees.folder_of(str(shop.root))) == []
 
 
@@ -96,7 +100,7 @@ def test_the_next_runner_adopts_a_worktree_with_its_files_port_and_without_stale
     tree = (pool := shop.pool()).take("main", "stoprule-unit/night/1")
     shop.sh(
         "echo half >draft; for name in index HEAD $(git symbolic-ref HEAD); do "
-        "touch $(git rev-parse --git-path $name).lock; done",
+        "touch $(git rev-parse --git-path $name).lock || true; done",
         tree,
     )
     pool.close()

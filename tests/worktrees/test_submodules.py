@@ -19,7 +19,11 @@ def remote(shop, tmp_path):
 
 def test_submodules_come_from_the_checkout_at_their_recorded_commits_with_their_ignored_files(shop, remote):
     shop.commit({"file": "the user's, not recorded"}, shop.root / "libs/a")
+    shop.sh("git -C libs/a config user.name Other")
     tree = shop.pool().take("main", "one")
+    assert (
+        shop.sh("cd libs/a; git config user.name; git rev-parse --show-toplevel", tree) == f"Other\n{tree.root}/libs/a"
+    )
     assert shop.sh("cat libs/a/file libs/a/inner/file libs/a/x.o; git status -s", tree) == "a\ninner\nbuilt"
     assert shop.sh("git -C libs/a remote get-url origin", tree) == f"{remote}/a"
 

@@ -17,6 +17,7 @@ from stoprule.system import paths
 from stoprule.worktrees import files, ignored
 from stoprule.worktrees.relocate import Move
 
+OFFERS = "offers"
 MOST_BYTES = 200_000_000  # carried at once from folders that are not known to hold dependencies
 _MARKS = ("package.json", "__init__.py", "RECORD")  # an installer writes these anew with their package
 _CACHES = ("__pycache__", ".cache", ".vite", ".vite-temp")
@@ -69,7 +70,7 @@ class Offers:
     """The latest copy of each piece that a run's units have installed."""
 
     def __init__(self, folder: str) -> None:
-        self._files, self._index, self._lock = f"{folder}/offers", f"{folder}/offers.json", threading.Lock()
+        self._files, self._index, self._lock = f"{folder}/{OFFERS}", f"{folder}/{OFFERS}.json", threading.Lock()
         stored = json.loads(Path(self._index).read_bytes()) if os.path.exists(self._index) else {}
         self._offers = {name: OfferedPiece(*offer) for name, offer in stored.items()}
         self.latest = max((offer.number for offer in self._offers.values()), default=0)
@@ -84,6 +85,11 @@ class Offers:
                     self._offers[name] = OfferedPiece(self.latest + 1, root, piece.is_dependency)
             paths.write_whole(self._index, json.dumps(self._offers))
             self.latest += 1
+
+    def clear(self) -> None:
+        files.remove(self._index)
+        files.remove(self._files)
+        self._offers = {}
 
     def bring(self, root: str, after: int, keep: set[str] | None) -> int:
         """Bring the offers after this number, and return the last. `keep` is not overwritten; None stands for all."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from stoprule.system import platform, process
 from stoprule.worktrees.relocate import Move
 
+DRAFT = ".draft"  # the ending of a copy that is not yet whole
 PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
 # Only these files in a package folder hold the project's path. Reading all others would undo the gain of a reflink.
 _HOLD_PATHS = (".pth", ".egg-link", "direct_url.json", ".modules.yaml", ".pnpm-workspace-state.json")
@@ -26,12 +27,14 @@ class Copier:
 
     def copy(self, name: str) -> None:
         """Copy the file or folder at this relative path. What is already there stays."""
-        if self._make_parent(name):
+        if not os.path.lexists(f"{self.target}/{name}"):
+            self.replace(name)
+        elif self._make_parent(name):
             self._copy(name, f"{self.target}/{name}", is_new=False)
 
     def replace(self, name: str) -> None:
         """The copy is made first, so a crash leaves no half of a package."""
-        remove(draft := f"{self.target}.draft")
+        remove(draft := self.target + DRAFT)
         self._copy(name, draft, is_new=True)
         if os.path.lexists(draft) and self._make_parent(name):
             remove(f"{self.target}/{name}")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from stoprule.system import git, git_write
-from stoprule.worktrees import files, folder_of, pool
+from stoprule.worktrees import dependencies, files, folder_of, pool
 from stoprule.worktrees.worktree import Worktree
 
 _RUN_BRANCHES = "stoprule-run/"
@@ -64,8 +64,7 @@ def _ended_folders(project: str, in_use: InUse) -> list[str]:
 
 
 def _contents(project: str, folder: str, with_work: set[str]) -> Iterator[Leftover]:
-    records = f"{folder}/{pool.RECORDS}"
-    worktrees = set(os.listdir(records) if os.path.isdir(records) else []) - {pool.IN_PLACE}
+    worktrees = pool.worktrees_in(folder)
     for name in sorted({*os.listdir(folder), *worktrees} - {pool.RECORDS}):
         path = f"{folder}/{name}"
         if name in worktrees:
@@ -75,7 +74,7 @@ def _contents(project: str, folder: str, with_work: set[str]) -> Iterator[Leftov
             size = sum(files.size(f"{path}/{child}") for child in os.listdir(path)) if os.path.isdir(path) else 0
             yield Leftover("worktree", path, size, has_work)
         elif os.path.isdir(path):
-            is_copy = name.startswith("offers")
+            is_copy = name == dependencies.OFFERS or name.endswith(files.DRAFT)
             has_work = not is_copy and bool(os.listdir(path))
             yield Leftover("dependencies" if is_copy else "files", path, files.size(path), has_work)
 

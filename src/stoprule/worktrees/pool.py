@@ -87,11 +87,11 @@ class Pool:
 
     def recover(self, in_use: list[str]) -> None:
         """Take over the worktrees that a killed runner has left, other than these and any that hold work."""
-        for name in sorted(os.listdir(self._home)):
+        for name in worktrees_in(self._home):
             root = f"{self._home}/{name}"
-            if root in in_use or root in self._open or not os.path.isdir(records_of(root)):
+            if root in in_use or root in self._open:
                 continue
-            if not (worktree := self._worktree(root)).is_whole:
+            if not (worktree := self._worktree(root)).is_whole or not os.path.exists(root):
                 self._remove(root)
             elif is_linked(root) and not holds_work(worktree):
                 worktree.save_submodule_commits()
@@ -155,8 +155,8 @@ class Pool:
         worktree.stop_services()
         worktree.set_environment()
 
-    def close(self) -> None:
-        """End all services, and remove the worktrees that are free. The pool can be used again."""
+    def close(self, has_ended: bool = False) -> None:
+        """End all services, and remove the worktrees that are free. Unless its run has ended, it can be used again."""
         for worktree in list(self._open.values()):
             self.rest(worktree)
             if worktree.ports:
@@ -164,6 +164,9 @@ class Pool:
                 worktree.ports = None
         while self._free:
             self._remove(self._free.pop())
+        if has_ended:
+            self._offers.clear()
+            files.remove(f"{self._home}/{RECORDS}/{IN_PLACE}")
         for empty in (f"{self._home}/{RECORDS}", self._home):
             with contextlib.suppress(OSError):
                 os.rmdir(empty)
@@ -266,6 +269,11 @@ def records_of(root: str) -> str:
     return f"{os.path.dirname(root)}/{RECORDS}/{os.path.basename(root)}"
 
 
+def worktrees_in(folder: str) -> list[str]:
+    """The names of a run's worktrees, whole or not."""
+    return sorted(set(os.listdir(records)) - {IN_PLACE}) if os.path.isdir(records := f"{folder}/{RECORDS}") else []
+
+
 def common_folder(project: str) -> str:
     return git.own_folder(project) if git.exists(project) else project
 
@@ -287,6 +295,7 @@ def remove(project: str, root: str) -> None:
     """`git worktree prune` would also forget the user's worktrees that are on a disk which is not mounted."""
     files.remove(f"{records_of(root)}/memory.json")
     files.remove(root)
+    files.remove(root + files.DRAFT)
     with locks.Lock(common_folder(project)):
         git_write.run(project, "worktree", "remove", "--force", "--force", root, ok=True)
     files.remove(records_of(root))

@@ -85,7 +85,7 @@ def shared_installs(folder: str, variables: dict[str, str]) -> list[str]:
 def python_path(move: Move, installs: list[str], links: str) -> list[str]:
     """Folders for PYTHONPATH, which wins over an editable install that lies outside the worktree.
 
-    A setuptools finder maps single packages, whose folders may have other names. Each gets a link in `links`.
+    A setuptools finder maps single packages. One whose folder has another name gets a link in `links`.
     """
     folders = []
     shutil.rmtree(links, ignore_errors=True)
@@ -96,6 +96,9 @@ def python_path(move: Move, installs: list[str], links: str) -> list[str]:
         folders += [line for line in text.splitlines() if (line + "/").startswith(move.new + "/")]
         for package, path in re.findall(rf"""['"](\w+)['"](?:: |, )['"]({re.escape(move.new)}/[^'"]*)""", text):
             path = path.removesuffix("/__init__.py").removesuffix(".py")
+            if os.path.basename(path) == package:
+                folders.append(os.path.dirname(path))
+                continue
             ending = "" if os.path.isdir(path) else ".py"
             os.makedirs(links, exist_ok=True)
             with contextlib.suppress(FileExistsError):

@@ -30,13 +30,13 @@ def sync(root: str, checkout: str, source: str, force: bool) -> None:
             files.remove(own := f"{git.own_folder(root)}/modules/{each.name}")
             files.remove(each.folder)
             os.makedirs(os.path.dirname(own), exist_ok=True)
-            lfs = f"--config=lfs.storage={each.source}/lfs"
-            _clone(each.source, each.folder, "--no-checkout", f"--separate-git-dir={own}", lfs)
-        if not _has(each.folder, each.commit):
-            git_write.run(each.folder, *_FETCH, each.source, each.commit, env=_LOCAL, ok=True)
-        if not _has(each.folder, each.commit):  # the user has pulled, and not yet run `git submodule update`
-            git_write.run(each.folder, *_FETCH, "origin", each.commit)
+            _clone(each.source, each.folder, "--no-checkout", f"--separate-git-dir={own}")
+            # It shares the remotes, identity, filters and LFS files of the checkout's copy.
+            git_write.run(each.folder, "config", "--remove-section", "remote.origin")
+            git_write.run(each.folder, "config", "lfs.storage", f"{each.source}/lfs")
+            git_write.run(each.folder, "config", "include.path", f"{each.source}/config")
         if force or is_new or git.head(each.folder).commit != each.commit:
+            _fetch(each)
             git_write.run(each.folder, *CHECKOUT, *["--force"] * (force or is_new), "--detach", each.commit)
         sync(each.folder, each.checkout, each.source, force)
 
@@ -48,7 +48,9 @@ def save(root: str, checkout: str, source: str) -> None:
             continue
         if not os.path.isdir(each.source):  # a unit has added it; `git submodule update --init` looks here first
             _clone(each.folder, each.source, "--bare")
-            git_write.run(root, f"--git-dir={each.source}", "config", "core.bare", "false")
+            url = git.optional(each.folder, "config", "remote.origin.url").strip()
+            for setting in (("core.bare", "false"), ("remote.origin.url", url)):
+                git_write.run(root, "config", "--file", f"{each.source}/config", *setting)
         for commit in {each.commit, git.head(each.folder).commit} - {""}:
             there = (f"--git-dir={each.source}", f"--work-tree={each.folder}")
             if _has(each.folder, commit) and not _has(root, commit, *there):
@@ -71,11 +73,14 @@ def _submodules(root: str, checkout: str, source: str) -> Iterator[Submodule]:
             yield Submodule(name, f"{root}/{path}", commits[path], stored, theirs)
 
 
+def _fetch(each: Submodule) -> None:
+    if not _has(each.folder, each.commit):
+        if git_write.run(each.folder, *_FETCH, each.source, each.commit, env=_LOCAL, ok=True).code:
+            git_write.run(each.folder, *_FETCH, "origin", each.commit)  # the user has pulled, but not updated it
+
+
 def _clone(source: str, target: str, *flags: str) -> None:
     git_write.run("/", *NO_HOOKS, "clone", "--quiet", "--origin=origin", *flags, source, target, env=_LOCAL)
-    settings = (f"{git.own_folder(each) if git.exists(each) else each}/config" for each in (source, target))
-    if url := git.optional("/", "config", "--file", next(settings), "remote.origin.url").strip():
-        git_write.run("/", "config", "--file", next(settings), "remote.origin.url", url)
 
 
 def _has(root: str, commit: str, *flags: str) -> bool:
