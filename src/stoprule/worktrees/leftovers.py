@@ -1,7 +1,7 @@
 """What ended runs have left in a project: worktrees, files and branches."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from stoprule.system import git, git_write
@@ -18,25 +18,28 @@ class Leftover(NamedTuple):
     has_work: bool  # that has not landed
 
 
-class InUse(NamedTuple):
-    runs: Collection[int]  # the unfinished runs and units
-    branches: Collection[str]  # on which their work lands
+class RunStates(NamedTuple):
+    """Asked about each thing after it is found, since a run may start at any moment."""
+
+    is_open: Callable[[int], bool]  # a run or a unit
+    has_landed: Callable[[int], bool]
+    lands_on: Callable[[str], bool]  # whether an open run lands its work on this branch
 
 
-def find(project: str, in_use: InUse, landed: Collection[int]) -> list[Leftover]:
-    """Worktrees come first, since git keeps a branch that one has checked out. `landed` are units."""
-    ended, branches = _ended_folders(project, in_use), []
+def find(project: str, runs: RunStates) -> list[Leftover]:
+    """Worktrees come first, since git keeps a branch that one has checked out."""
+    ended, branches = _ended_folders(project, runs), []
     listing = ("for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)")
     lines = git.output(project, *listing, f"refs/heads/{pool.UNIT_BRANCHES}", f"refs/heads/{_RUN_BRANCHES}")
     roots = {branch: root for branch, _, root in (line.partition(" ") for line in lines.splitlines())}
     for branch, root in roots.items():
-        if (root and os.path.dirname(root) not in ended) or branch in in_use.branches:
+        if (root and os.path.dirname(root) not in ended) or runs.lands_on(branch):
             continue
         if branch.startswith(_RUN_BRANCHES):
             if _is_kept_elsewhere(project, branch, "stoprule-*/*"):  # otherwise it is a run's result
                 branches.append(Leftover("branch", branch, 0, False))
-        elif (unit := _number(branch, "/")) not in in_use.runs:
-            has_work = unit not in landed and not _is_kept_elsewhere(project, branch, f"{pool.UNIT_BRANCHES}*")
+        elif not runs.is_open(unit := _number(branch, "/")):
+            has_work = not runs.has_landed(unit) and not _is_kept_elsewhere(project, branch, f"{pool.UNIT_BRANCHES}*")
             branches.append(Leftover("branch", branch, 0, has_work))
     with_work = {roots[each.name] for each in branches if each.has_work}
     found = [each for folder in ended for each in _contents(project, folder, with_work)]
@@ -44,7 +47,7 @@ def find(project: str, in_use: InUse, landed: Collection[int]) -> list[Leftover]
     return found + [each._replace(has_work=each.has_work or roots[each.name] in kept) for each in branches]
 
 
-def remove(project: str, leftovers: list[Leftover], in_use: InUse) -> None:
+def remove(project: str, leftovers: list[Leftover], runs: RunStates) -> None:
     for each in leftovers:
         if each.kind == "branch":
             git_write.run(project, "branch", "--delete", "--force", each.name)
@@ -52,14 +55,14 @@ def remove(project: str, leftovers: list[Leftover], in_use: InUse) -> None:
             pool.remove(project, each.name)
         else:
             files.remove(each.name)
-    for folder in _ended_folders(project, in_use):
+    for folder in _ended_folders(project, runs):
         if not any(os.path.isdir(f"{folder}/{name}") for name in os.listdir(folder) if name != pool.RECORDS):
             files.remove(folder)
 
 
-def _ended_folders(project: str, in_use: InUse) -> list[str]:
+def _ended_folders(project: str, runs: RunStates) -> list[str]:
     labels = os.listdir(folder_of(project)) if os.path.isdir(folder_of(project)) else []
-    ended = (folder_of(project, label) for label in sorted(labels) if _number(label, "-") not in in_use.runs)
+    ended = (folder_of(project, label) for label in sorted(labels) if not runs.is_open(_number(label, "-")))
     return list(filter(os.path.isdir, ended))
 
 

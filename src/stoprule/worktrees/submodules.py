@@ -74,9 +74,10 @@ def _submodules(root: str, checkout: str, source: str) -> Iterator[Submodule]:
 
 
 def _fetch(each: Submodule) -> None:
-    if not _has(each.folder, each.commit):
-        if git_write.run(each.folder, *_FETCH, each.source, each.commit, env=_LOCAL, ok=True).code:
-            git_write.run(each.folder, *_FETCH, "origin", each.commit)  # the user has pulled, but not updated it
+    if _has(each.folder, each.commit):
+        return
+    if git_write.run(each.folder, *_FETCH, each.source, each.commit, env=_LOCAL, ok=True).code:
+        git_write.run(each.folder, *_FETCH, "origin", each.commit)  # the user has pulled, but not updated it
 
 
 def _clone(source: str, target: str, *flags: str) -> None:
