@@ -88,8 +88,11 @@ def test_a_session_id_that_is_no_file_name_still_works(world):
     assert [marker.name for marker in (world.state / "open").iterdir()] == [".all"]
 
 
-@pytest.mark.parametrize("event", ["Stop", "UserPromptSubmit"])
-def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, event):
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [("Stop", ""), ("UserPromptSubmit", "Done."), ("UserPromptSubmit", "stoprule: blocked local | Redis is down")],
+)
+def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, event, said):
     def loaded(argv, stdin=""):
         done = world.run([sys.executable, "-IS", "-X", "importtime", "-c", *argv], stdin=stdin)
         return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}, done.stdout
@@ -98,11 +101,12 @@ def test_the_hook_loads_only_the_cheapest_of_the_standard_library(world, a, even
 
     world.configure('[checks]\ntest = "true"')
     a.stoprule("run", "start", "login")
-    payload = json.dumps({"hook_event_name": event, "session_id": a.key, "cwd": str(a.cwd), "prompt": REPORT})
+    prompt = REPORT.replace("Done.", said)
+    payload = json.dumps({"hook_event_name": event, "session_id": a.key, "cwd": str(a.cwd), "prompt": prompt})
     launch = f"import sys; sys.path.append({stoprule.__path__[0][:-9]!r}); from stoprule.hook.main import main; main()"
     a.fire("UserPromptSubmit", prompt="Go on.")  # caches the config
     modules, output = loaded([launch], payload)
     floor, _ = loaded(["import __future__, _json, _sqlite3, fcntl, gc, itertools, os, select, time"])
     assert "functools" not in modules
     assert {name for name in modules - floor if not name.startswith("stoprule")} == set()
-    assert ("stoprule.detect.prose" in modules, "block" in output) == (event != "Stop", event == "Stop")
+    assert ("stoprule.detect.prose" in modules, bool(output)) == (said == "Done.", said != "Done.")

@@ -7,13 +7,15 @@ trust in it lasts. Everything that does vary is in the installed `guard.sh`.
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 
 import stoprule
-from stoprule.hosts.registration import Registration
 from stoprule.store.markers import FOLDERS
 from stoprule.system import paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.hosts.registration import Registration
 
 SIGNATURE = "stoprule hook --host"
 SCRIPTS = ("guard.sh", "waiter.sh")
@@ -37,6 +39,8 @@ def command(host: str, registration: Registration, via: str) -> str:
 
 def text(script: str) -> str:
     """The script for this copy of stoprule."""
+    import shlex
+
     with open(os.path.join(os.path.dirname(__file__), script), encoding="utf-8") as file:
         template = file.read()
     root = os.path.dirname(os.path.dirname(stoprule.__file__))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard, units
+from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard
 from stoprule.core.change import Event
 from stoprule.core.listeners import Listener
 from stoprule.core.records import UNFINISHED, Run
@@ -33,6 +33,8 @@ def follow(store: Store, event: Event) -> None:
         case events.RunMoved():
             _run_moved(store, event)
         case events.RunTold(run=run):
+            from stoprule.core import units  # it loads `re`, which a helper's report does without
+
             store.ring(bell.of_run(run.id))
             apply(store, *map(units.plan_was_told, store.runs.open_units(run)))
             for each in store.runs.open_units(run) if run.plan and run.runner else [run]:

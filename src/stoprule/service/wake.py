@@ -14,6 +14,9 @@ from stoprule.store.db import Store
 from stoprule.system import bell, platform
 from stoprule.text import tagged
 
+# Claude Code 2.1.358 goes on by itself a minute or two after a limit resets, even if it has been woken meanwhile.
+_HOST_FIRST = 300  # seconds
+
 
 def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
     """Block until the session should be woken, and return what to tell it. None if there is nothing to wait for."""
@@ -21,7 +24,7 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
     with store:
         apply(store, sessions.waiter_started(store.sessions.or_new(caller.session)))
         if event.kind == "failure" and event.passes and (run := caller.run()) and run.state in LIVE and not run.runner:
-            back_off(store, run, caller.settings, event.text)
+            back_off(store, run, caller.settings, event.text, event.resets_at)
         listening = bell.Bell.listen(bell.of_session(caller.session))
     while listening:
         with store:
@@ -42,6 +45,8 @@ def back_off(store: Store, run: Run, settings: Settings, error: str, resets_at: 
     """Pause the run for a usage limit, or escalate it if the limit has lasted too long. Call inside a transaction."""
     waited, error = run.back_off.waited, words.safe_line(error)
     if seconds := runners.back_off_seconds(waited, settings.backoff_seconds, settings.backoff_hours):
+        if resets_at and not run.runner:
+            seconds = max(seconds, min(resets_at + _HOST_FIRST - store.now, settings.backoff_hours * 3600 - waited))
         apply(store, runners.back_off(run, words.backing_off(seconds, error), seconds, store.now, resets_at))
     else:
         why = Diagnosis(cause="environment", rule="usage_limit", reason=words.limit_lasts(waited, error))

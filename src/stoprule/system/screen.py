@@ -6,7 +6,6 @@ import contextlib
 import io
 import json
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -31,27 +30,43 @@ def say_json(value: object) -> None:
 
 def width() -> int:
     """Output for a program is not cut, unless COLUMNS asks for it."""
-    return shutil.get_terminal_size((10_000, 0)).columns
+    asked = os.environ.get("COLUMNS", "")  # `shutil` would do this, but loads three compression libraries
+    return (asked.isdecimal() and int(asked)) or (os.isatty(1) and os.get_terminal_size(1).columns) or 10_000
 
 
 def table(rows: list[dict[str, str]], least: dict[str, int], keep_end: tuple[str, ...] = ()) -> list[str]:
     """A heading and one line to a row. The columns in `least` are cut to fit, down to that width, widest first."""
-    from rich.cells import cell_len, set_cell_size
-
     names = [name for name in rows[0] if any(row[name] for row in rows)]
     cells = [names, *([" ".join(inert(row[name]).split()) for name in names] for row in rows)]
-    sizes = {name: min(200, max(cell_len(row[at]) for row in cells)) for at, name in enumerate(names)}
+    sizes = {name: min(200, max(_cells(row[at]) for row in cells)) for at, name in enumerate(names)}
     for _ in range(sum(sizes.values()) + 2 * (len(names) - 1) - width()):
         name = max(names, key=lambda name: sizes[name] - least.get(name, sizes[name]))
         sizes[name] -= sizes[name] > least.get(name, sizes[name])
 
     def fit(text: str, name: str) -> str:
-        if cell_len(text) <= sizes[name]:
-            return set_cell_size(text, sizes[name])
+        if _cells(text) <= sizes[name]:
+            return _sized(text, sizes[name])
         way = -1 if name in keep_end else 1
-        return (set_cell_size(text[::way], sizes[name] - 1) + "…")[::way]
+        return (_sized(text[::way], sizes[name] - 1) + "…")[::way]
 
     return ["  ".join(map(fit, row, names)).rstrip() for row in cells]
+
+
+def _cells(text: str) -> int:
+    """Its width on the screen. rich takes long to load, and ASCII needs none of its tables."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _sized(text: str, cells: int) -> str:
+    if text.isascii():
+        return text[:cells].ljust(cells)
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, cells)
 
 
 @contextlib.contextmanager
