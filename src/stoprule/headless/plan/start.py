@@ -105,7 +105,8 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
             unit.done and unit.key in plan.by_key and not plan.by_key[unit.key].done for unit in theirs.units
         )
         was_given_up = before and (before.state == "cancelled" or (before.plan and before.plan.merged == old))
-        if has_more and not was_given_up:
+        is_reopened = before and before.plan and before.plan.edit == old  # by `review --redo`
+        if is_reopened or (has_more and not was_given_up):
             commit, plan = old, theirs
         else:
             branches.point(root, f"refs/heads/{(aside := f'{branch}-{old[:7]}')}", old)
