@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,11 +22,12 @@ from rich.text import Text
 
 from stoprule.reports.retro import Retro, build, html, stories
 from stoprule.testing.stage import Stage
+from tools import browser, night
 from tools.fortnight import Fortnight
 from tools.simulation import DAY, HOUR, Simulation
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
-PAGE_SIZE = (1120, 1805)
+RETRO_SIZE, REVIEW_SIZE = (1120, 1805), (1120, 1660)
 COLUMNS, CELL, LINE, MARGIN = 100, 8.4, 20, 20
 COLOURS = {1: "#f58077", 2: "#4cc79b", 3: "#e6b04b", 6: "#6cc5dc"}  # by ANSI number
 
@@ -41,7 +41,8 @@ def main() -> None:
         time.tzset()
         (IMAGES / "demo.svg").write_text(terminal_picture("stoprule demo", demo_output()), encoding="utf-8")
         html.write(demo_retro(stage), page := Path(root, "retro.html"))
-        photograph(page, IMAGES / "retro.png")
+        photograph(page.as_uri(), IMAGES / "retro.png", RETRO_SIZE)
+        photograph_a_night(Stage(Path(root, "night")))
 
 
 def demo_retro(stage: Stage) -> Retro:
@@ -51,20 +52,20 @@ def demo_retro(stage: Stage) -> Retro:
     return build(stories.of_store(simulation.store, None), first_day + 13 * DAY + 23 * HOUR, 7 * DAY)
 
 
-def photograph(page: Path, picture: Path) -> None:
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not browser:
-        sys.exit("The picture of the retro needs Chromium or Chrome on PATH.")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync disable-lcd-text hide-scrollbars" + (" no-sandbox" if os.geteuid() == 0 else "")
-    options = [
-        f"user-data-dir={page.parent / 'profile'}",
-        "window-size={},{}".format(*PAGE_SIZE),
-        f"screenshot={picture}",
-    ]
-    argv = [browser, *(f"--{option}" for option in [*flags.split(), *options]), page.as_uri()]
-    subprocess.run(argv, check=True, capture_output=True)
+def photograph(address: str, picture: Path, size: tuple[int, int]) -> None:
+    with browser.browser(browser.chromium() or sys.exit("The pictures need Chromium or Chrome on PATH.")) as chromium:
+        page = chromium.new_page(viewport={"width": size[0], "height": size[1]})
+        page.goto(address)
+        page.screenshot(path=picture)
     Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1).save(picture, optimize=True)
+
+
+def photograph_a_night(stage: Stage) -> None:
+    stage.env["TZ"] = "UTC"
+    night.play(stage)
+    night.stretch(stage, datetime(2026, 3, 9, 22, 40).timestamp(), hours=3.5)
+    with browser.served(stage, "--no-open") as (address, _):
+        photograph(address.replace("/?", "/runs/1?"), IMAGES / "review.png", REVIEW_SIZE)
 
 
 def demo_output() -> str:

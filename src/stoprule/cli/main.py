@@ -26,6 +26,8 @@ VERBS = {
     "headless": "headless",
     "blocked": "blocked",
     "status": "status",
+    "review": "review",
+    "web": "web",
     "log": "log",
     "notify": "notify",
     "team": "team",
