@@ -81,7 +81,9 @@ class Shop:
 
     def start(self, *flags, name="night", plan="PLAN.md", **options):
         argv = [sys.executable, "-P", "-m", "stoprule", "headless", name, "--json", "--plan", plan, *flags]
-        self.runners.append(subprocess.Popen(argv, cwd=self.root, env=self.world.env, stdout=subprocess.PIPE, **options))
+        self.runners.append(
+            subprocess.Popen(argv, cwd=self.root, env=self.world.env, stdout=subprocess.PIPE, **options)
+        )
         return self.runners[-1]
 
     def result(self, runner):
@@ -122,6 +124,7 @@ class Shop:
 
     def notes(self, *events):
         """Those that have been sent, once there are these."""
+
         def sent():
             notes = [json.loads(line) for line in self.lines("notes") if line.endswith("}")]
             return notes if {note["event"] for note in notes}.issuperset(events) else None

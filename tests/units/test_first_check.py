@@ -26,7 +26,10 @@ def test_a_worktree_that_does_not_work_stops_the_run_with_nothing_spent(shop, ch
 def test_checks_that_do_not_test_the_worktree_are_flagged(shop):
     shop.plan("A", check="test -s $HOME/shop/app.py")
     run = shop.run()
-    assert (run["verified"], [(flag["unit"], flag["kind"]) for flag in run["flags"]]) == (False, [(None, "check_cannot_fail")])
+    assert (run["verified"], [(flag["unit"], flag["kind"]) for flag in run["flags"]]) == (
+        False,
+        [(None, "check_cannot_fail")],
+    )
     assert shop.said.index("--in-place") < shop.said.index("Unit 1")
 
 
@@ -41,12 +44,14 @@ def test_a_locked_signer_is_one_stop(shop, locked_by):
     run = shop.run("--keep-going")
     assert (run["cause"], run["parked"], len(shop.order.split())) == ("environment", [], int(locked_by == "A"))
     (shop.home / "locked").unlink()
-    assert shop.run()["state"] == "done" and shop.order == "A B C" and "gpgsig" in shop.git("cat-file", "commit", "HEAD")
+    assert (
+        shop.run()["state"] == "done" and shop.order == "A B C" and "gpgsig" in shop.git("cat-file", "commit", "HEAD")
+    )
 
 
 def test_a_commit_hook_that_hangs_stops_the_run_with_nothing_lost(shop):
     shop.plan("A", config="check_minutes = 0.1")
-    shop.program("pre-commit", "#!/bin/sh\ntest -n \"$STOPRULE_SESSION_ID\" || exec tail -f /dev/null", "shop/.git/hooks")
+    shop.program("pre-commit", '#!/bin/sh\ntest -n "$STOPRULE_SESSION_ID" || exec tail -f /dev/null', "shop/.git/hooks")
     run = shop.run()
     assert run["cause"] == "environment" and "did not end" in shop.notes("escalated")[0]["body"]
     (shop.root / ".git/hooks/pre-commit").unlink()
@@ -71,5 +76,8 @@ def test_a_dependency_that_one_unit_installs_is_there_for_the_next(shop):
 def test_more_units_than_starts_are_named_at_the_start(shop):
     shop.plan("A B")
     warning = "2 open units, and the budget has 1 starts"
-    assert warning in shop.world.stoprule("headless", "night", "--plan", "PLAN.md", "--dry-run", "--max-starts", "1").stdout
+    assert (
+        warning
+        in shop.world.stoprule("headless", "night", "--plan", "PLAN.md", "--dry-run", "--max-starts", "1").stdout
+    )
     assert "budget spent" in shop.run("--max-starts", "1")["reason"] and warning in shop.said and shop.ticked() == ["A"]

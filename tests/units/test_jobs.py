@@ -98,7 +98,11 @@ def test_four_units_that_meet_one_blocker_start_one_fixer(shop):
     fix = 'case $2 in *"you own it"*) echo $unit >>$HOME/fixers; touch login;; esac; test -e login && land'
     shop.agents(**{unit: [f"meet A B C D; {STAGE}", fix] for unit in "ABCD"})
     assert shop.run("--jobs", "4")["state"] == "done"
-    assert (len(shop.lines("fixers")), len(shop.lines("order")), shop.world.status("blockers")["state"]) == (1, 8, "resolved")
+    assert (len(shop.lines("fixers")), len(shop.lines("order")), shop.world.status("blockers")["state"]) == (
+        1,
+        8,
+        "resolved",
+    )
 
 
 def test_after_three_owners_a_person_is_asked_once(shop):
@@ -133,7 +137,9 @@ def test_child_runs_are_promised_no_more_than_is_left(shop):
     assert promised(shop, "A") + promised(shop, "B") <= 10
 
 
-SPEND = 'echo \'{"type":"result","subtype":"error_max_budget_usd","is_error":true,"total_cost_usd":\'$((n * 2))}; exit 1'
+SPEND = (
+    'echo \'{"type":"result","subtype":"error_max_budget_usd","is_error":true,"total_cost_usd":\'$((n * 2))}; exit 1'
+)
 
 
 def test_a_session_that_uses_up_its_share_goes_on_while_money_remains(shop):
@@ -181,7 +187,10 @@ def test_a_usage_limit_pauses_all_units_together(shop):
 def test_the_next_host_takes_over_from_one_that_is_limited_or_spent(shop, status):
     shop.plan("A B")
     shop.agents(f"api_error {status}")
-    shop.program("other", '#!/bin/sh\necho "$1" >>$HOME/others; touch $STOPRULE_UNIT.txt; git add -A; git commit -qm Done; stoprule run done')
+    shop.program(
+        "other",
+        '#!/bin/sh\necho "$1" >>$HOME/others; touch $STOPRULE_UNIT.txt; git add -A; git commit -qm Done; stoprule run done',
+    )
     shop.configure_user('[hosts.other]\ncommand = ["other", "--fast", "{prompt}"]')
     assert shop.run("--host", "claude,other")["state"] == "done"
     assert (shop.order, shop.lines("others")) == ("A", ["--fast", "--fast"])

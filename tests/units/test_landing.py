@@ -15,7 +15,12 @@ def test_a_unit_lands_as_one_commit_with_its_messages_and_the_runners_tick(shop)
     shop.plan("A B")
     shop.agents(A="echo 1 >one; commit; echo 2 >two; git add two; git commit -qm 'Add two'; claim")
     run = shop.run()
-    assert (run["state"], run["verified"], run["landing_branch"], run["flags"]) == ("done", True, "stoprule-run/night", [])
+    assert (run["state"], run["verified"], run["landing_branch"], run["flags"]) == (
+        "done",
+        True,
+        "stoprule-run/night",
+        [],
+    )
     assert shop.git("log", "-3", "--format=%s %an").splitlines() == ["Work on B, 1 Dev", "Work on A, 1 Dev", "Plan Dev"]
     assert "Add two" in shop.git("log", "-1", "--format=%b", "HEAD^") and shop.ticked("HEAD^") == ["A"]
     assert shop.git("branch", "--format=%(refname:short)").split() == ["main", "stoprule-run/night"]

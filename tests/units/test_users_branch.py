@@ -24,7 +24,10 @@ def test_the_users_uncommitted_work_is_untouched(shop, habit):
 @pytest.mark.parametrize("ignored", [False, True])
 def test_a_file_of_the_users_is_never_overwritten_by_the_fast_forward(shop, ignored):
     shop.plan("A")
-    shop.agents(A=AS_USER.format("echo mine >A.txt" + "; echo A.txt >>.git/info/exclude" * ignored) + "; land; git add -f A.txt; commit")
+    shop.agents(
+        A=AS_USER.format("echo mine >A.txt" + "; echo A.txt >>.git/info/exclude" * ignored)
+        + "; land; git add -f A.txt; commit"
+    )
     run = shop.run()
     assert (run["state"], shop.last.returncode, (shop.root / "A.txt").read_text()) == ("done", 1, "mine\n")
     assert "git merge stoprule-run/night" in run["unmerged"] and "git merge" in shop.notes("done")[0]["body"]
@@ -36,7 +39,11 @@ def test_work_reaches_the_branch_that_the_run_began_on(shop):
     shop.plan("A B")
     shop.agents(A=AS_USER.format("git checkout -qb other") + "; land")
     assert shop.run()["state"] == "done" and shop.last.returncode == 0
-    assert (shop.ticked("main"), shop.ticked("other"), shop.git("branch", "--show-current")) == (["A", "B"], [], "other\n")
+    assert (shop.ticked("main"), shop.ticked("other"), shop.git("branch", "--show-current")) == (
+        ["A", "B"],
+        [],
+        "other\n",
+    )
 
 
 def test_no_merge_leaves_the_work_on_the_runs_branch(shop):
@@ -84,7 +91,9 @@ def test_a_parked_unit_that_leaves_the_plan_keeps_its_work(shop):
     shop.world.stoprule("blocked", "answer", "H1", "The blue one")
     shop.commit({"PLAN.md": "- [ ] New\n- [x] B\n"})
     assert shop.run("--keep-going")["state"] == "done" and worktree in shop.said
-    assert Path(worktree, "draft-A").exists() and "draft-A" not in shop.lines("seen") and "blue" not in shop.brief("New")
+    assert (
+        Path(worktree, "draft-A").exists() and "draft-A" not in shop.lines("seen") and "blue" not in shop.brief("New")
+    )
     assert shop.git("for-each-ref", "--format=%(refname)", "refs/stoprule").startswith("refs/stoprule/kept/night/1-")
 
 

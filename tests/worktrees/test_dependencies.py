@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from stoprule.worktrees import dependencies
+
 SITE = ".venv/lib/python3/site-packages"
 
 
@@ -101,3 +103,13 @@ def test_what_a_build_leaves_beside_tracked_vendored_sources_is_no_dependency(sh
     pool.offer(a)
     pool.ready(b, {})
     assert shop.sh("make -s; cat vendor/z/out", b) == "main"
+
+
+def test_what_a_run_keeps_from_unknown_folders_is_bounded_and_dependencies_are_not(shop, two, monkeypatch):
+    monkeypatch.setattr(dependencies, "MOST_BYTES", 15)
+    pool, a, b = two
+    for name in "12":
+        shop.write({f"{folder}/{name}": "x" * 10 for folder in ("made", "vendor")}, a)
+        pool.offer(a)
+    pool.ready(b, {})
+    assert shop.sh("echo made/* vendor/*", b) == "made/1 vendor/1 vendor/2"

@@ -24,6 +24,7 @@ VERBS = {
     "demo": "demo",
     "run": "run",
     "headless": "headless",
+    "clean": "clean",
     "blocked": "blocked",
     "status": "status",
     "review": "review",

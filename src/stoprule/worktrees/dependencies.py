@@ -18,7 +18,7 @@ from stoprule.worktrees import files, ignored
 from stoprule.worktrees.relocate import Move
 
 OFFERS = "offers"
-MOST_BYTES = 200_000_000  # carried at once from folders that are not known to hold dependencies
+MOST_BYTES = 200_000_000  # carried in one run from folders that are not known to hold dependencies
 _MARKS = ("package.json", "__init__.py", "RECORD")  # an installer writes these anew with their package
 _CACHES = ("__pycache__", ".cache", ".vite", ".vite-temp")
 _TEN_YEARS = 10 * 365 * 86400 * 10**9
@@ -64,6 +64,7 @@ class OfferedPiece(NamedTuple):
     number: int
     root: str  # of the worktree that it came from
     is_dependency: bool
+    size: int  # 0 for a dependency, which has no limit
 
 
 class Offers:
@@ -77,12 +78,13 @@ class Offers:
 
     def add(self, root: str, pieces: dict[str, Piece]) -> None:
         with self._lock:
-            copier, room = files.Copier(root, self._files, None, int), MOST_BYTES
+            copier = files.Copier(root, self._files, None, int)
+            room = MOST_BYTES - sum(offer.size for offer in self._offers.values())
             for name, piece in sorted(pieces.items()):
-                room -= 0 if piece.is_dependency else files.size(f"{root}/{name}")
-                if piece.is_dependency or room >= 0:
+                if (size := 0 if piece.is_dependency else files.size(f"{root}/{name}")) <= room:
+                    room -= size
                     copier.replace(name)
-                    self._offers[name] = OfferedPiece(self.latest + 1, root, piece.is_dependency)
+                    self._offers[name] = OfferedPiece(self.latest + 1, root, piece.is_dependency, size)
             paths.write_whole(self._index, json.dumps(self._offers))
             self.latest += 1
 

@@ -227,6 +227,7 @@ class Pool:
     def _set_up(self, worktree: Worktree, extra_env: Mapping[str, str], lock_files: str) -> None:
         memory, untracked = worktree.memory, set(worktree.untracked())
         before = {} if self.in_place else worktree.pieces()
+        worktree.stop_services()  # they run on the dependencies that it replaces
         memory.set_up = []
         worktree.save()
         try:

@@ -63,7 +63,7 @@ def rest(job: Job) -> None:
         for run in store.runs.open_units(store.runs[job.supervisor.key]):
             with contextlib.suppress(Refusal, OSError):  # its worktree still has it all
                 _rest_unit(job, run)
-        job.pool.close()
+        job.pool.close(has_ended=store.runs[job.supervisor.key].state in ("done", "cancelled"))
         job.shared.benches.clear()
         reach_the_user(job)
 
