@@ -18,6 +18,12 @@ def main() -> None:
 
         return print_line()
     else:
+        import atexit
+        import gc
+
+        # Imports make many objects and no garbage, and an exit needs no collection. This saves a tenth of `status`.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         from stoprule.cli.main import main
     main()
 

@@ -17,10 +17,12 @@ from stoprule.install import guard
 from stoprule.install.site import Site
 from stoprule.service import outbox, reading
 from stoprule.service.status import catch_up, standing
+from stoprule.service.views import BlockerView, QuestionView, RunView, StatusView
 from stoprule.store.db import Store
 from stoprule.system import git
 
-__all__ = ["Classification", "classify", "claude_settings", "hook", "status"]
+__all__ = ["BlockerView", "Classification", "QuestionView", "RunView", "StatusView"]
+__all__ += ["classify", "claude_settings", "hook", "status"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def classify(text: str) -> Classification:
     return Classification(**fields)
 
 
-def status(folder: str | os.PathLike[str] = ".") -> dict[str, list[dict[str, Any]]]:
+def status(folder: str | os.PathLike[str] = ".") -> StatusView:
     """The runs, blockers and holds of the project that holds `folder`, as `stoprule status --json` gives them."""
     with closing(Store()) as store:
         catch_up(store)

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from stoprule import __version__
+from stoprule.cli.main import VERBS
 
 BLOCKED = "BLOCKED: the stage login returns 401."
 
@@ -165,3 +166,10 @@ def test_uninstall_frees_the_hosts_that_it_can(world):
     (world.home / ".gemini/settings.json").write_text('{"a": 1,}')
     assert "Gemini CLI was left as it is" in world.stoprule("uninstall").stderr
     assert world.commands("Stop") == []
+
+
+def test_help_has_every_verb_once_and_the_everyday_ones_first(bare):
+    listed = re.findall(r"^  ([a-z]+)  ", bare.stoprule("--help").stdout, re.M)
+    assert sorted(listed) == sorted(VERBS) and listed[:2] == ["headless", "status"]
+    flags = re.findall(r"^  (--[a-z-]+)", bare.stoprule("headless", "--help").stdout, re.M)
+    assert flags[:3] == ["--plan", "--goal", "--check"] and {"--parent", "--json"} < {*flags}

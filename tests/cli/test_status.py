@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from rich.cells import cell_len
 
 from stoprule.cli.main import stoprule
+from stoprule.core.records import Blocker
+from stoprule.store.db import Store
 
 NAMES = ["login", "search", "billing-export", "checkout-redesign", "sso", *(f"part-{number}" for number in range(7))]
 
@@ -98,3 +100,30 @@ def test_a_runs_log_has_the_answer_to_its_question_in_straight_columns(bare):
     ask(bare, "blocked", "answer", "H1", "Yes")
     asked, answered = ask(bare, "log", "--run", "checkout-redesign").splitlines()[-2:]
     assert answered.endswith("hold_answered  H1 [money] Yes") and asked.index("H1") == answered.index("H1")
+
+
+def test_status_loads_no_other_verb_and_no_slow_library(bare):
+    ask(bare, "run", "start", "login")
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import stoprule.__main__ as m; m.main()"
+    loaded = bare.run([sys.executable, "-c", code, "status"]).stdout.splitlines()[-1].split()
+    verbs = {name.removeprefix("stoprule.cli.") for name in loaded if name.startswith("stoprule.cli.")}
+    assert verbs == {"main", "common", "standing", "status"}
+    assert not {"rich", "shutil", "msgspec", "markdown_it", "subprocess", "stoprule.install.guard"} & {*loaded}
+
+
+def test_of_thousands_of_blockers_those_that_matter_most_are_shown_and_the_rest_are_counted(bare):
+    with contextlib.closing(Store()) as store, store:
+        for key in range(1, 2801):
+            kind, verdict = ("money", "true_hold") if key <= 100 else ("stage", "self_fixable")
+            fields = {"state": "owned", "owner": "lane", "owner_heard": store.now} if key > 2700 else {}
+            reports = {2000: 9, 2800: 20}.get(key, 1)
+            store.save(
+                Blocker(id=key, project=str(bare.project), kind=kind, verdict=verdict, reports=reports, **fields)
+            )
+    lines = ask(bare, "status").splitlines()
+    assert len(lines) < 30 and lines[lines.index("Blockers") + 1].startswith("  B2000: open, stage, 9 reports")
+    assert [line for line in lines if " more" in line] == [
+        "  Blockers (95 money): 95 more, in `stoprule blocked list`.",
+        "  Blockers (2,695 stage): 2,695 more, in `stoprule blocked list`.",
+    ]
+    assert ask(bare, "blocked", "list").count(" report") == 2800

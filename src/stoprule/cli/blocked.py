@@ -44,11 +44,11 @@ def group() -> None:
 def list_(everywhere: bool, as_json: bool) -> None:
     """Show blockers and holds."""
     found = standing(open_store(), None if everywhere else here().project)
-    del found["runs"]
+    found["runs"] = []
     if as_json:
-        say_json(found)
+        say_json({"blockers": found["blockers"], "holds": found["holds"]})
     elif any(found.values()):
-        show(found, everywhere)
+        show(found, everywhere, most=None)
     else:
         say("No blockers and no holds.")
 
@@ -157,7 +157,7 @@ def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
         return
     delivery = answers.answer(store, hold := _hold(store, label), text, author(), correct)
     if as_json:
-        return say_json(hold_json(store.holds[hold.id]) | {"heard": delivery.heard, "advice": delivery.advice})
+        return say_json({**hold_json(store.holds[hold.id]), "heard": delivery.heard, "advice": delivery.advice})
     say_delivery(store, f"{hold.label} is answered.", text, delivery)
 
 

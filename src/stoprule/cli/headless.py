@@ -35,6 +35,14 @@ from stoprule.text import listed
 # Each of these is a flag and a setting.
 _FOR_A_PLAN = ("keep_going", "jobs", "in_place", "merge", "max_unit_sessions", "max_unit_dollars")
 _SETTINGS = (*_FOR_A_PLAN, "wait_for_answers", "idle_timeout")
+_HELP = {
+    "What to do": "plan goal check dry-run",
+    "The agent": "allow-edits allow host jobs",
+    "When a unit needs you": "keep-going wait-for-answers answer",
+    "Limits": "max-dollars max-minutes max-starts max-reruns max-unit-dollars max-unit-sessions idle-timeout",
+    "Where the work goes": "merge in-place no-commit",
+    "Reading the plan": "unit tag",
+}
 
 
 class Time(click.ParamType[str, str]):
@@ -53,6 +61,14 @@ class HostArgs(click.Command):
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta["host_args"] = args[cut + 1 :]
         return super().parse_args(ctx, args[:cut])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        rows = {option.opts[-1]: row for option in options if (row := option.get_help_record(ctx))}
+        groups = {title: [rows.pop(f"--{flag}") for flag in flags.split()] for title, flags in _HELP.items()}
+        for title, group in (groups | {"Other": list(rows.values())}).items():
+            with formatter.section(title):
+                formatter.write_dl(group)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- HOST ARGS]"]

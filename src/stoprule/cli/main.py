@@ -40,12 +40,25 @@ VERBS = {
     "completion": "setup",
     "hook": "main",
 }
+_GROUPS = {
+    "Work through a plan": "headless status review web blocked",
+    "Steer a run": "run log clean",
+    "Set up": "demo install init doctor notify team completion uninstall",
+    "Learn from past work": "retro scan lint fires classify",
+    "For hosts": "hook",
+}
 _FOR_AGENTS = ("run", "blocked", "status", "log", "fires", "classify", "lint", "hook")
 
 
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(VERBS)
+        return [verb for verbs in _GROUPS.values() for verb in verbs.split() if verb in VERBS]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, verbs in _GROUPS.items():
+            commands = {verb: command for verb in verbs.split() if (command := self.get_command(ctx, verb))}
+            with formatter.section(title):
+                formatter.write_dl([(f"{verb:<10}", each.get_short_help_str(200)) for verb, each in commands.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         found = vars(importlib.import_module(f"stoprule.cli.{VERBS[cmd_name]}")).values() if cmd_name in VERBS else ()

@@ -226,7 +226,7 @@ def tell(name: str, text: str, as_json: bool) -> None:
         return
     delivery = answers.tell(store, run := runs.named(store, here(), own_id(store, name)), text, author())
     if as_json:
-        return say_json(run_json(store, store.runs[run.id]) | {"heard": delivery.heard})
+        return say_json({**run_json(store, store.runs[run.id]), "heard": delivery.heard})
     say_delivery(store, f"The message is with run {run.name}.", text, delivery)
 
 

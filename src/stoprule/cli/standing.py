@@ -1,14 +1,32 @@
-"""Runs, blockers and holds as lines for a person."""
+"""Runs, blockers and questions as lines for a person."""
+
+from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
-from stoprule.core.records import UNFINISHED
-from stoprule.service.status import OVER, Standing
+from stoprule.core.records import UNFINISHED, Resource
+from stoprule.service.status import OVER
 from stoprule.system.screen import say, table, width
-from stoprule.text import age, amount, listed, quoted, wrapped
+from stoprule.text import age, amount, listed, quoted, short, wrapped
+
+if TYPE_CHECKING:
+    from stoprule.service.views import (
+        BlockerView,
+        CheckView,
+        FlagView,
+        ParkedView,
+        QuestionView,
+        RunView,
+        StatusView,
+        UnitView,
+    )
+
+    Item = TypeVar("Item")
+    Shown = TypeVar("Shown", RunView, BlockerView, QuestionView)
 
 COLOURS = {
     **dict.fromkeys(("active", "done", "green", "resolved", "ok"), "green"),
@@ -17,28 +35,88 @@ COLOURS = {
 }
 _SHOWN_ENDED = 5  # of each kind; --json has them all
 _SHORT_UNITS = {"minutes": "time", "dollars": "cost"}
+_STAGES = {"claimed": "being checked", "waiting": "waiting for a fix"}
 
 
-def say_run(run: dict[str, Any], with_project: bool = False) -> None:
+def show(found: StatusView, with_project: bool, most: int | None = 5) -> None:
+    """Of each kind of thing it shows the `most` that matter most, and counts the rest."""
+    runs, holds = found["runs"], found["holds"]
+    answers = {hold["next"] for hold in holds}
+    stopped = [run for run in runs if run["next"] and run["next"] not in answers]
+    unmerged = [run for run in runs if run["unmerged"] and run["state"] != "cancelled"]
+    stalled = [(run, unit) for run in _going(runs) for unit in run["parked"] if not unit["holds"]]
+    askers = {(run.get("machine"), key): unit for run in runs for unit in run["parked"] for key in unit["holds"]}
+    going = sorted(_going(found["blockers"]), key=lambda it: (it["state"] != "open", -it["reports"]))
+    unraised = [each for each in going if _is_unraised(each)]
+
+    titles: list[str] = []
+
+    def heading(title: str, *parts: Sequence[object]) -> None:
+        if any(parts):
+            if titles:
+                say()
+            if title:
+                say(title, bold=True)
+            titles.append(title)
+
+    def some(items: Sequence[Item], say_one: Callable[[Item], None], what: str, where: str) -> None:
+        for item in items[:most]:
+            say_one(item)
+        if rest := len(items) - len(items[:most]):
+            say(f"  {what}: {rest:,} more, in `stoprule {where}`.")
+
+    def blockers(items: list[BlockerView]) -> None:
+        kinds = Counter(each["kind"] for each in items[len(items[:most]) :])
+        what = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()[:3]) + ", …" * (len(kinds) > 3)
+        some(items, lambda each: say_blocker(each, with_project), f"Blockers ({what})", "blocked list")
+
+    def question(hold: QuestionView) -> None:
+        say_hold(hold, with_project, askers.get((hold.get("machine"), hold["id"].partition("@")[0])))
+
+    heading("Needs you", _going(holds), stalled, stopped, unmerged, unraised)
+    some(_going(holds), question, "Questions", "blocked list")
+    some(stalled, lambda each: _say_parked(*each), "Parked units", "status NAME")
+    for run in stopped:
+        _say_need(run, with_project)
+    for run in unmerged:
+        say(f"  {_name(run)}: not merged{_on(run)}", fg="red")
+        say_details(project=with_project and run["project"], why=run["unmerged"])
+    blockers(unraised)
+
+    rows = sorted(_going(runs), key=lambda run: not (run["next"] or run["holds"])) + _ended(runs)
+    heading("", rows)
+    if rows:
+        _say_rows(rows, with_project)
+    heading("At work", at_work := [(run, unit) for run in rows for unit in run["at_work"]])
+    for run, unit in at_work:
+        say(f"  {_name(run)}: {_at_work(unit, width() - len(_name(run)) - 4)}")
+    heading("Flags", flags := [(run, flag) for run in rows for flag in run["flags"]])
+    some(flags, lambda it: say("  " + short(f"{_name(it[0])}: {_flag(it[1])}", width() - 2)), "Flags", "review NAME")
+
+    heading("Blockers", ours := [each for each in going if not _is_unraised(each)])
+    blockers(ours)
+    heading("Ended", _ended(holds), _ended(found["blockers"]))
+    for hold in _ended(holds):
+        say_hold(hold, with_project)
+    blockers(_ended(found["blockers"]))
+
+
+def say_run(run: RunView, with_project: bool = False) -> None:
     owner = "headless" if run["headless"] else f"owner {run['owner']}" if run["owner"] else "no owner"
-    facts = f", {owner}, stalls {run['stalls']}" if run["state"] in UNFINISHED else ""
-    say(
-        f"  {run.get('id', run['name'])}: {_state(run)}, phase {run['phase']}{facts}{_on(run)}",
-        fg=COLOURS.get(run["state"]),
-    )
-    plan, commit = run["plan"], run["commit"]
+    facts = f", {owner}" + f", stalls {run['stalls']}" * (not run["plan"]) if run["state"] in UNFINISHED else ""
+    say(f"  {_name(run)}: {_state(run)}, phase {run['phase']}{facts}{_on(run)}", fg=COLOURS.get(run["state"]))
+    plan, commit, lands = run["plan"], run["commit"], run["landing_branch"]
     say_details(
         project=with_project and run["project"],
         goal=run["goal"],
         parent=run["parent"],
         why=run["reason"],
         checkout=run["checkout"] + " no longer exists" * run["checkout_missing"],
-        branch=run["branch"],
+        branch=run["branch"] + f"; units land on {lands}" * bool(lands),
+        merge=run["unmerged"],
         commit=commit and f"{commit['id'][:7]}, {age(time.time() - commit['at'])} ago: {commit['subject']}",
         phases=" > ".join(f"[{phase}]" if phase == run["phase"] else phase for phase in run["phases"]),
         plan=plan and f"{plan['ticked']} of {plan['items']} ticked in {plan['file']}",
-        lands=plan and run.get("landing_branch") and f"on {run['landing_branch']}",
-        merge=run.get("unmerged"),
         checks=", ".join(f"{check['name']} {_result(check)}" for check in run["checks"]),
         rounds=", ".join(f"{count} at the gate `{gate}`" for gate, count in run["rounds"].items()),
         budget=", ".join(
@@ -48,16 +126,16 @@ def say_run(run: dict[str, Any], with_project: bool = False) -> None:
         ),
         next=run["next"],
     )
-    for unit in run.get("at_work", []):
-        say_details(unit=f"{unit['number']} {quoted(unit['title'], 80)}: {unit['stage']}")
-    for unit in run["parked"]:
-        say_details(parked=f"{unit['number']} {quoted(unit['title'], 80)}: {unit['reason']}")
-        say_details(files=unit["files"] and (unit.get("worktree") or unit["ref"]))
-    for flag in run.get("flags", []):
-        say_details(flag=f"unit {flag['unit']}, " * bool(flag["unit"]) + f"{flag['kind']}: {flag['text']}")
+    for flag in run["flags"]:
+        say_details(flag=_flag(flag))
+    for unit in run["at_work"]:
+        say(f"  {_name(run)}: {_at_work(unit, width() - len(_name(run)) - 4)}")
+        say_details(files=unit["worktree"])
+    for parked in run["parked"]:
+        _say_parked(run, parked)
 
 
-def spending(run: dict[str, Any], unit: str) -> str:
+def spending(run: RunView, unit: Resource) -> str:
     used, limit = run["budget"][unit]["used"], run["budget"][unit]["limit"]
     if used is None:
         return f"no cost reported (the limit is {amount(limit)} {unit})"
@@ -65,19 +143,7 @@ def spending(run: dict[str, Any], unit: str) -> str:
     return f"{floor}{amount(used)} of {amount(limit)} {unit}"
 
 
-def _state(run: dict[str, Any]) -> str:
-    return str(run["state"]) + (f" ({run['cause']})" if run["cause"] else "")
-
-
-def _on(item: dict[str, Any]) -> str:
-    return (
-        f", on {item['machine']}"
-        if "machine" in item and not item.get("id", "").endswith("@" + item["machine"])
-        else ""
-    )
-
-
-def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
+def say_blocker(blocker: BlockerView, with_project: bool = False) -> None:
     owner = f", owner {blocker['owner']}" if blocker["owner"] else ""
     reports = f"{blocker['reports']} report{'s' * (blocker['reports'] != 1)}"
     say(
@@ -87,7 +153,7 @@ def say_blocker(blocker: dict[str, Any], with_project: bool = False) -> None:
     say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
 
 
-def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
+def say_hold(hold: QuestionView, with_project: bool = False, asker: ParkedView | None = None) -> None:
     runs = f", run {listed(hold['runs'])}" if hold.get("runs") else ""
     asked = f", asked {age(time.time() - hold['started'])} ago"
     say(
@@ -97,63 +163,87 @@ def say_hold(hold: dict[str, Any], with_project: bool = False) -> None:
     say_details(
         project=with_project and hold["project"],
         question=hold["question"],
-        added=" | ".join(hold.get("added", [])),
-        options=" | ".join(hold.get("options", [])),
+        added=" | ".join(hold["added"]),
+        options=" | ".join(hold["options"]),
         answer=hold["answer"],
-        by=hold.get("route") and f"{hold['answered_by']} ({hold['route']}{', corrected' * hold['corrected']})",
+        by=hold["route"] and f"{hold['answered_by']} ({hold['route']}{', corrected' * hold['corrected']})",
+        parked=asker and _unit(asker),
+        files=asker and _files(asker),
         next=hold["next"],
     )
 
 
 def say_details(**details: object) -> None:
-    """A command, which is labelled `next`, stays whole and on one line, so that it can be copied."""
+    """A command, which is labelled `next`, and a path stay whole and on one line, so that they can be copied."""
     for label, text in details.items():
-        if text and label == "next":
+        if text and label in ("next", "files"):
             say(f"    {label:<9}{text}")
         elif text:
             lines = wrapped(str(text), max(20, width() - 13))
             say(f"    {label:<9}" + ("\n" + " " * 13).join(lines))
 
 
-def _result(check: dict[str, Any]) -> str:
-    return str(check["state"]).replace("_", " ") if check["due"] or "at" in check else "not due"
-
-
-def show(found: Standing, with_project: bool) -> None:
-    runs, blockers, holds = (found.get(kind, []) for kind in ("runs", "blockers", "holds"))
-    answers = {hold["next"] for hold in holds}
-    stopped = [run for run in runs if run["next"] and run["next"] not in answers]
-    unraised = [each for each in blockers if each["verdict"] == "true_hold" and each["state"] == "open"]
-
-    def section(title: str, *parts: tuple[Callable[[dict[str, Any], bool], None], list[dict[str, Any]]]) -> None:
-        if any(items for _, items in parts):
-            say(title, bold=True)
-        for say_one, items in parts:
-            for item in items:
-                say_one(item, with_project)
-
-    section("Needs you", (say_hold, _going(holds)), (_say_need, stopped), (say_blocker, unraised))
-    if runs:
-        _say_rows(sorted(_going(runs), key=lambda run: not (run["next"] or run["holds"])) + _ended(runs), with_project)
-    section("Blockers", (say_blocker, [each for each in _going(blockers) if each not in unraised]))
-    section("Ended", (say_hold, _ended(holds)), (say_blocker, _ended(blockers)))
-
-
-def _going(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _going(items: list[Shown]) -> list[Shown]:
     return [item for item in items if item["state"] not in OVER]
 
 
-def _ended(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _ended(items: list[Shown]) -> list[Shown]:
     return [item for item in items if item["state"] in OVER][:_SHOWN_ENDED]
 
 
-def _say_need(run: dict[str, Any], with_project: bool) -> None:
-    say(f"  {run.get('id', run['name'])}: {_state(run)}{_on(run)}", fg="red")
+def _is_unraised(blocker: BlockerView) -> bool:
+    return blocker["verdict"] == "true_hold" and blocker["state"] == "open"
+
+
+def _name(run: RunView) -> str:
+    return run.get("id", run["name"])
+
+
+def _state(run: RunView) -> str:
+    return run["state"] + (f" ({run['cause']})" if run["cause"] else "")
+
+
+def _on(item: RunView | BlockerView | QuestionView) -> str:
+    machine = item.get("machine")
+    return f", on {machine}" if machine and not item.get("id", "").endswith(f"@{machine}") else ""
+
+
+def _result(check: CheckView) -> str:
+    return check["state"].replace("_", " ") if check["due"] or "at" in check else "not due"
+
+
+def _unit(unit: UnitView, room: int = 60) -> str:
+    return f"unit {unit['number']} " * bool(unit["number"]) + quoted(unit["title"], max(20, min(60, room)))
+
+
+def _at_work(unit: UnitView, room: int) -> str:
+    stage = _STAGES.get(unit["stage"]) or (f"session {unit['sessions']}" if unit["sessions"] else "starting")
+    return f"{_unit(unit, room - len(stage) - 14)}, {stage}"
+
+
+def _files(unit: ParkedView) -> str | None:
+    return (unit["worktree"] or unit["ref"]) if unit["files"] else None
+
+
+def _flag(flag: FlagView) -> str:
+    return f"unit {flag['unit']}, " * bool(flag["unit"]) + f"{flag['kind']}: {flag['text']}"
+
+
+def _say_parked(run: RunView, unit: ParkedView) -> None:
+    why = f"asks {listed(unit['holds'])}" if unit["holds"] else unit["cause"]
+    say(f"  {_name(run)}: {_unit(unit, width() - len(_name(run)) - 38)}, parked ({why})", fg="red")
+    can_be_read = unit["number"] and not (unit["holds"] or "id" in run)
+    log = can_be_read and f"stoprule review {run['name']} --log {unit['number']}"
+    say_details(why=not unit["holds"] and unit["reason"], files=_files(unit), next=log)
+
+
+def _say_need(run: RunView, with_project: bool) -> None:
+    say(f"  {_name(run)}: {_state(run)}{_on(run)}", fg="red")
     why = run["reason"] or (not run["owner"] and "it has no owner")
     say_details(project=with_project and run["project"], why=why, next=run["next"])
 
 
-def _say_rows(runs: list[dict[str, Any]], with_project: bool) -> None:
+def _say_rows(runs: list[RunView], with_project: bool) -> None:
     rows = [
         {
             "MACHINE": run.get("machine", ""),
@@ -176,30 +266,26 @@ def _say_rows(runs: list[dict[str, Any]], with_project: bool) -> None:
         say(text, fg="red" if run["next"] else None if run["state"] in OVER else COLOURS.get(run["state"]))
 
 
-def _most_used(run: dict[str, Any]) -> str:
+def _most_used(run: RunView) -> str:
     """The part of its budget that is nearest to its limit."""
     shares = {unit: (part["used"] or 0) / part["limit"] for unit, part in run["budget"].items() if part["limit"]}
     unit = max(shares, key=lambda unit: shares[unit], default=None)
     return f"{shares[unit]:.0%} {_SHORT_UNITS.get(unit, unit)}" if unit else "-"
 
 
-def _doing(run: dict[str, Any]) -> str:
+def _doing(run: RunView) -> str:
     """Its state, and what it waits for."""
-    state, plan, reason = run["state"], run["plan"], (run["reason"] or "").removeprefix("its runner is ")
+    state, plan, reason = str(run["state"]), run["plan"], (run["reason"] or "").removeprefix("its runner is ")
     if state in OVER:
-        flags = f", flags: {len(run['flags'])}" if run.get("flags") else ""
         return (
-            str(state)
-            + ", unverified" * (state == "done" and not run["verified"])
-            + ", not merged" * bool(run.get("unmerged"))
-            + flags
+            state + ", unverified" * (state == "done" and not run["verified"]) + ", not merged" * bool(run["unmerged"])
         )
     if reason.startswith(state):  # such as "waiting for CI"
         state, reason = reason, ""
     if run["holds"]:
-        return f"{state}, asks {listed([hold.partition('@')[0] for hold in run['holds']])}"
-    if run["next"]:
-        return f"{state}, needs you"
-    at_work = listed([str(unit["number"]) for unit in run.get("at_work", []) if unit["number"]])
-    unit = plan and f"{plan['ticked']} of {plan['items']} done" + f", at {at_work}" * bool(at_work)
-    return state if state != run["state"] else f"{state}, {reason or unit or run['phase']}"
+        reason = f"asks {listed([hold.partition('@')[0] for hold in run['holds']])}"
+    elif run["next"]:
+        reason = "needs you"
+    done = f"{plan['ticked']} of {plan['items']} done" if plan else ""
+    phase = run["phase"] * (state == run["state"] and not (done or reason))
+    return ", ".join(filter(None, (state, done, reason, phase)))

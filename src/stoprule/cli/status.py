@@ -1,5 +1,8 @@
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,9 +11,12 @@ from stoprule.cli.standing import say_hold, say_run, show
 from stoprule.config import settings
 from stoprule.errors import BadInput, Refusal
 from stoprule.service import outbox
-from stoprule.service.status import Standing, catch_up, print_line, standing
+from stoprule.service.status import catch_up, print_line, standing
 from stoprule.store import faults
 from stoprule.system.screen import live_screen, say, say_json, styled
+
+if TYPE_CHECKING:
+    from stoprule.service.views import StatusView
 
 _REDRAW = 2.0  # seconds; ages and commits change without an event
 
@@ -45,9 +51,10 @@ def status(name: str | None, watch: bool, as_line: bool, of_team: bool, everywhe
         if as_json:
             say_json(found)
         elif name:
-            for kind, say_one in (("runs", say_run), ("holds", say_hold)):
-                for item in found[kind]:
-                    say_one(item, everywhere)
+            for run in found["runs"]:
+                say_run(run, everywhere)
+            for hold in found["holds"]:
+                say_hold(hold, everywhere)
         elif any(found.values()):
             show(found, everywhere)
         elif faults.set_aside_so_far():
@@ -79,7 +86,7 @@ def _troubles() -> Iterator[str]:
         )
 
 
-def _only(found: Standing, name: str) -> Standing:
+def _only(found: StatusView, name: str) -> StatusView:
     if not (runs := [run for run in found["runs"] if name in (run["name"], run.get("id"))]):
         wider = "--team" if "@" in name else "--all"
         raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status {wider}` lists the runs.")

@@ -54,12 +54,12 @@ _CLOSING = {
     ),
 }
 # pnpm, turbo and docker compose put a name before each line.
-_ANY = re.compile(
+_ANY = (
     r"(?m)^(?:[\w@/.:-]{1,80}(?: [\w:-]{1,40})?(?::| +\|) )? {0,40}(?:"
     + "|".join(f"({closing.line})" for closing in _CLOSING.values())
     + ")"
 )
-_COLOUR = re.compile(r"\x1b(?:\[[\d;?]*[A-Za-z]|\(B)|\r")
+_COLOUR = r"\x1b(?:\[[\d;?]*[A-Za-z]|\(B)|\r"
 _NO_TESTS = r"no tests ran|No tests? (?:files )?found|Ran 0 tests|Start directory is not importable"
 _LONGEST = 500  # characters; no closing line is longer
 
@@ -95,9 +95,9 @@ class Counter:
         return list(counts.values())
 
     def _with(self, lines: bytes) -> tuple[dict[str, tuple[int, int]], str]:
-        counts, text = dict(self._counts), self._read + _COLOUR.sub("", lines.decode(errors="replace")) + "\n"
+        counts, text = dict(self._counts), self._read + re.sub(_COLOUR, "", lines.decode(errors="replace")) + "\n"
         for part, sign in ((text, 1), (self._read, -1)):
-            for found in _ANY.finditer(part):
+            for found in re.finditer(_ANY, part):
                 name = list(_CLOSING)[(found.lastindex or 1) - 1]
                 passed, failed = _numbers(_CLOSING[name], found[found.lastindex or 0][:_LONGEST])
                 earlier = counts.get(name, (0, 0))

@@ -1,21 +1,25 @@
-"""Runs, blockers and holds as they are shown by `--json` and `stoprule.api`. These fields are public."""
+"""Runs, blockers and questions as they are shown by `--json` and `stoprule.api`. views.py has their shapes."""
+
+from __future__ import annotations
 
 import os
-from typing import Any
 
 from stoprule.core import budget, gates, runs
 from stoprule.core.records import UNFINISHED, Blocker, Budget, Hold, Run
+from stoprule.detect.redact import safe
 from stoprule.messages import run as words
-from stoprule.record import Record
+from stoprule.record import replace
 from stoprule.service import flags
 from stoprule.store.db import FILE, Store
 from stoprule.system import git, paths
 from stoprule.text import listed, short
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from stoprule.service import views
+
 RECENT = 7 * 86400
 OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
-
-Standing = dict[str, list[dict[str, Any]]]
 
 
 def catch_up(store: Store) -> None:
@@ -31,7 +35,7 @@ def catch_up(store: Store) -> None:
         lapse_silent(store)
 
 
-def standing(store: Store, project: str | None) -> Standing:
+def standing(store: Store, project: str | None) -> views.StatusView:
     """What is unfinished or recently ended, newest first."""
     since = store.now - RECENT
     return {
@@ -41,66 +45,91 @@ def standing(store: Store, project: str | None) -> Standing:
     }
 
 
-def run_json(store: Store, run: Run) -> dict[str, Any]:
+def run_json(store: Store, run: Run) -> views.RunView:
     shared, plan = store.budgets[run.family], run.plan
-    used, due, lost = budget.used(shared, store.now), gates.due(run.gates), not os.path.isdir(run.place.checkout)
+    used, lost = budget.used(shared, store.now), not os.path.isdir(run.place.checkout)
     loss = words.NO_PROGRESS["checkout_lost"].format(run=run) if lost and run.state in UNFINISHED else None
-    its_units = store.runs.open_units(run)
+    its_units = sorted(store.runs.open_units(run), key=lambda each: each.unit.number if each.unit else 0)
     at_work = [_unit_json(each) for each in its_units if run.runner and not each.escalation]
+    first = at_work[0]["title"] if at_work else None
     needs_a_person = runs.needs_a_person(run, store.runs.unfinished_children(run))
     return {
-        **_pick(run, "name goal owner project started updated"),
+        "name": run.name,
+        "goal": run.goal,
         "state": run.shown_state,
-        **_pick(run.place, "checkout branch"),
-        **_pick(run.gates, "phase verified"),
-        "commit": _last_commit(run) if run.state in UNFINISHED and not lost else None,
-        "holds": [hold.label for hold in store.holds.open_for_any([run, *its_units])],
-        "stalls": run.progress.stalls,
-        "cause": run.escalation and run.escalation.cause,
+        "cause": run.escalation.cause if run.escalation else None,
         "reason": run.reason or loss or _silence(run, store.now - max(run.updated, shared.updated)),
+        "next": _next_command(run, shared, store.now) if needs_a_person else None,
+        "holds": [hold.label for hold in store.holds.open_for_any([run, *its_units])],
+        "owner": run.owner,
         "owner_gone": run.state in UNFINISHED and bool(run.former_owner),
         "needs_nudge": run.nudge,
-        "checkout_missing": lost,
-        "parent": store.runs[run.parent].name if run.parent else None,
-        "phases": list(run.gates.phases),
-        "checks": [
-            {"name": name, "state": "not_measured", "due": name in due, **run.gates.results.get(name, {})}
-            for name in run.gates.checks
-        ],
-        "rounds": {gate: len(trees) for gate, trees in run.gates.rounds.items()},
         "headless": bool(run.runner),
-        "plan": plan
-        and {
-            "file": plan.file,
-            "items": plan.size,
-            "ticked": plan.ticked,
-            "unit": at_work[0]["title"] if at_work else None,
-        },
-        "landing_branch": plan and plan.branch,
-        "unmerged": plan and plan.unmerged and words.not_merged(plan),
+        "parent": store.runs[run.parent].name if run.parent else None,
+        "stalls": run.progress.stalls,
+        "checkout": run.place.checkout,
+        "checkout_missing": lost,
+        "branch": run.place.branch,
+        "commit": _last_commit(run) if run.state in UNFINISHED and not lost else None,
+        "phase": run.gates.phase,
+        "phases": list(run.gates.phases),
+        "checks": [_check_json(run, name) for name in run.gates.checks],
+        "rounds": {gate: len(trees) for gate, trees in run.gates.rounds.items()},
+        "verified": run.gates.verified,
+        "flags": [{"unit": each.unit, "kind": each.flag.kind, "text": each.flag.text} for each in flags.of(store, run)],
+        "plan": {"file": plan.file, "items": plan.size, "ticked": plan.ticked, "unit": first} if plan else None,
+        "landing_branch": plan.branch if plan else None,
+        "unmerged": _unmerged(run),
         "at_work": at_work,
-        "parked": [_parked_json(store, each) for each in sorted(its_units, key=_number) if each.escalation],
-        "flags": [{"unit": each.unit, **_pick(each.flag, "kind text")} for each in flags.of(store, run)],
-        "unpriced_sessions": shared.unpriced,
+        "parked": [_parked_json(store, each) for each in its_units if each.escalation],
         "budget": {name: {"used": used.get(name), "limit": limit} for name, limit in shared.limits.items()},
-        "next": _next_command(run, shared, store.now) if needs_a_person else None,
+        "unpriced_sessions": shared.unpriced,
+        "project": run.project,
+        "started": run.started,
+        "updated": run.updated,
     }
 
 
-def blocker_json(blocker: Blocker) -> dict[str, Any]:
-    fields = "kind state owner reports verdict evidence note declared failed_owners project started updated"
-    return {"id": blocker.label, **_pick(blocker, fields), "hold": blocker.hold and f"H{blocker.hold}"}
+def blocker_json(blocker: Blocker) -> views.BlockerView:
+    return {
+        "id": blocker.label,
+        "kind": blocker.kind,
+        "verdict": blocker.verdict,
+        "state": blocker.state,
+        "evidence": blocker.evidence,
+        "declared": blocker.declared,
+        "reports": blocker.reports,
+        "owner": blocker.owner,
+        "failed_owners": blocker.failed_owners,
+        "note": blocker.note,
+        "hold": f"H{blocker.hold}" if blocker.hold else None,
+        "project": blocker.project,
+        "started": blocker.started,
+        "updated": blocker.updated,
+    }
 
 
-def hold_json(hold: Hold) -> dict[str, Any]:
-    command = words.answer_command(hold.id) if hold.state == "open" else None
-    by = {"answered_by": hold.author and hold.author.name, "route": hold.author and hold.author.route}
-    fields = _pick(hold, "category state question options added answer corrected project started updated")
-    return {"id": hold.label, **fields, **by, "next": command}
+def hold_json(hold: Hold) -> views.QuestionView:
+    return {
+        "id": hold.label,
+        "category": hold.category,
+        "state": hold.state,
+        "question": hold.question,
+        "options": hold.options,
+        "added": hold.added,
+        "answer": hold.answer,
+        "answered_by": hold.author.name if hold.author else None,
+        "route": hold.author.route if hold.author else None,
+        "corrected": hold.corrected,
+        "next": words.answer_command(hold.id) if hold.state == "open" else None,
+        "project": hold.project,
+        "started": hold.started,
+        "updated": hold.updated,
+    }
 
 
-def hold_with_runs(store: Store, hold: Hold) -> dict[str, Any]:
-    return hold_json(hold) | {"runs": [*{run.name: 0 for key in hold.runs if (run := store.runs.get(key))}]}
+def hold_with_runs(store: Store, hold: Hold) -> views.QuestionView:
+    return {**hold_json(hold), "runs": [*{run.name: 0 for key in hold.runs if (run := store.runs.get(key))}]}
 
 
 def print_line(everywhere: bool = False) -> None:
@@ -138,35 +167,52 @@ def _next_command(run: Run, shared: Budget, now: float) -> str:
     return words.tell_command(run) if is_waiting else words.next_command(run, shared, now)
 
 
-def _number(unit: Run) -> int:
-    return unit.unit.number if unit.unit else 0
+def _check_json(run: Run, name: str) -> views.CheckView:
+    due, result = name in gates.due(run.gates), run.gates.results.get(name)
+    return {"name": name, "due": due, **result} if result else {"name": name, "due": due, "state": "not_measured"}
 
 
-def _unit_json(run: Run) -> dict[str, Any]:
-    from stoprule.detect.redact import safe
-
+def _unit_json(run: Run) -> views.UnitView:
     assert run.unit
-    return {"title": safe(run.unit.title), **_pick(run.unit, "number stage"), "worktree": run.place.checkout or None}
+    work = run.unit
+    return {
+        "number": work.number,
+        "title": safe(work.title),
+        "stage": work.stage,
+        "sessions": len(run.sessions),
+        "worktree": run.place.checkout or None,
+    }
 
 
-def _parked_json(store: Store, run: Run) -> dict[str, Any]:
+def _parked_json(store: Store, run: Run) -> views.ParkedView:
     assert run.unit and run.escalation
-    why = {
+    return {
+        **_unit_json(run),
         "reason": run.reason,
         "cause": run.escalation.cause,
         "holds": [hold.label for hold in store.holds.open_for(run)],
+        "ref": run.unit.ref,
+        "files": run.unit.files,
     }
-    return {**_unit_json(run), **why, **_pick(run.unit, "ref files")}
 
 
-def _last_commit(run: Run) -> dict[str, Any] | None:
+def _unmerged(run: Run) -> str | None:
+    """git is asked, because the user may have merged or deleted the run's branch since the runner left."""
+    if not (plan := run.plan) or plan.merged == plan.tip or not (plan.unmerged or run.state == "done"):
+        return None
+    users = f"refs/heads/{plan.users_branch}" if plan.users_branch else "HEAD"
+    question = ("rev-list", "-1", "--ignore-missing", f"refs/heads/{plan.branch}", "--not", users, "--")
+    if not git.optional(run.place.checkout if git.exists(run.place.checkout) else run.project, *question):
+        return None
+    return words.not_merged(replace(plan, unmerged=plan.unmerged or "the run was told not to merge"))
+
+
+def _last_commit(run: Run) -> views.CommitView | None:
     ref = f"refs/heads/{run.place.branch}" if run.place.branch not in ("", "HEAD") else "HEAD"
     ref = run.plan.tip if run.plan and run.plan.tip else ref
     question = ("log", "-1", "--no-show-signature", "--format=%H %ct %s", ref, "--")
     if not (found := git.optional(run.place.checkout, *question) if run.place.in_git else ""):
         return None
-    from stoprule.detect.redact import safe
-
     key, at, subject = found.split(" ", 2)
     return {"id": key, "at": int(at), "subject": short(safe(subject))}
 
@@ -175,7 +221,3 @@ def _silence(run: Run, seconds: float) -> str | None:
     hours = seconds / 3600
     is_silent = run.state == "active" and run.owner and not run.runner and hours >= 2
     return f"nothing heard from its owner for {hours:.0f} hours; its host may have been killed" if is_silent else None
-
-
-def _pick(record: Record, names: str) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in names.split()}

@@ -8,7 +8,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, TypedDict, TypeVar
+from typing import Annotated, Any, NotRequired, TypedDict, TypeVar
 
 import msgspec
 
@@ -29,7 +29,8 @@ MACHINE = r"[a-z0-9][a-z0-9-]{0,39}"
 _MOST_ITEMS = 60
 _DEEPEST = 5
 _TIMES = ("at", "started", "updated", "answered")
-_BLANKED = {"next": None, "output": ""}  # commands never travel, and a check's output stays where it ran
+# Commands never travel, and a worktree's path and a check's output stay on their machine.
+_BLANKED = {"next": None, "unmerged": None, "worktree": None, "output": ""}
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 Moment = Annotated[float, msgspec.Meta(ge=0, le=1e10)]
@@ -95,12 +96,12 @@ def record_up(store: Store, record: Run | Blocker | Hold, project: str, ahead: f
     """Its `doc` is what `status --json` shows. `ahead` is how far the server's clock is ahead of this machine's."""
     more: Row = {}
     if isinstance(record, Run):
-        doc = status.run_json(store, record)
+        doc: Row = {**status.run_json(store, record)}
         doc |= {"checkout": os.path.basename(record.place.checkout), "needs_a_person": bool(doc["next"])}
     elif isinstance(record, Hold):
-        doc, more = status.hold_with_runs(store, record), {"key": question_key(record)}
+        doc, more = {**status.hold_with_runs(store, record)}, {"key": question_key(record)}
     else:
-        doc = status.blocker_json(record) | {"subject": record.subject, "told": record.told, "notifies": notifies}
+        doc = {**status.blocker_json(record), "subject": record.subject, "told": record.told, "notifies": notifies}
 
     return {
         "number": record.id,
@@ -142,10 +143,25 @@ class _CheckDoc(TypedDict):
     due: bool
 
 
-class _ParkedDoc(TypedDict):
+class _UnitDoc(TypedDict):
     number: int
     title: str
-    reason: str
+    stage: NotRequired[str]
+    sessions: NotRequired[int]
+
+
+class _ParkedDoc(_UnitDoc):
+    reason: str | None
+    cause: str
+    holds: list[Name]
+    ref: str
+    files: int
+
+
+class _FlagDoc(TypedDict):
+    unit: int | None
+    kind: str
+    text: str
 
 
 class RunDoc(TypedDict):
@@ -168,6 +184,9 @@ class RunDoc(TypedDict):
     stalls: int
     plan: _PlanDoc | None
     parked: list[_ParkedDoc]
+    at_work: NotRequired[list[_UnitDoc]]
+    flags: NotRequired[list[_FlagDoc]]
+    landing_branch: NotRequired[str | None]
     checks: list[_CheckDoc]
     rounds: dict[str, int]
     budget: dict[str, _Share]
@@ -197,6 +216,7 @@ class HoldDoc(TypedDict):
     answer: str | None
     runs: list[str]
     options: list[str]
+    added: NotRequired[list[str]]
     answered_by: str | None
     route: str | None
     corrected: bool

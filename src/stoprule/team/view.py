@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from stoprule.core.team import SILENCE
-from stoprule.service.status import RECENT, Standing, standing
+from stoprule.service.status import RECENT, standing
+from stoprule.service.views import StatusView
 from stoprule.store.db import Store
 from stoprule.system import paths
 from stoprule.team import LedgerFault, rows
@@ -36,25 +37,24 @@ class TeamView:
         remarks = [f"{self.fault} {old}"] if self.fault else []
         return remarks + ([f"Malformed rows of the ledger that were skipped: {self.skipped}."] if self.skipped else [])
 
-    def standing(self, project: str | None, origin: str | None) -> Standing:
+    def standing(self, project: str | None, origin: str | None) -> StatusView:
         """This machine's records from its store, and the others' from the ledger."""
         own = self.store.memberships.own().machine
 
-        def read(reader: rows.Reader, behind: float) -> Standing:
-            now, found = self.ledger.now, Standing()
+        def read(reader: rows.Reader, behind: float) -> dict[str, list[Row]]:
+            now, found = self.ledger.now, dict[str, list[Row]]()
             for table in _SHAPES:
                 others = [row for row in self.ledger.records(table, origin, now - RECENT) if row["machine"] != own]
                 found[table] = reader.each(others, functools.partial(_shown, table, behind=behind, now=now))
             return found
 
-        others = self._reading(f"status {origin}", read) or {}
-        return {
-            kind: sorted(
-                [*(item | {"machine": own or "here"} for item in items), *others.get(kind, [])],
-                key=lambda item: -item["started"],
-            )
-            for kind, items in standing(self.store, project).items()
-        }
+        others, found = self._reading(f"status {origin}", read) or {}, standing(self.store, project)
+        for kind in _SHAPES:
+            for item in found[kind]:
+                item["machine"] = own or "here"
+            found[kind].extend(_filled(kind, doc) for doc in others.get(kind, []))
+            found[kind].sort(key=lambda item: -item["started"])
+        return found
 
     def events(self, origin: str | None, seconds: float, check: Callable[[Row], bool]) -> list[Row]:
         """In the shape of `log --json`, with the machine as the store. `check` picks them, and raises on a bad one."""
@@ -106,6 +106,16 @@ class TeamView:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         paths.write_whole(path, json.dumps([now, reader.skipped, found]))
         return found
+
+
+def _filled(table: RecordTable, doc: Row) -> Any:
+    """A row of 0.2.0's lacks the fields that came later, and so does a reading that 0.2.0 kept."""
+    if table != "runs":
+        return {"added": []} | doc if table == "holds" else doc
+    doc = {"at_work": [], "flags": [], "landing_branch": None, "unmerged": None} | doc
+    for key, stage in (("at_work", "working"), ("parked", "parked")):
+        doc[key] = [{"stage": stage, "sessions": 0, "worktree": None} | unit for unit in doc[key]]
+    return doc
 
 
 def _shown(table: RecordTable, row: Row, behind: float, now: float) -> Row:
