@@ -37,11 +37,14 @@ def make(root: str, message: str, leave_out: Callable[[str], bool] = lambda _: F
             shutil.copy2(own, index)
         if others := [name for name in changed if leave_out(name)] + hidden:
             run("reset", "--quiet", head, "--pathspec-from-file=-", "--pathspec-file-nul", names=others)
-        staged = run("write-tree", ok=True)  # there is none in the middle of a merge
+        if not (staged := run("write-tree", ok=True)):  # in the middle of a merge
+            unmerged = [row.partition("\t")[2] for row in run("ls-files", "--unmerged", "-z").split("\0") if row]
+            run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=unmerged)
+            staged = run("write-tree")
         files = [name for name in changed if not (name.endswith("/") or leave_out(name))]  # a folder is a repository
         run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=files)
         on_disk = run("write-tree")
-        return commit(on_disk, message, head, commit(staged or on_disk, "What was staged", head))
+        return commit(on_disk, message, head, commit(staged, "What was staged", head))
 
 
 def reworded(root: str, copy: str, message: str) -> str:
