@@ -108,7 +108,7 @@ def test_status_loads_no_other_verb_and_no_slow_library(bare):
     loaded = bare.run([sys.executable, "-c", code, "status"]).stdout.splitlines()[-1].split()
     verbs = {name.removeprefix("stoprule.cli.") for name in loaded if name.startswith("stoprule.cli.")}
     assert verbs == {"main", "common", "standing", "status"}
-    assert not {"rich", "shutil", "msgspec", "markdown_it", "subprocess", "stoprule.install.guard"} & {*loaded}
+    assert not {"rich", "shutil", "msgspec", "markdown_it", "subprocess", "stoprule.hosts.wire"} & {*loaded}
 
 
 def test_of_thousands_of_blockers_those_that_matter_most_are_shown_and_the_rest_are_counted(bare):

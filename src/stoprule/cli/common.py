@@ -17,6 +17,7 @@ from stoprule.core.progress import Checkout
 from stoprule.core.records import RESOURCES, Author, TeamVerb
 from stoprule.detect.redact import inert, safe, safe_known
 from stoprule.errors import BadInput, Refusal
+from stoprule.install import guard
 from stoprule.messages.run import next_command
 from stoprule.service import outbox
 from stoprule.service.status import catch_up
@@ -38,10 +39,7 @@ all_flag = click.option("--all", "everywhere", is_flag=True, help="Cover every p
 def open_store() -> Store:
     """The store. When the command ends, the notifications that are due go out."""
     store = Store()
-    if not (os.path.exists(paths.guard()) and os.path.exists(paths.guard("waiter.sh"))):
-        from stoprule.install import guard
-
-        guard.write_if_missing()
+    guard.write_if_missing()
     if markers.spooled():
         from stoprule.hook.dispatch import take_in_kept_events
 
