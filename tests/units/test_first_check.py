@@ -60,8 +60,9 @@ def test_a_commit_hook_that_hangs_stops_the_run_with_nothing_lost(shop):
 
 def test_a_service_outlives_sessions_and_ends_with_the_runner(shop):
     server = f"echo $$ >>$HOME/servers; exec {sys.executable} -m http.server --bind 127.0.0.1 $STOPRULE_PORT"
-    fetch = "import os, urllib.request as u; assert u.urlopen('http://127.0.0.1:%s/app.py' % os.environ['STOPRULE_PORT']).read()"
-    shop.plan("A B", check=f'{sys.executable} -c "{fetch}"', config=f"services.web = '{server}'")
+    fetch = "import sys, urllib.request as u; assert u.urlopen(sys.argv[1]).read()"
+    check = f'{sys.executable} -c "{fetch}" http://127.0.0.1:$STOPRULE_PORT/app.py'
+    shop.plan("A B", check=check, config=f"services.web = '{server}'")
     assert shop.run()["verified"] and "do not start them: web" in shop.brief("A")
     assert not any(map(shop.world.is_alive, shop.lines("servers")))
 

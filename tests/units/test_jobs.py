@@ -189,7 +189,8 @@ def test_the_next_host_takes_over_from_one_that_is_limited_or_spent(shop, status
     shop.agents(f"api_error {status}")
     shop.program(
         "other",
-        '#!/bin/sh\necho "$1" >>$HOME/others; touch $STOPRULE_UNIT.txt; git add -A; git commit -qm Done; stoprule run done',
+        '#!/bin/sh\necho "$1" >>$HOME/others; touch $STOPRULE_UNIT.txt; '
+        "git add -A; git commit -qm Done; stoprule run done",
     )
     shop.configure_user('[hosts.other]\ncommand = ["other", "--fast", "{prompt}"]')
     assert shop.run("--host", "claude,other")["state"] == "done"

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stoprule.core import commands, runners, runs, stop, unheard
+from stoprule.core import budget, commands, runners, runs, stop, unheard
 from stoprule.core.records import LIVE, Run
 from stoprule.core.stop import Diagnosis, Facts, StopJudged, Verdict
 from stoprule.headless.session import HostSession
@@ -40,8 +40,12 @@ class Worker:
     def work(self, write_brief: Callable[[Run, brief.Past], str]) -> Facts:
         """Returns what the Stop table needs to know of the session."""
         supervisor, store = self.supervisor, self.supervisor.store
-        supervisor.require_budget(starts=1)
-        run = supervisor.change(lambda run: runners.begin_session(run, store.budgets[run.family]))
+        with supervisor.changing() as run:  # one transaction, since other units want the last start too
+            if lacks := budget.spent(shared := store.budgets[run.family], store.now, more_starts=1):
+                escalate.for_budget(store, run, lacks)
+            else:
+                apply(store, runners.begin_session(run, shared))
+        run = supervisor.run()
         past = brief.Past(
             commits=git.optional(run.place.checkout, "log", "-8", "--no-show-signature", "--format=%h %s").splitlines(),
             uncommitted=git.uncommitted(run.place.checkout),

@@ -93,9 +93,11 @@ def _task(now: Situation, run: Run) -> list[str]:
     if not (unit := units.find(units.work_of(run), now.plan)):
         return [f"Every unit of {now.plan.file} has landed. {units.work_of(run).title}. Commit any change, and stop."]
     title, *text = plan_text.unit_text(now.plan, unit)
+    has_own_boxes = now.plan.kind == "item" and any("[ ]" in line for line in unit.details)
     return [
         f"Unit {unit.number} of {len(now.plan.units)} in {now.plan.file}: {title}",
         *text,
+        *[f"Tick the boxes under it in {now.plan.file} as you finish them."] * has_own_boxes,
         f"Do only this unit, which is at line {unit.line}. When it is finished, commit your work, run "
         "`stoprule run done`, and stop. The runner then checks your work, ticks the unit and lands it.",
     ]

@@ -37,6 +37,10 @@ def files_kept(files: list[str], folder: str) -> str:
     return f"It left {_names(files)} uncommitted. That did not land, and is kept in {folder}"
 
 
+def ignored_files(files: list[str]) -> str:
+    return f"It committed {_names(files)}, which came ignored from your checkout. That did not land."
+
+
 def flags(plan: Plan, run: Run, kinds: list[FlagKind], claim: Claim) -> list[Flag]:
     why = run.gates.changed_tests or _FLAGGED_AS_WRITTEN * claim.may_change_recipe
     texts: dict[FlagKind, str] = {
@@ -71,9 +75,10 @@ def why_parked(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> Diagnosis:
         return Diagnosis(
             cause="decision", rule=rule, reason=f"{changed_checks.what(claim.changed)}, and it gave no reason"
         )
-    first, *rest = _failure(plan, run, claim)
+    first, red = _failure(plan, run, claim)[0], landing.in_the_way(plan, run, claim)
+    output = claim.refusal or "".join(claim.results[name]["output"] for name in red)
     how = "in the same way twice in a row" if rule == "same_failure" else f"in {gates.MOST_ROUNDS} fix rounds"
-    end = f" It ends {quoted(rest[-1][-240:])}" if rest else ""
+    end = f" It ends {quoted(output[-240:])}" if output else ""
     return Diagnosis(
         cause="code",
         rule="same_failure" if rule == "same_failure" else "fix_rounds",
@@ -88,7 +93,7 @@ def _failure(plan: Plan, run: Run, claim: Claim) -> list[str]:
         return ["A commit hook, or `setup`, refuses its work.", claim.refusal]
     if red := landing.in_the_way(plan, run, claim):
         return [
-            f"With what has landed, it leaves {listed(red)} red.",
+            f"With what has landed, it fails the check {listed(red)}.",
             *(commands.result(name, claim.results[name]) for name in red),
         ]
     assert claim.changed

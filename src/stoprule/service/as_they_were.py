@@ -52,7 +52,9 @@ class Checker:
         forget_old_bytecode(self.bench.root)
         environment = self.bench.worktree.environment | self.environment
         found = checks.run_in(self.bench.root, self.gates, name, self.gates.check_seconds, environment)
-        found["tree"] = tree
+        if git.uncommitted(self.bench.root, "no"):  # the check has changed what it was checking
+            self.tree = ""
+        found["tree"] = self.tree or None
         (self.green if found["state"] == "green" else self.own)[tree, name] = found
         return found
 
@@ -126,7 +128,7 @@ def _elsewhere(stack: contextlib.ExitStack, run: Run, commit: str) -> Checker:
         lambda _: None,
         lambda *_: None,
     )
-    stack.callback(pool.close)
+    stack.callback(pool.close, has_ended=True)
     stack.callback(pool.give_back, worktree := pool.take(commit, None))
     pool.ready(worktree, {})
     return Checker(Workbench(worktree, in_place=False), its_gates, tree=git.head(worktree.root).tree)

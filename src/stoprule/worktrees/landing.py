@@ -132,15 +132,15 @@ class Workbench:
         """HEAD is at this commit, and no branch is to move with it."""
         self._git("update-ref", "--no-deref", "HEAD", commit)
 
-    def stage_on(self, onto: str) -> list[str]:
-        """Make all that differs from `onto` staged on top of it, and return those files."""
+    def stage_on(self, onto: str) -> tuple[list[str], list[str]]:
+        """Stage all that differs from `onto` on top of it. Returns those files, and any that must never land."""
         self._git("merge", "--quit")
         self._git("reset", "--quiet", "--soft", onto)
         fields = git.output(self.root, "diff-index", "--cached", "--name-status", "-z", onto).split("\0")
         changes = dict(zip(fields[1::2], fields[::2], strict=False))
         if ignored := [name for name, how in changes.items() if how == "A" and self.worktree.came_ignored(name)]:
             self._git("update-index", "--force-remove", "-z", "--stdin", feed="".join(f"{name}\0" for name in ignored))
-        return sorted(changes.keys() - set(ignored))
+        return sorted(changes.keys() - set(ignored)), ignored
 
     def conflict_marks(self, onto: str) -> list[str]:
         """The staged files that have gained one."""

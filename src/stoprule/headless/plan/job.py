@@ -64,7 +64,8 @@ class Job:
         return [name for name in gates.local(run.gates) if name in chosen or not chosen]
 
     def checker(self, bench: Workbench, run: Run) -> Checker:
-        """The worktree is made ready for the commit that it is at."""
+        """For the commit that the worktree is at. Its services restart, or they would serve older code."""
+        self.pool.rest(bench.worktree)
         self.pool.ready(bench.worktree, variables(run))
         its_gates = self.store.runs[self.supervisor.key].gates
         return Checker(bench, its_gates, self.shared.green, variables(run), git.head(bench.root).tree)

@@ -35,6 +35,7 @@ class Landing:
     claim: Claim = field(default_factory=Claim)
     plan: Checklist | None = None
     added: list[Unit] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # files of the user's that it has committed
     checker: Checker | None = None
     measured_at: str = ""  # the tip at that time
 
@@ -57,7 +58,8 @@ class Landing:
             self._measure(job)
         decision = landing.decide(plan, run := store.runs[self.key], self.claim)
         if decision.action == "land":
-            return self._land(job, words.flags(plan, run, decision.flags, self.claim))
+            left = [Flag(kind="left_files", text=words.ignored_files(self.ignored))] if self.ignored else []
+            return self._land(job, words.flags(plan, run, decision.flags, self.claim) + left)
         if decision.action == "park":
             return parking.park(job, self.key, decision.rule, words.why_parked(plan, run, decision.rule, self.claim))
         job.open_bench(run)
@@ -99,7 +101,7 @@ class Landing:
         elif (conflicts := bench.merge(self.onto, file)) != []:
             claim.conflicts = conflicts or ["(files that are in the way of the merge)"]
             return None
-        staged = bench.stage_on(self.onto)
+        staged, self.ignored = bench.stage_on(self.onto)
         marks = bench.conflict_marks(self.onto)
         claim.marks = [
             name for name in marks if name in unit.conflicts or not check_files.is_test(name, run.gates.tests)

@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn
 
 from stoprule.core import budget, fix_owners, gates, plans, progress, runs, schedule, units
 from stoprule.core.plans import plan_of
-from stoprule.core.records import Blocker, Run, UnitWork
+from stoprule.core.records import Blocker, Plan, Run, UnitWork
 from stoprule.core.schedule import Action, Candidate, PlanState, Step, UnitState
 from stoprule.core.stop import Diagnosis
 from stoprule.headless.plan import parking, start, whole, working
@@ -74,7 +74,7 @@ class Scheduler:
         if plan.tip != self.tip:
             self.tip, self.plan, self.users_commit = plan.tip, self.here.plan_at(plan.tip), None
         if self.users_commit is None:
-            self.users_commit = branches.users_commit(self.here.checkout, plan.users_branch)
+            self.users_commit = self._users_commit(plan)
         its_units = {unit.id: unit for unit in store.runs.open_units(run)}
         its_units |= {key: store.runs[key] for key in self.running if key != run.id}
         asked = {key: hold for hold in reversed(store.holds.open()) for key in hold.runs}
@@ -104,6 +104,10 @@ class Scheduler:
             spent=budget.spent(store.budgets[run.family], store.now, 1),
             question=asked.get(run.id),
         )
+
+    def _users_commit(self, plan: Plan) -> str:
+        is_ours = self.here.settings.in_place and not plan.users_branch  # there, a detached HEAD is the runner's
+        return "" if is_ours else branches.users_commit(self.here.checkout, plan.users_branch)
 
     def _take(self, step: Step, state: PlanState) -> None:
         store, key = self.store, step.unit.run.id if step.unit else state.run.id
@@ -184,7 +188,7 @@ class Scheduler:
     def _finish(self) -> None:
         """Every unit has landed, and the checks that run here are green."""
         store, plan = self.store, plan_of(run := self.supervisor.run())
-        if plans.incoming(run, branches.users_commit(self.here.checkout, plan.users_branch)):
+        if plans.incoming(run, self._users_commit(plan)):
             return
         self._log(Step("finish", "all_landed"), run.id)
         if store.runs.unfinished_children(run) or run.gates.checks.keys() - set(gates.local(run.gates)):
@@ -192,7 +196,10 @@ class Scheduler:
         with self.supervisor.changing() as run:
             for phase in gates.ahead(run.gates)[1:]:
                 apply(store, gates.enter_phase(store.runs[run.id], phase))
-            finish(store, store.runs[run.id], None)
+            changed = [name for name, found in run.gates.results.items() if not found["tree"]]
+            doubt = f"tracked files changed while its checks ran (first seen after {changed[0]})" if changed else None
+            finish(store, store.runs[run.id], doubt)
+        self.shared.pool.close(has_ended=store.runs[run.id].state == "done")
 
     def _later_phases(self, run: Run) -> NoReturn:
         """Such as a pull request. They need a branch that has the work: the user's, or else the run's own."""
@@ -212,7 +219,7 @@ class Scheduler:
                     apply(self.store, progress.bind(self.store.runs[run.id], layout))
                 if is_clean:
                     self.shared.pool.give_back(worktree)
-                self.shared.pool.close()
+                self.shared.pool.close(has_ended=self.store.runs[run.id].state == "done")
 
     def _spawn(self, action: Action, key: int, work: Callable[[Job], None]) -> None:
         def run() -> None:
@@ -257,4 +264,5 @@ class Scheduler:
         for each in stopped:
             each.stop.set()
         for each in stopped:
-            each.thread.join()
+            if each.thread.is_alive():
+                each.thread.join()

@@ -115,7 +115,7 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
         raise Refusal(
             f"The checkout is on {branch}, where the run's units land; switch to the branch that is to get them."
         )
-    users_branch = "" if head.branch == "HEAD" else head.branch
+    users_branch = head.branch if head.branch != "HEAD" else run.plan.users_branch if run.plan else ""
     run = supervisor.change(lambda run: plans.begin(run, plan, branch, commit, users_branch, head.commit))
     branches.point(root, f"refs/heads/{branch}", commit)
     return run

@@ -36,7 +36,7 @@ def prepare(job: Job) -> None:
         for name, found in results.items() if not bench.in_place else []:
             if found["state"] != "green" and _is_green_in_the_checkout(job, run, name):
                 job.supervisor.escalate(words.red_in_a_worktree(name, found, git.uncommitted(job.checkout)))
-        cannot_fail = not bench.in_place and _cannot_fail(checker, run, results)
+        cannot_fail = not bench.in_place and _cannot_fail(job, bench, run, results)
     if cannot_fail:
         job.tell(words.CANNOT_FAIL, warning=True)
     flags = [Flag(kind="check_cannot_fail", text=words.CANNOT_FAIL)] * cannot_fail
@@ -73,11 +73,11 @@ def take_in(job: Job, commit: str) -> None:
     try:
         with job.spare_bench(plan.tip) as bench:
             ours, read, tip = job.plan_at(plan.tip), _merge(job, bench, run, commit), git.head(bench.root).commit
-            checker = job.checker(bench, run)
-            results = {name: checker.on(checker.tree, name) for name in job.landing_checks(run)}
+            tree = (checker := job.checker(bench, run)).tree
+            results = {name: checker.on(tree, name) for name in job.landing_checks(run)}
             for name in results:
                 if plan.green.get(name) == plan.tip and results[name]["state"] != "green":
-                    results[name] = checker.insist(checker.tree, name)
+                    results[name] = checker.insist(tree, name)
                     if results[name]["state"] != "green":
                         raise LeftOut(f"they turn the check {name} red")
             with job.supervisor.changing() as run:
@@ -122,7 +122,8 @@ def _merge(job: Job, bench: Workbench, run: Run, commit: str) -> Checklist:
 
 
 def _check(job: Job, checker: Checker, names: list[str]) -> dict[str, CheckResult]:
-    if results := {name: checker.on(checker.tree, name) for name in names}:
+    tree = checker.tree
+    if results := {name: checker.on(tree, name) for name in names}:
         job.supervisor.change(lambda run: gates.record_results(run, results))
         job.tell(said.results(results))
     return results
@@ -134,11 +135,20 @@ def _is_green_in_the_checkout(job: Job, run: Run, name: str) -> bool:
     return is_same and checks.run_in(job.checkout, run.gates, name, run.gates.check_seconds, None)["state"] == "green"
 
 
-def _cannot_fail(checker: Checker, run: Run, results: dict[str, CheckResult]) -> bool:
+def _cannot_fail(job: Job, bench: Workbench, run: Run, results: dict[str, CheckResult]) -> bool:
     """Whether all green checks stay so with the source files emptied."""
     green, its = {name: run.gates.checks[name] for name in results if results[name]["state"] == "green"}, run.gates
-    tree = green and changed_checks.emptied(checker.bench.root, plan_of(run).tip, green, its.folder, its.tests)
-    return bool(tree) and all(
-        (found := checker.on(str(tree), name))["state"] == "green" and found["passed"] == results[name]["passed"]
+    if not (green and (tree := changed_checks.emptied(bench.root, plan_of(run).tip, green, its.folder, its.tests))):
+        return False
+    bench.switch_to_tree(tree)
+    tell, job.pool.tell = job.pool.tell, lambda _: None  # that an emptied service fails is no news
+    try:
+        checker = job.checker(bench, run)
+    except SetupFailed:
+        return False
+    finally:
+        job.pool.tell = tell
+    return all(
+        (found := checker.on(tree, name))["state"] == "green" and found["passed"] == results[name]["passed"]
         for name in green
     )
