@@ -33,6 +33,7 @@ bench: .venv/.installed
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/scan.py
 	$(BIN)/python benchmarks/retro.py
+	$(BIN)/python -m benchmarks.runner
 	$(BIN)/python -m benchmarks.review
 	$(BIN)/python -m benchmarks.team
 

@@ -1,3 +1,3 @@
 """stoprule decides, by fixed rules, when a coding agent may stop."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
