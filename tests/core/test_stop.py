@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoprule.core.records import Blocker, Hold, Progress, Run, Unit, Units, Workplace
+from stoprule.core.records import Blocker, Hold, Progress, Run, Workplace
 from stoprule.core.stop import Diagnosis, Facts, decide
 
 ROWS = [
@@ -20,6 +20,7 @@ ROWS = [
     ({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold", False, True),
     ({}, "first_stall", True, False),
 ]
+NOT_LIVE = ("paused", "limited", "ready", "escalated", "done")
 
 
 def run(**fields):
@@ -41,7 +42,7 @@ def test_the_first_row_that_applies_wins(row):
     [
         (Facts(unowned_run=True), "unowned_run"),
         (Facts(), "no_live_run"),
-        *((Facts(run=run(state=state), spent="minutes"), "no_live_run") for state in ("paused", "escalated", "done")),
+        *((Facts(run=run(state=state), spent="minutes"), "no_live_run") for state in NOT_LIVE),
         (Facts(run=run(progress=Progress(fresh=False, stalls=1))), "no_progress"),
     ],
 )
@@ -49,20 +50,18 @@ def test_stops_that_are_let_go(facts, rule):
     assert (decide(facts).rule, decide(facts).keep_going) == (rule, False)
 
 
+@pytest.mark.parametrize(("progress", "rule"), [(False, "first_stop"), (True, "progress")])
+def test_the_first_stop_after_a_start_is_held_under_a_name_that_is_true(progress, rule):
+    verdict = decide(Facts(run=run(progress=Progress(fresh=True)), progress=progress))
+    assert (verdict.rule, verdict.keep_going, verdict.stalls) == (rule, True, 0)
+
+
 @pytest.mark.parametrize(
-    ("unit", "facts", "rule"),
-    [
-        ({"given_up": True}, {"progress": True, "waiting": "CI"}, "unit_given_up"),
-        ({"sessions": 10}, {"progress": True}, "unit_sessions"),
-        ({}, {"true_hold": Hold(project="p", category="money", question="?")}, "true_hold"),
-        ({}, {}, "no_progress"),
-    ],
+    ("facts", "rule"),
+    [({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold"), ({}, "no_progress")],
 )
-@pytest.mark.parametrize("keep_going", [True, False])
-def test_a_stuck_unit_is_left_to_the_runner_which_parks_it_or_escalates(unit, facts, rule, keep_going):
-    units = Units(keep_going=keep_going, current=Unit(ref="r", **unit))
-    stuck = run(runner="s", units=units, progress=Progress(fresh=False, stalls=1))
+def test_a_stuck_session_is_left_to_its_runner_which_escalates(facts, rule):
+    stuck = run(runner="s", progress=Progress(fresh=False, stalls=1))
     assert decide(Facts(run=stuck, **facts)).rule == "left_to_runner"
     verdict = decide(Facts(run=stuck, session_over=True, **facts))
-    assert (verdict.rule, verdict.park, verdict.escalate) == (rule, keep_going, not keep_going)
-    assert not decide(Facts(run=stuck, session_over=True, spent="dollars", **facts)).park
+    assert (verdict.rule, verdict.escalate) == (rule, True)
