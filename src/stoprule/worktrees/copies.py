@@ -55,7 +55,7 @@ def reworded(root: str, copy: str, message: str) -> str:
 def put_back(root: str, copy: str) -> None:
     """The worktree is clean, and at the copy's first parent."""
     git_write.run(root, "read-tree", "-m", "-u", "HEAD", copy)
-    git_write.run(root, "reset", "--quiet")
+    git_write.run(root, "reset", "--quiet", f"{copy}^2", "--", ".")
 
 
 def changed(root: str, before: str, after: str) -> list[str]:
