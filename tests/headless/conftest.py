@@ -68,7 +68,7 @@ class Night:
         self.last = self.world.stoprule("headless", "login", "--json", *(flags or ("--goal", "Log in")), **env)
         assert "Traceback" not in self.last.stderr and self.last.stdout, self.last.stderr
         run = json.loads(self.last.stdout)
-        assert self.last.returncode == (run["state"] != "done")
+        assert self.last.returncode == bool(run["state"] != "done" or run["holds"] or run["unmerged"])
         return run
 
     def start(self, *flags, name="login", cwd=None):

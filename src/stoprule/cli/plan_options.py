@@ -33,15 +33,15 @@ class PlanOptions:
             if self.unit or self.tag:
                 raise BadInput("`--unit` and `--tag` say how to read a plan; give one with `--plan FILE`.")
             return None
-        if not (earlier and earlier.plan and earlier.plan.was_tried):
+        if not (earlier and earlier.plan) or (earlier.plan.tip and not earlier.plan.was_tried):
             return plans.accept(chosen, self.checkout)
-        path = plans.path_in(self.checkout, chosen.file)
+        path, tip = plans.path_in(self.checkout, chosen.file), earlier.plan.tip or "HEAD"  # 0.2.0 had no such branch
         for file in (path, *[earlier.plan.file] * (not os.path.exists(chosen.file))):
-            if not (found := plans.at(self.checkout.root, earlier.plan.tip, chosen, file)).unclear:
+            if not (found := plans.at(self.checkout.root, tip, chosen, file)).unclear:
                 return found
         raise BadInput(
-            f"Run {earlier.name} works through {earlier.plan.file}, and cannot read this on {earlier.plan.branch}: "
-            f"{unclear(found)} Give another plan a run of its own."
+            f"Run {earlier.name} works through {earlier.plan.file}, and cannot read this on "
+            f"{earlier.plan.branch or tip}: {unclear(found)} Give another plan a run of its own."
         )
 
     def dry_run(self, name: str, most_starts: float | None, as_json: bool) -> int:

@@ -137,6 +137,8 @@ def _add_unit(
     is_parked = unit["stage"] in ("parked", "leaving")
     own = [key for key in holds if key in unit["holds"] or (not is_parked and holds[key]["started"] >= unit["started"])]
     asked = next((key for key in own if holds[key]["state"] == "open"), None)
+    if not is_parked and run["escalation"] and run["escalation"].get("hold") in own:  # the whole run stopped for it
+        is_parked, unit = True, unit | run["escalation"] | {"reason": run["reason"]}
     work = {name: unit[name] for name in ("title", "number", "ref", "advice", "files")} | {
         "key": "",
         "occurrence": sum(number < unit["number"] for number in unit["namesakes"]),
