@@ -36,6 +36,11 @@ def name_in_git(run: Run) -> str:
     return re.sub(r"[./]", "-", run.name)
 
 
+def share_a_branch(run: Run, other: Run) -> bool:
+    """Some file systems ignore case."""
+    return run.project == other.project and name_in_git(run).casefold() == name_in_git(other).casefold()
+
+
 def refs_of(run: Run) -> str:
     return f"refs/stoprule/parked/{name_in_git(run)}/"
 

@@ -33,6 +33,8 @@ from stoprule.store.db import Store
 from stoprule.system import bell, git
 from stoprule.text import listed
 
+_NAME_BYTES = 200  # it is part of the file name of a ref
+
 
 @dataclass
 class RunRequest:
@@ -61,7 +63,7 @@ class Opening:
 
 def start(store: Store, name: str, request: RunRequest, settings: Settings) -> Opening:
     """Start a run, or resume the unfinished one of that name."""
-    if not re.fullmatch(r"\w[\w./-]{0,63}", name):
+    if not re.fullmatch(r"\w[\w./-]{0,63}", name) or len(name.encode()) > _NAME_BYTES:
         raise BadInput(f"{name!r} cannot name a run; use up to 64 letters, digits, dots, dashes and slashes.")
     layout = git.layout(request.checkout)
     with store:
@@ -84,6 +86,8 @@ def start(store: Store, name: str, request: RunRequest, settings: Settings) -> O
             ),
             gates=_gates(request, settings),
         )
+        if twin := next((each for each in store.runs.unfinished() if units.share_a_branch(run, each)), None):
+            raise Refusal(f"Run {name} would share its branch with the unfinished run {twin.name}; pick another name.")
         shared = store.budgets[run.family] if parent else Budget(id=key, limits=settings.budget)
         shared = _with_limits(store, shared, request) if parent else budget.with_limits(shared, request.limits)
         run = _on_its_terms(progress.bind(run, layout), request)

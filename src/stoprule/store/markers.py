@@ -6,6 +6,7 @@
     open/.unowned    a line for each run without an owner: ",TOLD,SESSIONS, CHECKOUT" (also in watch/)
     watch/.team      this store has lately synced with a team's ledger, so the start of any session matters
     FOLDER/.all      a session's id cannot be a file name, so every session matters
+    watch/.all       also while a person has a run paused: any session's agent may resume it once they type there
 
 A folder exists only while it has a marker. A marker is made before the commit that needs it and removed after the
 commit that ends the need, both under the write lock. So a crash can leave one too many, which costs an interpreter
@@ -28,6 +29,7 @@ FOLDERS = ("open", "watch", "mail")
 SPOOL = "spool"
 TEAM = "watch/.team"
 _IN_A_TEAM = "SELECT 1 FROM memberships WHERE updated > strftime('%s', 'now', '-30 days') + 0"
+_PAUSED = "SELECT 1 FROM runs WHERE state = 'paused' AND json_extract(doc, '$.paused_by_a_person')"
 _UNOWNED = ".unowned"
 _SESSIONS = f"""
     SELECT owner, state IN {LIVE}, json_extract(doc, '$.nudge') IS NOT NULL
@@ -68,6 +70,8 @@ def wanted(db: sqlite3.Connection) -> dict[str, str]:
             found[f"watch/{file_name(former_owner)}"] = ""
     if lines:
         found[f"open/{_UNOWNED}"] = found[f"watch/{_UNOWNED}"] = lines
+    if db.execute(_PAUSED).fetchall():
+        found["watch/.all"] = ""
     if db.execute(_IN_A_TEAM).fetchall():
         found[TEAM] = ""
     return found
