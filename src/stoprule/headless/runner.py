@@ -58,10 +58,11 @@ class Runner:
     def _copy_users_files(self) -> None:
         files = git.uncommitted(root := self.supervisor.run().place.checkout, "all")
         run = self.supervisor.change(lambda run: runners.with_users_files(run, files))
-        if run.place.users_files:
+        if files:  # the user may also have edited what the last runner's agent left
             copy = copies.make(root, f"Your uncommitted work, as run {run.name} found it")
             branches.point(root, ref := f"refs/stoprule-local/{units.name_in_git(run)}/{copy[:8]}", copy)
-            self.tell(words.users_files(self.supervisor.change(lambda run: runners.with_users_copy(run, ref))))
+            if (run := self.supervisor.change(lambda run: runners.with_users_copy(run, ref))).place.users_files:
+                self.tell(words.users_files(run))
 
     def _step(self) -> None:
         if (run := self._catch_up()).plan:

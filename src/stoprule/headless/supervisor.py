@@ -26,6 +26,7 @@ from stoprule.service import apply, effects, escalate, outbox
 from stoprule.service.runners import end_session, leave, lock_path, pause_abandoned
 from stoprule.service.runs import RunRequest, start
 from stoprule.service.survey import survey
+from stoprule.store import faults
 from stoprule.store.db import Store
 from stoprule.system import bell, git, locks, process
 from stoprule.worktrees import SetupFailed
@@ -224,8 +225,10 @@ def supervise(store: Store, view: View, name: str, request: RunRequest, settings
                     if (run := store.runs[run.id]).runner or run.state in ("done", "cancelled"):
                         leave(store, run, run.runner or supervisor.session, how)
         except (sqlite3.Error, OSError) as error:
-            send_without_store(runner_stopped(run, error))
-            raise
+            send_without_store(note := runner_stopped(run, error))
+            if faults.is_damage(error):
+                raise
+            raise Refusal(f"{note.title}. {note.body}") from error
 
 
 def _interrupt_once() -> None:

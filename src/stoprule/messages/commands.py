@@ -7,6 +7,7 @@ import shlex
 from stoprule.core import gates
 from stoprule.core.records import LIVE, CheckResult, Hold, Plan, Run
 from stoprule.core.runs import is_under_way
+from stoprule.detect.redact import safe
 from stoprule.messages.run import resume_command, take_over_command
 from stoprule.text import listed, quoted
 
@@ -110,7 +111,7 @@ def out_of_rounds(rule: str, gate: str, red: dict[str, str]) -> str:
 
 def unticked(run: Run, plan: Plan, left: list[str]) -> str:
     why = (
-        f"has open units ({listed([quoted(title, 60) for title in left], 3)})"
+        f"has open units ({listed([quoted(safe(title), 60) for title in left], 3)})"
         if left
         else f"no longer has its {plan.size} units"
     )
