@@ -76,12 +76,13 @@ def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = 
     for event in events:
         is_whole = not (event.unsigned_at or event.mode or not event.final)
         known = event if is_whole else sessions.completed(event, store.helpers.of_session(event.session), caller.run())
-        reply = (known and _use_case(caller, known)) or reply
+        reply = (known and _use_case(caller, known, is_alone=len(events) == 1)) or reply
     if caller.settings.shares and first.kind in ("start", "helper_start"):
         from stoprule.service.team import visit
 
         visit(store, caller.checkout.project)
-    if first.audible and not reply.refuse and caller.has_news():
+    has_had_news = first.kind == "report" and reply.context
+    if first.audible and not (reply.refuse or has_had_news) and caller.has_news():
         from stoprule.service.blockers import deliver_news
 
         with store:
@@ -111,7 +112,7 @@ def _wake_notifier(store: Store) -> None:
         pass  # the verdict stands, and the next event tries again
 
 
-def _use_case(caller: Caller, event: HostEvent) -> Reply | None:
+def _use_case(caller: Caller, event: HostEvent, is_alone: bool) -> Reply | None:
     match event.kind:
         case "stop":
             from stoprule.service import stop
@@ -121,7 +122,11 @@ def _use_case(caller: Caller, event: HostEvent) -> Reply | None:
             from stoprule.service import sessions
 
             return sessions.HANDLERS[event.kind](caller, event)
-        case "helper_start" | "helper_stop" | "report":
+        case "report":
+            from stoprule.service import helpers
+
+            return helpers.on_report(caller, event, with_news=is_alone and event.audible)
+        case "helper_start" | "helper_stop":
             from stoprule.service import helpers
 
             return helpers.HANDLERS[event.kind](caller, event)

@@ -35,7 +35,8 @@ def on_helper_stop(caller: Caller, event: HostEvent) -> None:
         _heard_from(caller, sessions.helper_stopped(caller.helper(event.helper), kept))
 
 
-def on_report(caller: Caller, event: HostEvent) -> None:
+def on_report(caller: Caller, event: HostEvent, with_news: bool = False) -> Reply | None:
+    """`with_news` answers its problems in the same transaction, so that no marker is made only to be removed."""
     store, helper = caller.store, caller.helper(event.helper)
     if event.worktree:
         _count_worktree(caller, event.worktree, is_new=False)
@@ -44,7 +45,7 @@ def on_report(caller: Caller, event: HostEvent) -> None:
     owned = store.blockers.owned_by(helper)
     if report.problems or report.fixed or owned:
         from stoprule.core import blockers
-        from stoprule.service.blockers import backlog_of
+        from stoprule.service.blockers import backlog_of, deliver_news
 
         fixes, project = blockers.claimed_fixes(owned, report, event.text), caller.checkout.project
         resolved = store.blockers.resolved(project) if report.problems else []
@@ -58,6 +59,9 @@ def on_report(caller: Caller, event: HostEvent) -> None:
             after = blockers.take_report(before, project, helper, report, event, fixes, resolved)
             texts = [FireText(id=key + 1, text=report.text) for key in range(before.last_fire, after.last_fire)]
             apply(store, after.change, *texts)
+            if with_news and report.problems:
+                return Reply(context=tagged(deliver_news(caller, at_a_stop=False)) or None)
+    return None
 
 
 def _heard_from(caller: Caller, helper: Helper) -> None:
@@ -78,4 +82,4 @@ def _count_worktree(caller: Caller, folder: str, is_new: bool) -> None:
             apply(store, progress.add_lane(store.runs[run.id], worktree.root, tree, is_new))
 
 
-HANDLERS = {"helper_start": on_helper_start, "helper_stop": on_helper_stop, "report": on_report}
+HANDLERS = {"helper_start": on_helper_start, "helper_stop": on_helper_stop}

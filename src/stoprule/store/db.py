@@ -29,7 +29,7 @@ PRUNE_EVERY = 1000  # rows of any one table
 _LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
 TEAM_BELL = "team"
 WEB = "web"  # a folder with the name of each bell that a `stoprule web` listens to
-_LONG_JOURNAL = 256 * 1024
+_LONG_JOURNAL = 768 * 1024  # each hook reads it, and starting a new one syncs the disk five times
 
 
 class Store:
