@@ -24,6 +24,8 @@ else:
 
     def replace(record, /, **changes):
         """A copy of the record with these fields changed."""
+        if not changes.keys() <= record._types.keys():
+            raise TypeError(f"{type(record).__name__} has no field {min(changes.keys() - record._types.keys())}")
         return type(record)(**vars(record) | changes)
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stoprule.core import runs
-from stoprule.core.records import Run, Workplace
+from stoprule.core.records import Run, Session, Workplace
 from stoprule.record import replace
 from stoprule.store.db import Store
 from stoprule.store.tables import StaleRecord
@@ -47,3 +47,8 @@ def test_a_record_is_read_afresh_when_another_process_reuses_a_version_that_was_
     with Store(clock=lambda: store.now) as other:
         other.save(replace(other.runs[1], goal="kept"))
     assert store.runs[1].goal == "kept"
+
+
+def test_a_misspelt_field_is_refused():
+    with pytest.raises(TypeError, match="Session has no field emded"):
+        replace(Session(id="a"), emded=True)

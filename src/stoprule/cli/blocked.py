@@ -12,10 +12,9 @@ from stoprule.cli.common import (
     here,
     json_flag,
     open_store,
-    own_id,
     say_delivery,
-    sent_elsewhere,
 )
+from stoprule.cli.elsewhere import own_id, sent_elsewhere
 from stoprule.cli.standing import show
 from stoprule.core.blockers import require
 from stoprule.core.records import Blocker, Hold

@@ -14,7 +14,7 @@ import click
 
 from stoprule import hosts
 from stoprule.core.progress import Checkout
-from stoprule.core.records import RESOURCES, Author, TeamVerb
+from stoprule.core.records import RESOURCES, Author
 from stoprule.detect.redact import inert, safe, safe_known
 from stoprule.errors import BadInput, Refusal
 from stoprule.install import guard
@@ -69,22 +69,6 @@ def require_allowed(command: str | list[str]) -> None:
             raise Refusal(
                 f"This session may run only the run's checks and what `--allow` names, so {shown!r} is denied."
             )
-
-
-def sent_elsewhere(store: Store, label: str, verb: TeamVerb, text: str, as_json: bool) -> bool:
-    """If the id is that of another machine's record, pass the command on to it."""
-    if "@" not in (label := own_id(store, label)):
-        return False
-    from stoprule.cli import team
-
-    team.send(store, label, verb, text, as_json)
-    return True
-
-
-def own_id(store: Store, label: str) -> str:
-    """The id without this machine's name, as a teammate would quote it."""
-    target, _, machine = label.strip().partition("@")
-    return target if machine and machine.lower() == store.memberships.own().machine else label
 
 
 def author() -> Author:

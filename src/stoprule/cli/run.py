@@ -14,13 +14,12 @@ from stoprule.cli.common import (
     here,
     json_flag,
     open_store,
-    own_id,
     request_from,
     require_allowed,
     say_delivery,
-    sent_elsewhere,
     start_flags,
 )
+from stoprule.cli.elsewhere import own_id, sent_elsewhere
 from stoprule.cli.standing import COLOURS
 from stoprule.config import settings
 from stoprule.core.gates import due

@@ -9,7 +9,7 @@ from stoprule.record import Literal
 StepName = Literal["step", "landed", "sent_back", "parked", "unparked"]
 
 
-class Sentence(Event):
+class TextEvent(Event):
     """An event whose only detail is a sentence."""
 
     text: str | None = None
@@ -50,7 +50,7 @@ class RunTaken(Event):
     former: str | None
 
 
-class RunReleased(Sentence):
+class RunReleased(TextEvent):
     kind: Literal["released"] = "released"
     run: Run
     abandoned: bool = False  # it was under way, and no person knows that it has stopped
@@ -61,7 +61,7 @@ class RunnerLeft(Event):
     abandoned: str | None = None  # how it was ended, if no person knows that the run has stopped
 
 
-class RunIdle(Sentence):
+class RunIdle(TextEvent):
     """Its owner will do nothing until a person acts."""
 
     kind: Idleness
@@ -89,11 +89,11 @@ class PersonTyped(Event):
     kind: Literal["prompt"] = "prompt"
 
 
-class CommandRefused(Sentence):
+class CommandRefused(TextEvent):
     kind: Literal["refused"] = "refused"
 
 
-class PhaseEntered(Sentence):
+class PhaseEntered(TextEvent):
     kind: Literal["phase"] = "phase"
 
 
@@ -119,11 +119,11 @@ class CiRerun(Event):
     run: Run
 
 
-class HostStarted(Sentence):
+class HostStarted(TextEvent):
     kind: Literal["session"] = "session"
 
 
-class HostExited(Sentence):
+class HostExited(TextEvent):
     kind: Literal["exited"] = "exited"
     dollars: float | None
 
@@ -131,7 +131,7 @@ class HostExited(Sentence):
         return {"text": self.text, "dollars": self.dollars}
 
 
-class StepTaken(Sentence):
+class StepTaken(TextEvent):
     """A verdict of the plan's table. Its run is the unit that it is about, or else the plan's."""
 
     kind: StepName
@@ -246,7 +246,7 @@ class HoldClosed(Event):
         return {"hold": self.hold.label, "text": self.hold.answer, **by}
 
 
-class NoteTried(Sentence):
+class NoteTried(TextEvent):
     kind: Literal["notified", "notify_failed"]
 
 

@@ -79,3 +79,8 @@ def sent(message: TeamMessage) -> TeamMessage:
 def closed(message: TeamMessage, applied: bool, outcome: str) -> Change:
     message = replace(message, state="closed", applied=applied, outcome=outcome)
     return Change(message, events.MessageClosed(project=message.folder, rule=message.verb, message=message))
+
+
+def receipt(key: str) -> TeamMessage:
+    """A record that another machine's message has been seen here."""
+    return TeamMessage(id=key, machine="", target="", verb="tell", text="", state="received")

@@ -12,7 +12,7 @@ class Wait(NamedTuple):
     readable: tuple[int, ...] = ()  # file descriptors
 
 
-class Job(Protocol):
+class NotifierJob(Protocol):
     """One of the things that the notifier does."""
 
     def step(self, store: Store) -> Wait | None:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from stoprule.config import settings
 from stoprule.errors import BadInput
-from stoprule.notify import Job, Wait
+from stoprule.notify import NotifierJob, Wait
 from stoprule.notify.ledger_job import LedgerJob
 from stoprule.notify.replies import Replies
 from stoprule.notify.sender import Sender
@@ -29,7 +29,7 @@ class Notifier:
     def __init__(self) -> None:
         self.process = NotifierProcess.this()
         # The last sends what the others queue.
-        self.jobs: list[Job] = [SpoolJob(), Watch(), Replies(), LedgerJob(), Sender()]
+        self.jobs: list[NotifierJob] = [SpoolJob(), Watch(), Replies(), LedgerJob(), Sender()]
         self.faults = 0
 
     def run(self) -> None:

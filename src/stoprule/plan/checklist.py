@@ -8,8 +8,8 @@ from itertools import groupby
 
 from stoprule.plan import headings, names
 from stoprule.plan.markdown import FRONT_MATTER, Heading
-from stoprule.plan.model import Entry, Layout, Mark, Remark, Span, UnitKind
-from stoprule.plan.page import TASK, Box, Page, box_in, column
+from stoprule.plan.model import FoundPlan, FoundUnit, Remark, TextSpan, TickMark, UnitKind
+from stoprule.plan.page import TASK, Checkbox, MarkdownPage, box_in, column
 
 _STEP = re.compile(r"(?i)\W*+step\s+\d")
 _PARALLEL = re.compile(r"(?<!`)\[P\](?![(`])")
@@ -24,12 +24,12 @@ class _Part:
     end: int
     title: str
     above: tuple[Heading, ...]
-    boxes: list[Box]
+    boxes: list[Checkbox]
     is_heading: bool = False
 
 
-def read(text: str, unit_kind: UnitKind) -> Layout:
-    page = Page(text)
+def read(text: str, unit_kind: UnitKind) -> FoundPlan:
+    page = MarkdownPage(text)
     listed = {label for box in page.boxes if (label := headings.numbering(box.title))}
     steps, doubtful = headings.without_boxes(page.parents, [box.headings for box in page.boxes], listed)
     tasks = {box.task for box in page.boxes}
@@ -47,7 +47,7 @@ def read(text: str, unit_kind: UnitKind) -> Layout:
         *(Remark(heading.line + 1, "numbered_heading") for heading in doubtful),
         *_set_names(page, parts, entries),
     ]
-    return Layout(
+    return FoundPlan(
         entries=entries,
         remarks=remarks,
         opening=_opening(page, parts),
@@ -55,7 +55,7 @@ def read(text: str, unit_kind: UnitKind) -> Layout:
     )
 
 
-def _item(page: Page, box: Box) -> _Part:
+def _item(page: MarkdownPage, box: Checkbox) -> _Part:
     """Its detail runs on to the next box or heading, because a step's code is often not indented under it."""
     end, lines = box.line + 1, page.lines
     while end < len(lines) and end not in page.outermost and end not in page.headings:
@@ -65,7 +65,7 @@ def _item(page: Page, box: Box) -> _Part:
     return _Part(box.line, end, box.title, box.headings, [box])
 
 
-def _by_heading(page: Page) -> list[_Part]:
+def _by_heading(page: MarkdownPage) -> list[_Part]:
     """A box that is under no heading is a unit of its own."""
     parts, limit = [], len(page.lines)
     groups = [(owner, list(boxes)) for owner, boxes in groupby(page.boxes, lambda box: box.owner)]
@@ -81,7 +81,7 @@ def _by_heading(page: Page) -> list[_Part]:
     return parts[::-1]
 
 
-def _with_steps(page: Page, parts: list[_Part], steps: list[Heading]) -> list[_Part]:
+def _with_steps(page: MarkdownPage, parts: list[_Part], steps: list[Heading]) -> list[_Part]:
     """Adds the numbered headings that have no box, and ends each unit at its last text before the next."""
     for step in steps:
         end = _section_end(page, step, step.line, len(page.lines))
@@ -95,24 +95,24 @@ def _with_steps(page: Page, parts: list[_Part], steps: list[Heading]) -> list[_P
     return parts
 
 
-def _section_end(page: Page, heading: Heading, start: int, limit: int) -> int:
+def _section_end(page: MarkdownPage, heading: Heading, start: int, limit: int) -> int:
     ends = (n for n in range(start + 1, limit) if n in page.headings and page.headings[n].level <= heading.level)
     return next(ends, limit)
 
 
-def _entry(page: Page, part: _Part) -> Entry:
+def _entry(page: MarkdownPage, part: _Part) -> FoundUnit:
     marks = [_box_mark(page, box) for box in part.boxes] or [_heading_mark(page, page.headings[part.line])]
     ticked = page.lines[part.line : part.end]
     for box, mark in zip(part.boxes, marks, strict=False):
         line = page.lines[box.line]
         ticked[box.line - part.line] = line[: box.columns.start] + mark.done + line[box.columns.end :]
-    return Entry(
+    return FoundUnit(
         id=names.own_id(part.title),
         title=part.title,
         done=all(box.ticked for box in part.boxes) if part.boxes else page.headings[part.line] in page.done,
         line=part.line + 1,
         last_line=part.end,
-        span=Span(page.starts[part.line], page.starts[part.end - 1] + len(page.lines[part.end - 1])),
+        span=TextSpan(page.starts[part.line], page.starts[part.end - 1] + len(page.lines[part.end - 1])),
         marks=marks,
         headings=[heading.title for heading in part.above],
         details=_trimmed(page.lines[part.line + 1 : part.end]),
@@ -121,26 +121,26 @@ def _entry(page: Page, part: _Part) -> Entry:
     )
 
 
-def _box_mark(page: Page, box: Box) -> Mark:
+def _box_mark(page: MarkdownPage, box: Checkbox) -> TickMark:
     (start, end), offset = box.columns, page.starts[box.line]
     now = page.lines[box.line][start:end]
     close = "\\]" if now.endswith("\\]") else "]"
     done, empty = ("[x" + close, "[ " + close) if now[0] == "[" else ("☑", "☐")
     if done == "[x]" and page.lines[box.line][end : end + 1] == "(":
         done = "[x] "  # or it would be a link
-    return Mark(Span(offset + start, offset + end), *((now, empty) if box.ticked else (done, now)))
+    return TickMark(TextSpan(offset + start, offset + end), *((now, empty) if box.ticked else (done, now)))
 
 
-def _heading_mark(page: Page, heading: Heading) -> Mark:
+def _heading_mark(page: MarkdownPage, heading: Heading) -> TickMark:
     found = _HEADING_TEXT.match(page.lines[heading.line].rstrip())
     assert found
     start, end = (page.starts[heading.line] + at for at in found.span(1))
     if heading in page.done:
-        return Mark(Span(start, end), found[1], headings.undone(found[1]))
-    return Mark(Span(end, end), " (done)", "")
+        return TickMark(TextSpan(start, end), found[1], headings.undone(found[1]))
+    return TickMark(TextSpan(end, end), " (done)", "")
 
 
-def _over_open(box: Box) -> Remark:
+def _over_open(box: Checkbox) -> Remark:
     return Remark(box.line + 1, "ticked_over_open", tuple(line + 1 for line in box.open_inside))
 
 
@@ -149,7 +149,7 @@ def _trimmed(lines: list[str]) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _set_order(page: Page, parts: list[_Part], entries: list[Entry]) -> None:
+def _set_order(page: MarkdownPage, parts: list[_Part], entries: list[FoundUnit]) -> None:
     """Neighbours under one heading share a stage, unless the plan says that they go one by one."""
     marked = [bool(_PARALLEL.search(part.title)) for part in parts]
     tasks = [None if part.is_heading else part.boxes[0].task for part in parts]
@@ -170,12 +170,12 @@ def _set_order(page: Page, parts: list[_Part], entries: list[Entry]) -> None:
         entry.intro = intros[part.above[-1]] if part.above and not (part.is_heading and part.boxes) else ""
 
 
-def _intro_end(page: Page, heading: Heading) -> int:
+def _intro_end(page: MarkdownPage, heading: Heading) -> int:
     lines = range(heading.line + 1, len(page.lines))
     return next((n for n in lines if n in page.headings or n in page.outermost), len(page.lines))
 
 
-def _set_names(page: Page, parts: list[_Part], entries: list[Entry]) -> set[Remark]:
+def _set_names(page: MarkdownPage, parts: list[_Part], entries: list[FoundUnit]) -> set[Remark]:
     known = names.Names(entries, [_labels(page, part) for part in parts])
     under: dict[Heading, list[names.Line]] = {}  # what a numbered heading says for all its units
     for number, (part, entry) in enumerate(zip(parts, entries, strict=True), 1):
@@ -197,13 +197,13 @@ def _set_names(page: Page, parts: list[_Part], entries: list[Entry]) -> set[Rema
     return set(known.remarks)
 
 
-def _labels(page: Page, part: _Part) -> list[headings.Numbering | None]:
+def _labels(page: MarkdownPage, part: _Part) -> list[headings.Numbering | None]:
     own = names.heading_label(part.title) if part.is_heading else names.label(part.title, part.boxes[0].bullet)
     inside = (box_in(*each) for each in page.prose(part.line + 1, part.end))
     return [own, *(names.label(box.title) for box in inside if box)]
 
 
-def _opening(page: Page, parts: list[_Part]) -> str:
+def _opening(page: MarkdownPage, parts: list[_Part]) -> str:
     """All before the first unit, less the heading and text that are about that unit's section alone."""
     if not parts:
         return ""
@@ -218,6 +218,6 @@ def _opening(page: Page, parts: list[_Part]) -> str:
     return FRONT_MATTER.sub("", text).strip()
 
 
-def _are_steps(boxes: list[Box]) -> bool:
+def _are_steps(boxes: list[Checkbox]) -> bool:
     steps = [box for box in boxes if box.task or (box.headings and _STEP.match(box.title))]
     return len(steps) > len(boxes) / 2 and len(steps) >= 2 * len({box.owner for box in steps}) > 2

@@ -69,7 +69,9 @@ def without_boxes(
         free = [
             each for each, (_, n) in series if each not in boxed and (word, n) not in listed and ("", n) not in listed
         ]
-        if _STEP_WORD.fullmatch(word) and (len(free) == len(series) or word != "task"):  # see `Page.bare_headings`
+        if _STEP_WORD.fullmatch(word) and (
+            len(free) == len(series) or word != "task"
+        ):  # see `MarkdownPage.bare_headings`
             steps |= {each for each in free if not _is_in_a_task(parents[each], boxed)}
         elif len(free) == len(series):
             others.append((word, free))

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from stoprule.plan.model import Entry, Layout, Mark, Remark, Span
+from stoprule.plan.model import FoundPlan, FoundUnit, Remark, TextSpan, TickMark
 from stoprule.plan.page import line_starts
 
 _DECODER = json.JSONDecoder(strict=False)  # people type line breaks and tabs into strings
@@ -22,7 +22,7 @@ _NOT_SHOWN = {"id", "title", "passes", "status", "priority", "dependsOn", "depen
 
 class Value(NamedTuple):
     data: Any
-    span: Span
+    span: TextSpan
 
 
 class _Format(NamedTuple):
@@ -47,7 +47,7 @@ def children(text: str, start: int) -> Iterator[Value]:
     end = start + 1
     while text[start := _skip(text, end)] not in "]}":
         data, end = _DECODER.raw_decode(text, start)
-        yield Value(data, Span(start, end))
+        yield Value(data, TextSpan(start, end))
 
 
 def members(text: str, start: int) -> dict[str, Value]:
@@ -60,11 +60,11 @@ def _skip(text: str, at: int) -> int:
     return found.end() if found else at
 
 
-def read(text: str, tag: str | None) -> Layout:
+def read(text: str, tag: str | None) -> FoundPlan:
     try:
         data = _DECODER.decode(text.replace("\ufeff", " ", text.startswith("\ufeff")))
         top = members(text, _skip(text, 0)) if isinstance(data, dict) else {}
-        if isinstance(top.get("userStories", Value(None, Span(0, 0))).data, list):
+        if isinstance(top.get("userStories", Value(None, TextSpan(0, 0))).data, list):
             return _layout(text, _RALPH, top["userStories"], [top["userStories"]], data)
         return _task_master(text, top, tag)
     except (ValueError, RecursionError) as error:
@@ -74,11 +74,11 @@ def read(text: str, tag: str | None) -> Layout:
         return _refused(Remark(getattr(error, "lineno", 1), "bad_json", names=(why,)))
 
 
-def _refused(remark: Remark) -> Layout:
-    return Layout(remarks=[remark])
+def _refused(remark: Remark) -> FoundPlan:
+    return FoundPlan(remarks=[remark])
 
 
-def _task_master(text: str, top: dict[str, Value], tag: str | None) -> Layout:
+def _task_master(text: str, top: dict[str, Value], tag: str | None) -> FoundPlan:
     tags = {name: members(text, each.span.start) for name, each in top.items() if isinstance(each.data, dict)}
     tags = {
         name: each for name, each in (tags | {"master": top} if "tasks" in top else tags).items() if _has_tasks(each)
@@ -102,9 +102,9 @@ def _has_tasks(fields: dict[str, Value]) -> bool:
     return "tasks" in fields and isinstance(fields["tasks"].data, list)
 
 
-def _layout(text: str, form: _Format, own: Value, lists: list[Value], about: object) -> Layout:
+def _layout(text: str, form: _Format, own: Value, lists: list[Value], about: object) -> FoundPlan:
     spans = sorted(each.span for each in lists)
-    layout = Layout(notes_field=form.notes, lists=Span(spans[0].start, spans[-1].end))
+    layout = FoundPlan(notes_field=form.notes, lists=TextSpan(spans[0].start, spans[-1].end))
     layout.opening = _text(about.get("description") or "") if isinstance(about, dict) else ""
     starts, kept = line_starts(text), []
     for task, span in children(text, own.span.start):
@@ -119,7 +119,7 @@ def _layout(text: str, form: _Format, own: Value, lists: list[Value], about: obj
         is_done = task.get("passes") is True if form is _RALPH else _status(task) in ("done", "completed")
         kept.append(task)
         layout.entries.append(
-            Entry(
+            FoundUnit(
                 id=name,
                 title=title,
                 done=is_done,
@@ -157,13 +157,13 @@ def _priority(story: dict[str, Any]) -> float | None:
     return float(written.removeprefix("p")) if re.fullmatch(r"p?-?\d+(\.\d+)?", written) else words.get(written)
 
 
-def _mark(text: str, span: Span, form: _Format, is_done: bool) -> Mark:
+def _mark(text: str, span: TextSpan, form: _Format, is_done: bool) -> TickMark:
     fields = members(text, span.start)
     if form.state not in fields:
         end = next(iter(fields.values())).span.end
-        return Mark(Span(end, end), f', "{form.state}": {form.done}', "")
+        return TickMark(TextSpan(end, end), f', "{form.state}": {form.done}', "")
     at = fields[form.state].span
-    return Mark(at, form.done, form.open if is_done else text[at.start : at.end])
+    return TickMark(at, form.done, form.open if is_done else text[at.start : at.end])
 
 
 def _text(value: object) -> str:
@@ -186,7 +186,7 @@ def _details(task: dict[str, Any]) -> Iterator[str]:
             yield from (f"  {line}" for line in _details(part))
 
 
-def _set_names(layout: Layout, tasks: list[dict[str, Any]], form: _Format) -> None:
+def _set_names(layout: FoundPlan, tasks: list[dict[str, Any]], form: _Format) -> None:
     numbers, counts = {entry.id: number for number, entry in enumerate(layout.entries, 1)}, Counter(layout.ids)
     for entry, task in zip(layout.entries, tasks, strict=True):
         named = set()
@@ -204,7 +204,7 @@ def _set_names(layout: Layout, tasks: list[dict[str, Any]], form: _Format) -> No
         entry.named_after = sorted(named)
 
 
-def _set_priorities(entries: list[Entry], stories: list[dict[str, Any]]) -> None:
+def _set_priorities(entries: list[FoundUnit], stories: list[dict[str, Any]]) -> None:
     priorities = [_priority(story) or 0 for story in stories]
     stage_of = {priority: stage for stage, priority in enumerate(sorted(set(priorities)))}
     names_order = any(story.get("dependsOn") is not None for story in stories)
@@ -212,7 +212,7 @@ def _set_priorities(entries: list[Entry], stories: list[dict[str, Any]]) -> None
         entry.priority, entry.stage = priority, 0 if names_order else stage_of[priority]
 
 
-def with_note(text: str, span: Span, field: str, words: str) -> str:
+def with_note(text: str, span: TextSpan, field: str, words: str) -> str:
     """The text, with these words added to a field of the object at `span`."""
     fields = members(text, span.start)
     if field in fields:

@@ -13,7 +13,7 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from stoprule.plan.edits import line_end, reread, ticked
-from stoprule.plan.model import Checklist, Span, Unit
+from stoprule.plan.model import Checklist, TextSpan, Unit
 from stoprule.plan.page import LINE_END, line_starts
 
 _MOST_READS = 40  # an edit with many harmful changes must not hold up a landing
@@ -26,7 +26,7 @@ class Merged(NamedTuple):
 
 
 class _Change(NamedTuple):
-    span: Span
+    span: TextSpan
     text: str
     adds: tuple[str, ...] = ()  # the keys, in the edited plan, of the new units in it
 
@@ -202,7 +202,9 @@ class _Merge:
                 self.new[row[1:]] if row[:1] == _UNIT else row for row in rows if row[:1] != _UNIT or row[1:] in adds
             ]
             if lines or start < end:
-                yield _Change(Span(places[at], places[at + end - start]), "".join(f"{line}\n" for line in lines), adds)
+                yield _Change(
+                    TextSpan(places[at], places[at + end - start]), "".join(f"{line}\n" for line in lines), adds
+                )
 
     def _appended(self, key: str) -> _Change:
         start, end = self.onto.layout.entries[-1].span
@@ -211,7 +213,7 @@ class _Merge:
             gap = "," + LINE_END.sub("\n", before[len(before.rstrip()) :])
         else:
             gap = "\n\n" if self.new[key].startswith("#") else "\n"
-        return _Change(Span(end, end), gap + self.new[key], (key,))
+        return _Change(TextSpan(end, end), gap + self.new[key], (key,))
 
     def _keep(self, changes: list[_Change]) -> None:
         """All of them if that does no harm, or else what can be kept of each half."""

@@ -1,4 +1,4 @@
-"""A plan as its users see it (`Checklist`, `Unit`), and as a format's reader hands it over (`Layout`, `Entry`)."""
+"""A plan as its users see it (`Checklist`, `Unit`), and as a format's reader hands it over (`FoundPlan`, `FoundUnit`)."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Checklist:
     order: list[int]  # the units' numbers, in the order to start them
     by_key: dict[str, Unit] = field(compare=False, repr=False)
     # These two let a tick be made without parsing again.
-    layout: Layout = field(compare=False, repr=False)
+    layout: FoundPlan = field(compare=False, repr=False)
     pieces: list[str] = field(compare=False, repr=False)  # the text, cut before and after each mark
 
     @property
@@ -85,21 +85,21 @@ class Checklist:
         return [remark for remark in self.remarks if remark.is_refusal]
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     start: int
     end: int
 
 
-class Mark(NamedTuple):
+class TickMark(NamedTuple):
     """The characters that say whether something is done, and what they are in each state."""
 
-    span: Span
+    span: TextSpan
     done: str
     open: str
 
 
 @dataclass(kw_only=True)
-class Entry:
+class FoundUnit:
     """A unit, and where it stands in the text."""
 
     id: str
@@ -107,8 +107,8 @@ class Entry:
     done: bool
     line: int
     last_line: int
-    span: Span
-    marks: list[Mark]
+    span: TextSpan
+    marks: list[TickMark]
     details: list[str]
     headings: list[str] = field(default_factory=list)
     intro: str = ""
@@ -122,13 +122,13 @@ class Entry:
 
 
 @dataclass(kw_only=True)
-class Layout:
+class FoundPlan:
     text: str = ""  # what the spans refer to; later ticks are not in it
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FoundUnit] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
     opening: str = ""
     fits_headings: bool = False
     # Only for JSON:
     notes_field: str = ""
-    lists: Span | None = None  # from the first list of units to the end of the last, whatever their tag
+    lists: TextSpan | None = None  # from the first list of units to the end of the last, whatever their tag
     ids: list[str] = field(default_factory=list)  # also of the tasks that are left out

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stoprule.plan.headings import Numbering, numbering
-from stoprule.plan.model import Entry, Remark
+from stoprule.plan.model import FoundUnit, Remark
 from stoprule.plan.page import column
 
 _ID = r"(?:[A-Z]{1,10}(?:-[A-Z]{1,10})?-\d{1,9}|T\d{1,9}|[A-Z]{1,4}\d{2,9})(?:\.\d{1,9})*+[a-z]?\b"
@@ -87,7 +87,7 @@ def with_names(lines: Iterable[Line]) -> list[Line]:
 class Names:
     """Finds the units that a name stands for."""
 
-    def __init__(self, entries: list[Entry], labels: list[list[Numbering | None]]) -> None:
+    def __init__(self, entries: list[FoundUnit], labels: list[list[Numbering | None]]) -> None:
         """`labels` has each unit's own label, and then those of the boxes in it."""
         self.entries, self.labels = entries, labels
         self.remarks: list[Remark] = []

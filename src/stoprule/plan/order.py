@@ -10,11 +10,11 @@ from collections.abc import Container, Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from stoprule.plan.model import Checklist, Entry, Remark, Unit
+from stoprule.plan.model import Checklist, FoundUnit, Remark, Unit
 from stoprule.text import short
 
 
-def stages(entries: list[Entry]) -> tuple[list[int], list[Remark]]:
+def stages(entries: list[FoundUnit]) -> tuple[list[int], list[Remark]]:
     """Each unit's stage, counted from 0 without gaps, and the cycle if there is one."""
     ranks = {number: (entry.stage, 0, entry.stage) for number, entry in enumerate(entries, 1)}
     named = {number: entry.named_after for number, entry in enumerate(entries, 1) if entry.named_after}

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from stoprule.plan import markdown
 from stoprule.plan.headings import undone
 from stoprule.plan.markdown import Heading
-from stoprule.plan.model import Remark, Span
+from stoprule.plan.model import Remark, TextSpan
 
 NOTE = "Redo:"  # starts each line of a person's words under a reopened unit; nothing in such a line is read
 LINE_END = re.compile(r"\r\n?|\n")
@@ -42,10 +42,10 @@ _TASK_TAG = re.compile(r"\s*<task[\s>]")  # GSD's plans
 
 
 @dataclass
-class Box:
+class Checkbox:
     line: int
     bullet: str
-    columns: Span
+    columns: TextSpan
     title: str
     ticked: bool
     headings: tuple[Heading, ...] = ()
@@ -61,12 +61,12 @@ class Box:
         return self.task or (self.headings[-1] if self.headings else None)
 
 
-def box_in(number: int, line: str) -> Box | None:
+def box_in(number: int, line: str) -> Checkbox | None:
     found = _BOX.match(line)
     if not found or not (found["bullet"].strip() or found["title"][:1].isspace()):  # `[]string` is no box
         return None
     is_ticked = bool(found["tick"] or found["drawn"])
-    return Box(number, found["bullet"], Span(*found.span("box")), found["title"].strip(), is_ticked)
+    return Checkbox(number, found["bullet"], TextSpan(*found.span("box")), found["title"].strip(), is_ticked)
 
 
 def column(line: str) -> int:
@@ -77,7 +77,7 @@ def line_starts(text: str) -> list[int]:
     return [int(text.startswith("\ufeff")), *(found.end() for found in LINE_END.finditer(text))]
 
 
-class Page:
+class MarkdownPage:
     def __init__(self, text: str) -> None:
         self.lines = LINE_END.split(text.removeprefix("\ufeff"))
         self.starts = line_starts(text)
@@ -93,7 +93,7 @@ class Page:
             self.headings[heading.line] = heading._replace(title=undone(title))
             if undone(title) != title:
                 self.done.add(self.headings[heading.line])
-        self.outermost: dict[int, Box] = {}
+        self.outermost: dict[int, Checkbox] = {}
         self.nested: set[int] = set()  # the lines that are indented under a box
         self.parents: dict[Heading, tuple[Heading, ...]] = {}
         self._find_boxes()
@@ -101,7 +101,7 @@ class Page:
 
     def _find_boxes(self) -> None:
         above: tuple[Heading, ...] = ()
-        outer: Box | None = None
+        outer: Checkbox | None = None
         inside = 0  # a line that is indented this far is nested in `outer`
         for number, line in self.prose():
             box = box_in(number, line)

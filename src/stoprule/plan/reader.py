@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from stoprule.plan import checklist, json_plans, order
 from stoprule.plan.markdown import FRONT_MATTER
-from stoprule.plan.model import Checklist, Entry, Layout, Remark, Unit, UnitKind
+from stoprule.plan.model import Checklist, FoundPlan, FoundUnit, Remark, Unit, UnitKind
 from stoprule.text import digest
 
 _JSON = re.compile(r'\ufeff?\s*+(?:\{\s*+["}]|\[\s*+\{)')
@@ -59,9 +59,9 @@ def read(text: str, file: str = "", unit_kind: UnitKind = "item", tag: str | Non
     )
 
 
-def _layout(text: str, file: str, unit_kind: UnitKind, tag: str | None) -> Layout:
+def _layout(text: str, file: str, unit_kind: UnitKind, tag: str | None) -> FoundPlan:
     if "\0" in text:
-        return Layout(remarks=[Remark(text.count("\n", 0, text.index("\0")) + 1, "not_text")])
+        return FoundPlan(remarks=[Remark(text.count("\n", 0, text.index("\0")) + 1, "not_text")])
     readable = json_plans.readable(text)
     front = FRONT_MATTER.match(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     if file.endswith((".yaml", ".yml")):
@@ -81,11 +81,11 @@ def _layout(text: str, file: str, unit_kind: UnitKind, tag: str | None) -> Layou
     return layout
 
 
-def _other_format(name: str) -> Layout:
-    return Layout(remarks=[Remark(1, "other_format", names=(name,))])
+def _other_format(name: str) -> FoundPlan:
+    return FoundPlan(remarks=[Remark(1, "other_format", names=(name,))])
 
 
-def _keys(entries: list[Entry]) -> list[str]:
+def _keys(entries: list[FoundUnit]) -> list[str]:
     """A digest, because keys are stored and shown where a title would have to be redacted."""
     ids, seen, keys = Counter(entry.id for entry in entries), Counter[str](), []
     for entry in entries:
@@ -99,7 +99,7 @@ def _keys(entries: list[Entry]) -> list[str]:
     return keys
 
 
-def _pieces(text: str, entries: list[Entry]) -> list[str]:
+def _pieces(text: str, entries: list[FoundUnit]) -> list[str]:
     cuts = [0]
     for entry in entries:
         entry.first_mark = len(cuts) // 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 
 from stoprule import limits
@@ -15,6 +16,7 @@ from stoprule.system import git, textfile
 
 _MOST_CANDIDATES = 30  # new files that are read to find a plan that has moved
 _KEPT = 40  # plans; a few more than units that can be in line to land
+_KEPT_TEXT = 10 * limits.MB
 _parsed: list[Checklist] = []
 
 
@@ -33,11 +35,16 @@ def at(root: str, commit: str, plan: Plan, file: str | None = None) -> Checklist
 
 
 def remember(plan: Checklist) -> Checklist:
-    _parsed[:] = [*_parsed[-_KEPT:], plan]
+    _parsed[:] = [*_parsed[-min(_KEPT, 1 + _KEPT_TEXT // (len(plan.text) + 1)) :], plan]
     return plan
 
 
 def text_at(root: str, commit: str, file: str) -> str:
+    return _text_at.__wrapped__(root, commit, file) if commit == "HEAD" else _text_at(root, commit, file)
+
+
+@functools.lru_cache(maxsize=8)
+def _text_at(root: str, commit: str, file: str) -> str:
     return os.fsencode(git.optional(root, "cat-file", "blob", f"{commit}:{file}")).decode(errors="surrogateescape")
 
 

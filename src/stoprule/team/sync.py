@@ -176,7 +176,7 @@ class Sync:
     def _receive(self, row: rows.Row, heir: int | None) -> TeamMessage:
         """Apply a message, once. `heir` is the run that has taken over from the machine to which it was sent."""
         store = self.store
-        receipt = TeamMessage(id=f"{heir} {row['id']}", machine="", target="", verb="tell", text="", state="received")
+        receipt = team.receipt(f"{heir} {row['id']}")
         if earlier := store.team_messages.get(receipt.id):
             return earlier
         try:

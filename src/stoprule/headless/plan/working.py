@@ -47,7 +47,7 @@ def work(job: Job, key: int) -> None:
         parent=parent,
         plan=job.plan_at(plan_of(parent).tip),
         others=[other for other in store.runs.open_units(parent) if other.id != key],
-        conflicts=bench.conflicts() if git.under_way(bench.root) else [],
+        conflicts=bench.conflicts(),
         is_behind=is_behind,
         troubles=troubles,
         services=job.settings.services,
