@@ -1,4 +1,4 @@
-"""A plan as its users see it (`Checklist`, `Unit`), and as a format's reader hands it over (`FoundPlan`, `FoundUnit`)."""
+"""A plan as its users see it, and as the reader of a format hands it over."""
 
 from __future__ import annotations
 
