@@ -166,7 +166,7 @@ def test_on_macos_a_folder_has_one_name_whatever_its_case_or_normal_form(macos, 
     monkeypatch.setattr(fcntl, "F_GETPATH", 50, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", get_path)
     assert platform.real_path(str(tmp_path / "caf\xe9")) == str(stored)
-    assert platform.real_path(str(tmp_path / "gone")) == str(tmp_path / "gone")
+    assert platform.real_path(str(tmp_path / "caf\xe9/not/yet")) == str(stored / "not/yet")
 
 
 @pytest.mark.parametrize(("result", "is_cloned"), [(0, True), (-1, False)])

@@ -12,7 +12,7 @@ from stoprule.core.records import Plan, Run
 from stoprule.errors import BadInput
 from stoprule.messages.plan_text import unclear, warnings
 from stoprule.plan import Checklist
-from stoprule.system import git, textfile
+from stoprule.system import git, platform, textfile
 
 _MOST_CANDIDATES = 30  # new files that are read to find a plan that has moved
 _KEPT = 40  # plans; a few more than units that can be in line to land
@@ -98,7 +98,7 @@ def preview(plan: Plan, checkout: Checkout) -> tuple[Checklist, list[str]]:
 
 
 def path_in(checkout: Checkout, file: str) -> str:
-    return os.path.relpath(os.path.realpath(file), checkout.root)
+    return os.path.relpath(platform.real_path(file), checkout.root)
 
 
 def _written(plan: Plan) -> Checklist:

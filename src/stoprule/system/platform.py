@@ -94,19 +94,20 @@ def parent_and_arguments(pid: int) -> tuple[int, list[str]] | None:
 
 
 def real_path(path: str) -> str:
-    """The one name of a folder. On macOS, names that differ in case or in Unicode normal form lead to the same one."""
+    """The one name of a file or folder. On macOS, names that differ in case or Unicode normal form lead to the same."""
     path = os.path.realpath(path)
     if sys.platform == "darwin":
         import fcntl
 
         try:
-            folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except OSError:
-            return path
+            folder, name = os.path.split(path)
+            return os.path.join(real_path(folder), name) if name else path
         try:
-            return os.fsdecode(fcntl.fcntl(folder, fcntl.F_GETPATH, bytes(_MAXPATHLEN)).partition(b"\0")[0])
+            return os.fsdecode(fcntl.fcntl(file, fcntl.F_GETPATH, bytes(_MAXPATHLEN)).partition(b"\0")[0])
         finally:
-            os.close(folder)
+            os.close(file)
     return path
 
 

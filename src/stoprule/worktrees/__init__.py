@@ -5,7 +5,7 @@ import re
 import tempfile
 
 from stoprule.errors import Refusal
-from stoprule.system import paths
+from stoprule.system import paths, platform
 from stoprule.text import digest
 
 
@@ -15,15 +15,15 @@ class SetupFailed(Refusal):
 
 def folder_of(project: str, run_label: str = "") -> str:
     """Where a run keeps its worktrees and all else. It is not made. With no label, the folder of all runs."""
-    state = os.path.realpath(paths.state())
+    state = platform.real_path(paths.state())
     places = [os.path.dirname(paths.guard()) + "-worktrees", os.path.expanduser("~/.local/share/stoprule-worktrees")]
     usable = (
         place
-        for place in map(os.path.realpath, places)
+        for place in map(platform.real_path, places)
         if not (place + "/").startswith((project + "/", state + "/"))
         and (os.path.isdir(place) or _can_make(os.path.dirname(place)))
     )
-    base = next(usable, "") or os.path.realpath(f"{tempfile.gettempdir()}/stoprule-worktrees-{os.getuid()}")
+    base = next(usable, "") or platform.real_path(f"{tempfile.gettempdir()}/stoprule-worktrees-{os.getuid()}")
     # Another state folder has other runs with the same ids.
     own = f"{plain_name(project)}-{digest(os.fsencode(project + state))}"
     return os.path.join(base, own, run_label.replace("/", "-")).rstrip("/")
