@@ -31,7 +31,13 @@ def test_a_redo_reopens_the_unit_with_the_users_words_and_leaves_their_files_alo
     assert world.run(["sh", "-c", said.split("`")[1]]).returncode == 0
     again = world.status()
     assert (again["checks"][0]["name"], again["budget"]["dollars"]["limit"]) == ("test -e PLAN.md", 7)
-    assert "Use labels" in world.git("show", "main:form") and "[ ]" not in world.git("show", "main:PLAN.md")
+    assert [(unit["state"], len(unit["changes"])) for unit in world.json("review")["units"]] == [
+        ("landed", 2),
+        ("landed", 1),
+    ]
+    morning.review("--revert", "2")
+    assert "- [ ] Logout" in world.git("show", "main:PLAN.md") and "[x] Form" in world.git("show", "main:PLAN.md")
+    assert "Use labels" in world.git("show", "main:form")
 
 
 def test_a_revert_undoes_only_that_unit_and_names_the_files_that_later_work_changed(morning):

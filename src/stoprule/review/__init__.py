@@ -127,9 +127,9 @@ def of(store: Store, run: Run) -> Review:
     for hold in store.holds.open():
         for key in hold.runs:
             asked[key].append(question(hold))
-    found = _of_plan(store, run, asked) if run.plan else [_as_one_unit(run, asked[run.id])]
-    landed = [each for each in store.runs.units(run) if each.state == "done"]
-    first = min(landed, key=lambda each: each.updated, default=None)
+    children = redo.unit_runs(store, run) if run.plan else []
+    found = _of_plan(run, children, asked) if run.plan else [_as_one_unit(run, asked[run.id])]
+    first = min((each for each in children if each.state == "done"), key=lambda each: each.updated, default=None)
     of_units = {each.id for unit in found for each in unit.questions}
     used, shown = budget.used(store.budgets[run.family], store.now), status.run_json(store, run)
     return Review(
@@ -162,13 +162,13 @@ def _risk(unit: UnitReview) -> tuple[float, ...]:
     return not unit.questions, unit.state != "parked", flag, _STATES.index(unit.state), unit.number or float("inf")
 
 
-def _of_plan(store: Store, run: Run, asked: dict[int, list[Question]]) -> list[UnitReview]:
+def _of_plan(run: Run, children: list[Run], asked: dict[int, list[Question]]) -> list[UnitReview]:
     plan, tries = redo.plan_now(run), defaultdict(list)
-    for child in store.runs.units(run):
-        unit = units.find(units.work_of(child), plan)
-        tries[unit.key if unit else child.id].append(child)
+    for child in children:
+        if (unit := units.find(units.work_of(child), plan)) or child.parent == run.id:
+            tries[unit.key if unit else child.id].append(child)
     found = [_unit(run, unit, tries.pop(unit.key, []), asked) for unit in plan.units]
-    found += [_unit(run, None, children, asked) for children in tries.values()]
+    found += [_unit(run, None, its, asked) for its in tries.values()]
     sizes = diffs.sizes(
         redo.root_of(run), [each.after for unit in found if unit.commit for each in unit.changes], plan.file
     )
@@ -201,7 +201,9 @@ def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Q
     else:
         found.state = "checking" if work.stage == "claimed" else "working" if last.runner else "waiting"
     if last.state != "done" and work.base:
-        found.changes.append(diffs.Revisions(work.base, work.ref if work.stage == "parked" else ""))
+        # While it is checked, its worktree goes through other trees.
+        in_git = {"parked": work.ref, "dropped": work.ref, "checking": f"refs/heads/{units.branch_of(last)}"}
+        found.changes.append(diffs.Revisions(work.base, in_git.get(found.state, "" if found.worktree else work.ref)))
     return _with_sessions(found, tries, sum(units.work_of(each).times_sent_back for each in tries))
 
 

@@ -34,6 +34,13 @@ def plan_now(run: Run) -> Checklist:
     )
 
 
+def unit_runs(store: Store, run: Run) -> list[Run]:
+    """A redo of an ended run takes a new one. What had landed before that is still part of the same work."""
+    earlier = store.runs.before(run)
+    kept = unit_runs(store, earlier) if earlier and earlier.plan and earlier.plan.edit else []
+    return [each for each in kept if each.state == "done"] + store.runs.units(run)
+
+
 def reopen(store: Store, run: Run, number: int | None, words: str, reverts: bool, by: Author) -> str:
     """Returns what to tell the person."""
     require_a_person(store, by)
@@ -81,7 +88,7 @@ def _what_follows(store: Store, run: Run) -> str:
 def _commit(store: Store, run: Run, unit: Unit, onto: str, words: str, reverts: bool) -> str:
     root = root_of(run)
     plan = plans.at(root, onto, plan_of(run))
-    tries = [each for each in store.runs.units(run) if units.work_of(each).key == unit.key]
+    tries = [each for each in unit_runs(store, run) if units.work_of(each).key == unit.key]
     if unit.key not in plan.by_key:
         raise Refusal(f"{plan.file} on your branch no longer has unit {unit.number}; add a new unit there.")
     if any(each.state in UNFINISHED for each in tries) or not (unit.done or reverts):

@@ -129,6 +129,10 @@ class RunTable(Table[Run]):
         """The latest of that name. Only that one can be unfinished."""
         return self._last(f"project = ? AND {_NO_UNIT} AND name = ?", project, name)
 
+    def before(self, run: Run) -> Run | None:
+        """The one that had its name until it began."""
+        return self._last(f"project = ? AND {_NO_UNIT} AND name = ? AND id < ?", run.project, run.name, run.id)
+
     def unfinished_named(self, project: str, name: str) -> Run | None:
         return run if (run := self.named(project, name)) and run.state in UNFINISHED else None
 

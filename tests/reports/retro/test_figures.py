@@ -254,7 +254,13 @@ def test_the_last_headless_session_is_paid_for_after_the_run_is_done(team, costs
 
 
 def test_a_plan_is_one_run_with_its_units_in_its_timeline():
-    steps = [("started", "", None), ("step", "next_unit", 1), ("stop", "first_stall", 2), ("sent_back", "red_check", 1)]
+    steps = [
+        ("started", "", None),
+        ("step", "next_unit", 1),
+        ("session", "", 1),
+        ("stop", "first_stall", 2),
+        ("sent_back", "red_check", 1),
+    ]
     steps += [
         ("stop", "first_stall", 1),
         ("landed", "green", 1),

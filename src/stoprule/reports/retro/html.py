@@ -56,6 +56,7 @@ _WORDS = {
     "parked": "unit parked",
     "unparked": "unit taken up again",
 }
+_ROUTINE = ("session", "exited", "stop")
 _STOPS_WORK = ("paused", "escalated", "released", "silent")
 _WHILE_IDLE = ("fire", "hold", "exited", "hold_answered", "told")
 _GROUPS = {
@@ -74,7 +75,7 @@ class ChartColumn(NamedTuple):
     escalated: int
 
 
-class Mark(NamedTuple):
+class TimelineMark(NamedTuple):
     at: float
     style: str
     words: str
@@ -121,15 +122,17 @@ def groups(retro: Retro) -> dict[str, list[RunStory]]:
     return {title: runs for title, runs in found.items() if runs}
 
 
-def timeline(run: RunStory) -> list[Mark]:
+def timeline(run: RunStory) -> list[TimelineMark]:
+    """A unit's sessions and good stops are left out, or they would hide what became of it."""
+    steps = [it for it in run.steps if not (it.unit and it.kind in _ROUTINE and it.rule not in STALLS)]
     gaps, idle, previous = [], False, run.steps[0].at
-    for step in run.steps:
+    for step in steps:
         gaps.append((max(0.0, step.at - previous), idle))
         idle = step.kind in _STOPS_WORK or (idle and step.kind in _WHILE_IDLE)
         previous = step.at
     working = sum(gap for gap, idle in gaps if not idle) or 1
     return [
-        Mark(
+        TimelineMark(
             at=step.at,
             style=_STOP_MARKS.get(step.rule, "plain") if step.kind == "stop" else _MARKS.get(step.kind, "plain small"),
             words=_words(step),
@@ -137,11 +140,11 @@ def timeline(run: RunStory) -> list[Mark]:
             gap=round(1000 * min(gap / working, IDLE_SHARE if idle else 1)),
             idle=idle,
         )
-        for step, (gap, idle) in zip(run.steps, gaps, strict=True)
+        for step, (gap, idle) in zip(steps, gaps, strict=True)
     ]
 
 
-def condensed(marks: list[Mark]) -> list[tuple[Mark, int]]:
+def condensed(marks: list[TimelineMark]) -> list[tuple[TimelineMark, int]]:
     """The first of each row of like marks, and how many there are."""
     rows = [list(row) for _, row in groupby(marks, lambda mark: (mark.words, mark.text))]
     return [(row[0], len(row)) for row in rows]

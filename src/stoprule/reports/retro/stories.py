@@ -102,6 +102,7 @@ class RunStep(Struct, gc=False):
     held: bool
     observed: bool
     used: Spent
+    unit: int | None = None
 
 
 class EscalationStory(Story, kw_only=True):
@@ -228,7 +229,9 @@ def _run(events: list[LogEntry]) -> RunStory:
     run, wasted = RunStory(project=events[0].repo, source=events[0].source, name=events[0].name), Counter[int | None]()
     for event in events:
         text = ": ".join(filter(None, [f"unit {event.unit}" if event.unit else "", event.text]))
-        run.steps.append(RunStep(event.at, event.kind, event.rule, text, event.held, event.observed, event.used))
+        run.steps.append(
+            RunStep(event.at, event.kind, event.rule, text, event.held, event.observed, event.used, event.unit)
+        )
         if event.kind in STATE_AFTER:
             _change(run, event, wasted.total())
         if event.kind == "stop" and event.rule in STALLS:
