@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import hmac
 import os
 import re
@@ -115,6 +116,7 @@ def serve(port: int, person: str, opens: bool) -> None:
     say(f"{address}{server.secret}\nWhoever has this address can answer as you. Ctrl-C ends it.")
     if opens:  # anyone can read a browser's command line, so the key there works only once
         threading.Thread(target=webbrowser.open, args=[address + server.ticket], daemon=True).start()
+    gc.set_threshold(100_000)  # by default, each page of a long plan is searched for cycles over and over
     with listening, contextlib.suppress(KeyboardInterrupt):
         server.run([listening])
 

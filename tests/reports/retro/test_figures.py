@@ -1,12 +1,10 @@
 import re
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 import stoprule
 from stoprule.core.events import HostExited, HostStarted
-from stoprule.core.units import EarlyStop
 from stoprule.reports import retro, units
 from stoprule.reports.retro import html, outline, stories
 from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
@@ -132,8 +130,8 @@ def test_a_timeline_shows_a_silence_and_what_a_person_said_as_idle_time():
 
 
 def test_each_rule_that_the_source_escalates_by_has_advice():
-    source = "".join(path.read_text() for path in Path(stoprule.__file__).parent.rglob("*.py"))
-    rules = {*re.findall(r'Diagnosis\(\s*cause=[^,]+,\s*rule="(\w+)"', source), *get_args(EarlyStop)}
+    source = (Path(stoprule.__file__).parent / "core/records.py").read_text()  # at run time, the type is only `str`
+    rules = {*re.findall(r'"([\w-]+)"', source.partition("\nEscalationRule = (")[2].partition(")")[0])}
     assert {"parked", "host_hung", "red_check"} <= rules
     assert rules - retro._RULES.keys() == set()
 

@@ -37,16 +37,12 @@ _RULES = {
     "host_missing": ("found no host", "Install the agent CLI on that machine, or name another with --host."),
     "runner_failed": ("lost their runner to a fault", "Read the error, and run `stoprule doctor` there."),
     "checkout_lost": ("lost their checkout", "Finish or cancel a run before you remove its worktree."),
-    "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
     "host_hung": ("found the host hanging", "Read its last output, or raise idle_timeout."),
     "tests_denied": ("could not run the tests", "Allow the test command in your headless runs."),
     "index_lock": ("found git's index locked", "Find what leaves the lock behind, and remove it."),
     "pre_commit_hook": ("could not pass a pre-commit hook", "Run the hook by hand, and mend what it reports."),
     "parked": ("had only parked work left", "Put what its units were missing into the plan."),
-    "parked_red": ("parked a unit that left a check red", "Mend the check, or revert that unit's commits."),
     "units_stalled": ("stalled on one unit after another", "Look for a cause that those units share."),
-    "not_parked": ("could not set a unit's work aside", "Read git's error, and mend the checkout."),
-    "not_put_back": ("could not put parked work back", "Read git's error, and mend the checkout."),
     "units_crashed": ("lost the host in one unit after another", "Read a unit's log with `stoprule review --log`."),
     "unit_sessions": ("used up a unit's sessions", "Read its log with `stoprule review --log`, then split the unit."),
     "unit_dollars": ("used up a unit's money", "Split the unit, or raise --max-unit-dollars."),
@@ -55,7 +51,18 @@ _RULES = {
     "changed_tests": ("changed tests without a reason", "Read the unit's diff with `stoprule review --diff`."),
     "worktree_failed": ("could not work in a worktree", "Set `setup` in stoprule.toml, or pass --in-place."),
     "git_failed": ("met a failure of git", "Read git's error, and mend the repository or the commit signer."),
+    "run_park": ("waited for another unit", "Name the dependency in the plan."),
+    "check_timed_out": (
+        "met a check that ran out of time",
+        "See that the check ends by itself, or raise check_minutes.",
+    ),
+    "other_branch": ("found the checkout on another branch", "Give such runs a worktree of their own."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
+    # Only in the history of 0.2.0:
+    "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
+    "parked_red": ("parked a unit that left a check red", "Mend the check, or revert that unit's commits."),
+    "not_parked": ("could not set a unit's work aside", "Read git's error, and mend the checkout."),
+    "not_put_back": ("could not put parked work back", "Read git's error, and mend the checkout."),
 }
 
 
