@@ -46,15 +46,7 @@ class Worker:
             else:
                 apply(store, runners.begin_session(run, shared))
         run = supervisor.run()
-        past = brief.Past(
-            commits=git.optional(run.place.checkout, "log", "-8", "--no-show-signature", "--format=%h %s").splitlines(),
-            uncommitted=git.uncommitted(run.place.checkout),
-            holds=[hold for each in (store.runs.shown(run), run)[not run.unit :] for hold in store.holds.of_run(each)],
-            blockers=[each for each in store.blockers.unfixed(run) if each.first_fire],
-            children=store.runs.unfinished_children(run),
-            own_blockers=self.own_blockers,
-        )
-        session = self._converse(write_brief(run, past))
+        session = self._converse(write_brief)
         advanced, failure = supervisor.advances() > run.progress.advances, self._failure(session)
         now = supervisor.change(unheard.acted_on) if not failure and not session.hung else supervisor.run()
         return Facts(
@@ -94,7 +86,18 @@ class Worker:
             self.supervisor.view.tell(f"{facts.failure.reason}.", warning=True)
         return verdict
 
-    def _converse(self, prompt: str) -> HostSession:
+    def _past(self, run: Run) -> brief.Past:
+        store = self.supervisor.store
+        return brief.Past(
+            commits=git.optional(run.place.checkout, "log", "-8", "--no-show-signature", "--format=%h %s").splitlines(),
+            uncommitted=git.uncommitted(run.place.checkout),
+            holds=[hold for each in (store.runs.shown(run), run)[not run.unit :] for hold in store.holds.of_run(each)],
+            blockers=[each for each in store.blockers.unfixed(run) if each.first_fire],
+            children=store.runs.unfinished_children(run),
+            own_blockers=self.own_blockers,
+        )
+
+    def _converse(self, write_brief: Callable[[Run, brief.Past], str]) -> HostSession:
         """One session. It is taken up again after a usage limit, its share of the money, or the cap on held stops."""
         supervisor, session = self.supervisor, None
         while True:
@@ -102,6 +105,7 @@ class Worker:
             if not session or session.host is not host:
                 self.session = session = HostSession(supervisor, self.terms, host, self.is_through, self.most_dollars)
                 session.begin()
+                prompt = write_brief(run := supervisor.run(), self._past(run))  # with what another host has left
                 launch = Launch(prompt, session.id, args=host.args, checkout=self.terms.checkout, grant=host.grant)
                 launch = dataclasses.replace(launch, environment=self.environment | host.environment)
             run, dollars = supervisor.run(), session.dollars
