@@ -1,7 +1,6 @@
 """What the launchers make of the real hosts' failures. tests/hosts/test_failures.py has many more wordings."""
 
 import json
-import shlex
 import time
 import uuid
 from dataclasses import replace
@@ -99,13 +98,12 @@ def test_a_refused_conversation_is_not_resumed(claude_box):
 
 
 @pytest.mark.hosts
-def test_outside_git_the_advice_for_codex_names_its_flag(box):
+def test_outside_git_codex_needs_its_flag_which_allow_edits_passes(box):
     codex = box("codex")
     (plain := codex.home / "plain").mkdir()
-    result, run = headless(codex, cwd=plain)
+    _, run = headless(codex, cwd=plain)
     assert run["cause"] == "environment" and "pass -- --skip-git-repo-check" in run["reason"]
-    advised = shlex.split(result.stdout.partition("something like: -- ")[2].splitlines()[0])
-    again = codex.execute(["stoprule", "headless", "demo", "--host", "codex", "--", *advised], cwd=plain, main=[DONE])
+    again = codex.execute(["stoprule", "headless", "demo", "--host", "codex", "--allow-edits"], cwd=plain, main=[DONE])
     assert again.returncode == 0
 
 

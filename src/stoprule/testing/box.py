@@ -20,7 +20,7 @@ from stoprule.testing.gemini import GeminiApi
 from stoprule.testing.isolation import IsolatedJob, Typing
 from stoprule.testing.model import HostApi
 from stoprule.testing.opencode import OpenCodeApi
-from stoprule.testing.script import MAIN, SIDE, Recording, Script, ScriptError
+from stoprule.testing.script import MAIN, SIDE, Recording, Script, ScriptError, Units
 
 HOSTS = {"claude": ClaudeApi(), "codex": CodexApi(), "gemini": GeminiApi(), "copilot": CopilotApi()}
 _APIS = {**HOSTS, "opencode": OpenCodeApi()}
@@ -29,7 +29,7 @@ _APIS = {**HOSTS, "opencode": OpenCodeApi()}
 class RunOptions(TypedDict, total=False):
     main: Script  # the coordinator's steps; sessions that follow one another take them in turn
     helpers: Mapping[str, Script]  # by a key to be found in the helper's brief
-    units: Mapping[str, Script]  # in place of `main`, for the sessions whose prompt holds the key
+    units: Units
     side: Script  # answers to the host's own calls
     env: Mapping[str, str]  # on top of the box's
     cwd: Path

@@ -22,7 +22,7 @@ from typing import IO, NamedTuple, cast
 from stoprule.errors import Refusal
 from stoprule.system.process import end_group
 from stoprule.testing.model import HostApi, ScriptedModel
-from stoprule.testing.script import Condition, Elsewhere, Recording, Script, ScriptError
+from stoprule.testing.script import Condition, Elsewhere, Recording, Script, ScriptError, Units
 
 Typing = str | float | Condition | Elsewhere  # a line to type, seconds to wait, something to wait for, or a command
 
@@ -40,7 +40,7 @@ class IsolatedJob(NamedTuple):
 
     apis: Sequence[HostApi]
     scripts: Mapping[str, Script]
-    units: Mapping[str, Script]
+    units: Units
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path

@@ -33,6 +33,7 @@ from stoprule.testing.script import (
     Tokens,
     Tool,
     Traffic,
+    Units,
     say,
 )
 
@@ -126,12 +127,12 @@ class ScriptedModel(ThreadingHTTPServer):
 
     request_queue_size = 128  # many helpers may start at once
 
-    def __init__(self, apis: Sequence[HostApi], scripts: Mapping[str, Script], units: Mapping[str, Script]) -> None:
+    def __init__(self, apis: Sequence[HostApi], scripts: Mapping[str, Script], units: Units) -> None:
         super().__init__(("127.0.0.1", PORT), _ModelHandler)
-        self._apis, self._units = apis, units
+        self._apis, self._units = apis, {key: list(sessions) for key, sessions in units.items()}
         self.log: list[ModelRequest] = []
         self.faults: list[str] = []
-        self._scripts = {key: deque(script) for key, script in {**scripts, **units}.items()}
+        self._scripts = {key: deque(script) for key, script in scripts.items()}
         self._helper_keys = scripts.keys() - {MAIN, SIDE, UNSCRIPTED}
         self._briefs: list[str] = []
         self._addresses: dict[str, str] = {}
@@ -145,6 +146,8 @@ class ScriptedModel(ThreadingHTTPServer):
         with self._lock:
             key = self._route(host, call, turns)
             self.log.append(ModelRequest(key, turns, call.headers, call.body))
+            if (sessions := self._units.get(key)) and not any(turn.by_model for turn in turns):
+                self._scripts[key] = deque(sessions.pop(0) if sessions[1:] else sessions[0])
             script = self._scripts.get(key)
             step = script.popleft() if script else say("(the script has run out)")
         if step.after:

@@ -182,6 +182,8 @@ class ScriptStep(NamedTuple):
 
 
 Script = Sequence[ScriptStep]
+# In place of `main`, for sessions whose prompt holds the key. Each takes the next script, or else the last again.
+Units = Mapping[str, Sequence[Script]]
 
 
 class StepOptions(TypedDict, total=False):
