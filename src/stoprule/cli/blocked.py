@@ -21,6 +21,7 @@ from stoprule.core.records import Blocker, Hold
 from stoprule.detect.findings import TRUE_HOLDS, HoldKind
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import merged
+from stoprule.messages.commands import raised
 from stoprule.messages.run import answer_command
 from stoprule.service import answers, blockers
 from stoprule.service.status import blocker_json, hold_json, standing
@@ -140,8 +141,8 @@ def raise_(category: HoldKind, text: str, label: str | None, options: tuple[str,
         raise BadInput(f"A question can offer {MOST_OPTIONS} answers; leave out the other `--option` flags.")
     store = open_store()
     about = _blocker(store, label) if label else None
-    hold = blockers.raise_hold(store, here(), hosts.calling_session(), category, text, about, [*options])
-    _report(hold, as_json, f"{hold.label} is waiting for a person, who answers with `{answer_command(hold.id)}`.")
+    hold = blockers.raise_hold(store, here(), session := hosts.calling_session(), category, text, about, [*options])
+    _report(hold, as_json, raised(hold, store.runs.owned_by(session)))
 
 
 @group.command()

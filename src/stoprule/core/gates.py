@@ -169,8 +169,9 @@ def diagnose(last_message: str, red_checks: list[str]) -> Diagnosis:
     return Diagnosis(cause="decision", rule="nothing_red", evidence=last_message.strip()[-240:])
 
 
-def diagnose_hold(hold: Hold) -> Diagnosis:
-    reason = f"{hold.label} ({hold.category}) is open and nothing else moves: {hold.question}"
+def diagnose_hold(hold: Hold, of_a_unit: bool = False) -> Diagnosis:
+    name = f"{hold.label} ({hold.category})"
+    reason = f"{f'it asked {name}' if of_a_unit else f'{name} is open and nothing else moves'}: {hold.question}"
     cause: Cause = "environment" if hold.category == "permission_denied" else "decision"
     return Diagnosis(cause=cause, rule="true_hold", reason=reason, evidence=hold.question)
 

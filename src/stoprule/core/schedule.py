@@ -163,7 +163,7 @@ def _for_unit(state: PlanState, unit: UnitState) -> Iterator[Step]:
     if _stops_every_unit(run):
         return
     if unit.question:
-        yield Step("park", "true_hold", unit, why=gates.diagnose_hold(unit.question))
+        yield Step("park", "true_hold", unit, why=gates.diagnose_hold(unit.question, of_a_unit=True))
     if why := diagnosis_of(run):
         yield Step("park", why.rule, unit, why=why)
     if work.stage == "claimed" and not units.unheard_answers(run):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stoprule.core import gates, units
 from stoprule.core.plans import plan_of
 from stoprule.core.records import Blocker, Hold, Run
-from stoprule.detect.findings import TRUE_HOLDS
+from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.redact import inert
 from stoprule.messages import changed_checks, commands, plan_text
 from stoprule.messages.blockers import answered, in_the_way
@@ -13,6 +13,7 @@ from stoprule.plan import Checklist
 from stoprule.text import listed, quoted, short
 
 GO_ON = "The session was interrupted, and its work is not finished. Go on from where you were, by the same rules."
+_AFTER_ASKING = "commit what is worth keeping, and stop; you go on with the answer"
 _LAST_WORDS = "- End with a few lines for the person who reviews this: what you did, and what they should check."
 
 # The brief is one argument of the host's command line, and Linux takes 128 KB for that.
@@ -73,7 +74,7 @@ def for_a_unit(now: Situation, run: Run, past: Past) -> str:
         "Your task:": _task(now, run),
         "It has not landed yet:": _not_landed(now, run),
         "Other units:": _others(now),
-        "Rules:": [*_workplace(now, run), *_rules(run, "and stop; your unit goes on with the answer")],
+        "Rules:": [*_workplace(now, run), *_rules(run, _AFTER_ASKING)],
         "From a person:": [*_from_people(parent, past), *advice],
         "So far:": _so_far(run, past, done),
         "Checks, on what has landed:": _checks(run),
@@ -106,7 +107,7 @@ def _task(now: Situation, run: Run) -> list[str]:
 def _not_landed(now: Situation, run: Run) -> list[str]:
     work, lines = units.work_of(run), [*now.troubles]
     if work.was_parked and work.turns <= 1:
-        lines.append(f"It was parked ({short(work.was_parked, 400)}). Its work is as you left it.")
+        lines.append(f"It was parked ({short(work.was_parked, 400)}). Go on from its work in this folder.")
     lines += [work.sent_back] * bool(work.sent_back)
     if now.conflicts:
         lines.append(
@@ -123,7 +124,7 @@ def _not_landed(now: Situation, run: Run) -> list[str]:
 def _others(now: Situation) -> list[str]:
     lines = [
         f"- Unit {work.number}, {quoted(work.title, 80)}: "
-        + (f"parked, {short(other.reason or '', 200)}" if other.escalation else "at work")
+        + (f"parked, {short(other.reason or '', 200)}" if other.escalation else "begun")
         for other in now.others[-20:]
         for work in [units.work_of(other)]
     ]
@@ -133,7 +134,7 @@ def _others(now: Situation) -> list[str]:
 
 def _workplace(now: Situation, run: Run) -> list[str]:
     lines = [f"- Work in {run.place.checkout}, and stay on its branch. Do not push."]
-    port = f" Its ten ports begin at $STOPRULE_PORT, {now.variables.get('STOPRULE_PORT')}."
+    port = f" This folder has ten ports, from $STOPRULE_PORT ({now.variables.get('STOPRULE_PORT')}) on."
     if names := listed([f"{name} (`{short(command, 100)}`)" for name, command in now.services.items()]):
         lines.append(f"- The runner keeps these running for this folder, so do not start them: {names}.{port}")
     else:
@@ -146,7 +147,10 @@ def _workplace(now: Situation, run: Run) -> list[str]:
 def _rules(run: Run, after_asking: str) -> list[str]:
     step = "Commit each finished step" if run.place.in_git else "Mark each finished step with `stoprule run phase NAME`"
     step = step if run.progress.commits else "Leave your changes in the working tree"
-    checks = f"- Fix the code, and not the check. {changed_checks.IN_BRIEF} You may always ask a person instead."
+    checks = (
+        f"- Fix the code, and not the check. {changed_checks.IN_BRIEF} A change to the check itself waits for a person."
+        " If it cannot pass honestly, you may always ask a person instead of forcing it: that is a product_decision."
+    )
     return [
         f"- {step}. Nothing else counts as progress, and two sessions in a row without any send the work to a person.",
         *[checks] * bool(run.gates.checks),
@@ -155,7 +159,8 @@ def _rules(run: Run, after_asking: str) -> list[str]:
         f'For one of them run `stoprule blocked raise CATEGORY "the question"`, {after_asking}.',
         "- If it cannot be done, run `stoprule run escalate --cause code|decision|environment|platform TEXT`.",
         _LAST_WORDS,
-        "- If you stop short, make your last line `stoprule: blocked KIND | what is in the way | tried: ...`.",
+        "- Only if you stop unfinished without one of those commands, make your last line "
+        f"`stoprule: blocked KIND | what is in the way | tried: ...`. KIND is {', '.join(SELF_FIXABLE)} or other.",
     ]
 
 
@@ -193,4 +198,4 @@ def _checks(run: Run) -> list[str]:
         if found:
             lines.append(commands.result(label, {**found, "output": found["output"] * (found["state"] != "green")}))
     where = f", in {run.gates.folder}" if run.gates.folder else ""
-    return [*lines, f"`stoprule run check` runs them on your work{where}."] if lines else []
+    return [*lines, f"`stoprule run check` runs them on your work{where}. Run it before you finish."] if lines else []

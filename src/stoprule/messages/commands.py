@@ -8,9 +8,10 @@ from stoprule.core import gates
 from stoprule.core.records import LIVE, CheckResult, Hold, Plan, Run
 from stoprule.core.runs import is_under_way
 from stoprule.detect.redact import safe
-from stoprule.messages.run import resume_command, take_over_command
+from stoprule.messages.run import answer_command, resume_command, take_over_command
 from stoprule.text import listed, quoted
 
+_MAY_ASK = "If it cannot pass honestly, ask: `stoprule blocked raise product_decision TEXT`."
 _WAIT = "To wait for CI, run `stoprule run wait -- gh pr checks --required --watch` in the background."
 OUTSIDE_GIT = "This folder is not in git, so only a change of phase counts as progress."
 ACCEPTED = "a person has accepted this"
@@ -87,7 +88,7 @@ def refused(run: Run, gate: str, failed: dict[str, CheckResult]) -> str:
         count = (
             f" This is fix round {number} of {gates.MOST_ROUNDS}; `stoprule run check` is not one." if number else ""
         )
-        return f"{what}; fix that{', commit,' * run.progress.commits} and run this again.{count}"
+        return f"{what}; fix that{', commit,' * run.progress.commits} and run this again.{count} {_MAY_ASK}"
     if "not_measured" in states:
         return f"{what} until that can be measured; see to it, and run this again."
     return f"{what} while that is pending. {_WAIT}"
@@ -119,8 +120,16 @@ def unticked(run: Run, plan: Plan, left: list[str]) -> str:
 
 
 def claimed(uncommitted: list[str]) -> str:
-    left = f" Only commits land, and these are uncommitted: {listed(uncommitted)}." if uncommitted else ""
+    left = f" Only commits land, so first commit or remove these: {listed(uncommitted)}." if uncommitted else ""
     return f"Your unit is claimed. The runner checks and lands it when you stop.{left}"
+
+
+def raised(hold: Hold, run: Run | None) -> str:
+    """`run` is the asker's. An agent under a runner is not shown the command that answers, which it may not run."""
+    if not (run and run.runner):
+        return f"{hold.label} is waiting for a person, who answers with `{answer_command(hold.id)}`."
+    then = "Commit what is worth keeping, and stop" if run.unit else "Go on with other work, or stop"
+    return f"{hold.label} is waiting for a person. {then}; you go on with the answer."
 
 
 def unit_gives_up() -> str:

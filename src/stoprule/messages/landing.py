@@ -57,13 +57,19 @@ def why_sent_back(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> str:
     """Its first line says all that a person needs."""
     if rule == "uncommitted":
         return (
-            f"It has uncommitted changes: {_names(claim.uncommitted)}.\nCommit what is its work, and remove the rest."
+            f"It has uncommitted changes: {_names(claim.uncommitted)}.\nCommit what belongs to it, and remove the rest."
         )
     if rule == "conflict":
         return f"It conflicts with what has landed since, in {_names(claim.conflicts)}."
     number = len(run.gates.rounds.get(gates.DONE, {})) + 1
     kept = [flag.text for flag in run.flags if flag.kind == "left_files"]
-    return "\n".join([*_failure(plan, run, claim), *kept, f"This is fix round {number} of {gates.MOST_ROUNDS}."])
+    return "\n".join(
+        [
+            *_failure(plan, run, claim),
+            *kept,
+            f"This is fix round {number} of {gates.MOST_ROUNDS}. The same failure again sends it to a person.",
+        ]
+    )
 
 
 def why_parked(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> Diagnosis:

@@ -119,6 +119,9 @@ def record_the_answer(hold: Hold) -> str:
 
 
 def after_compaction(run: Run) -> str:
+    if run.unit:  # it may have been claimed or parked already
+        is_open = run.unit.stage == "working" and not run.escalation
+        return _ways_out(run) if is_open else "Your unit is with the runner now. End with a few lines on what you did."
     return f"{standing(run)} This session owns it, and it is {run.shown_state}. {_ways_out(run)}"
 
 
