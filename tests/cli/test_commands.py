@@ -104,10 +104,12 @@ def test_a_user_corrects_the_detector_and_replays_the_cases(world, a):
 
 def test_the_demo_shows_each_verdict_and_leaves_the_home_alone(bare):
     before = sorted(bare.home.rglob("*"))
-    verdicts = re.findall(r"^  (let go|\w+)", bare.stoprule("demo").stdout, re.M)
-    assert (
-        ", ".join(verdicts) == "reminded, held, owned, resolved, held, let go, escalated, woken, held, held, escalated"
+    verdicts = re.findall(r"^  (let go|sent back|\w+)", said := bare.stoprule("demo").stdout, re.M)
+    assert ", ".join(verdicts) == (
+        "started, landed, sent back, landed, parked, morning, "
+        "reminded, held, owned, resolved, held, let go, escalated, woken, held, held, escalated"
     )
+    assert "Your branch has 2 of 3 units" in said
     assert sorted(bare.home.rglob("*")) == before
 
 

@@ -1,7 +1,10 @@
 from __future__ import annotations
 
+import itertools
 import json
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import textwrap
@@ -17,9 +20,21 @@ from stoprule.testing.stage import Said, Stage, StagedSession
 from stoprule.text import TAG
 
 LINE = "stoprule: blocked stage | the stage login returns 401 | tried: nothing"
-_COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red"}
+_COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red", "sent back": "yellow", "parked": "red"}
 _BEAT = 0.25  # seconds, so that a person can follow
 _MARGIN = " " * 13
+_PLAN = "- [ ] Form for the login\n- [ ] Search by name\n- [ ] Billing by card\n"
+# It stands in for an agent. Each unit waits for the one before it, so that the story is always the same.
+_AGENT = """
+finish() { git add -A; git commit -qm "$STOPRULE_UNIT"; stoprule run done; }
+after() { for _ in $(seq 600); do git cat-file -e "stoprule-run/night:$1" && return; sleep 0.1; done; }
+case $STOPRULE_UNIT in
+Form*) echo form >form.py; finish ;;
+Search*) after form.py; echo search >search.py; rm broken || touch broken; finish ;;
+Billing*) after search.py; echo draft >billing.py; stoprule blocked raise money "May we pay the card fees?" ;;
+esac
+"""
+_STEPS = {"Landed": "landed", "Sent back": "sent back", "Parked": "parked"}
 
 
 class Beat(NamedTuple):
@@ -30,11 +45,11 @@ class Beat(NamedTuple):
 
 @click.command("demo")
 def demo() -> None:
-    """Play a short story through the real hook, in a temporary home. Needs no agent and no key."""
+    """Play a short night and a few stops, in a temporary home. Needs no agent and no key."""
     width = max(40, min(shutil.get_terminal_size().columns, 110) - len(_MARGIN))
-    say("stoprule is installed in a temporary home, and each verdict below comes from its hook.", dim=True)
+    say("A script plays the agent, in a temporary home. Each verdict comes from the real runner or hook.", dim=True)
     with tempfile.TemporaryDirectory(prefix="stoprule-demo-") as root:
-        for beat in _story(Stage(Path(root))):
+        for beat in itertools.chain(_night(Stage(Path(root, "night"))), _story(Stage(Path(root)))):
             if not beat.verdict:
                 say(f"\n{beat.happens}", bold=True)
                 continue
@@ -45,6 +60,28 @@ def demo() -> None:
             if sys.stdout.isatty():
                 time.sleep(_BEAT)
     say("\nNothing outside the temporary folder was touched. Next: `stoprule install`.")
+
+
+def _night(stage: Stage) -> Iterator[Beat]:
+    (config := stage.home / ".config/stoprule/config.toml").parent.mkdir(parents=True)
+    config.write_text(f"[hosts.script]\ncommand = {json.dumps(['sh', '-c', _AGENT, '{prompt}'])}\n")
+    (stage.project / "PLAN.md").write_text(_PLAN)
+    (stage.project / "stoprule.toml").write_text('[checks]\nsmoke = "test -s work.txt && test ! -e broken"\n')
+    stage.git("add", ".")
+    stage.commit()
+    command = "stoprule headless night --plan PLAN.md --jobs 3 --keep-going"
+    yield Beat(f"A night: {command}")
+    argv, begun = [sys.executable, "-P", "-m", *command.split(), "--host", "script"], []
+    with subprocess.Popen(argv, cwd=stage.project, env=stage.env, stdout=subprocess.PIPE, encoding="utf-8") as runner:
+        for line in runner.stdout or ():
+            if unit := re.match(r"\S+ Unit (\d) of 3: (.*)", line):
+                begun.append(f"{unit[1]} {unit[2]}")
+                if len(begun) == 3:
+                    yield Beat("; ".join(sorted(begun)), "started", "They work side by side, each in its own worktree.")
+            elif step := re.match(rf"\S+ ({'|'.join(_STEPS)}) u(.*?)( Its work is in .*)?$", line):
+                yield Beat(f"U{step[2]}", _STEPS[step[1]])
+    ticks = (stage.project / "PLAN.md").read_text().count("[x]")
+    yield Beat(f"Your branch has {ticks} of 3 units, one checked commit each. The third waits for you.", "morning")
 
 
 def _story(stage: Stage) -> Iterator[Beat]:
