@@ -15,31 +15,6 @@ from stoprule.detect.redact import inert
 from stoprule.errors import BadInput, Refusal
 from stoprule.system import paths
 
-# Each verb, and the module that has it. A module is imported only when one of its verbs is used.
-VERBS = {
-    "install": "setup",
-    "uninstall": "setup",
-    "doctor": "doctor",
-    "init": "init",
-    "demo": "demo",
-    "run": "run",
-    "headless": "headless",
-    "clean": "clean",
-    "blocked": "blocked",
-    "status": "status",
-    "review": "review",
-    "web": "web",
-    "log": "log",
-    "notify": "notify",
-    "team": "team",
-    "fires": "detector",
-    "classify": "detector",
-    "scan": "reports",
-    "lint": "reports",
-    "retro": "reports",
-    "completion": "setup",
-    "hook": "main",
-}
 _GROUPS = {
     "Work through a plan": "headless status review web blocked",
     "Steer a run": "run log clean",
@@ -47,12 +22,16 @@ _GROUPS = {
     "Learn from past work": "retro scan lint fires classify",
     "For hosts": "hook",
 }
+_SHARED = {"setup": "install uninstall completion", "detector": "fires classify", "reports": "scan lint retro"}
+# Each verb, and the module that has it. A module is imported only when one of its verbs is used.
+VERBS = {verb: verb for verbs in _GROUPS.values() for verb in verbs.split()} | {"hook": "main"}
+VERBS |= {verb: module for module, verbs in _SHARED.items() for verb in verbs.split()}
 _FOR_AGENTS = ("run", "blocked", "status", "log", "fires", "classify", "lint", "hook")
 
 
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [verb for verbs in _GROUPS.values() for verb in verbs.split() if verb in VERBS]
+        return list(VERBS)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, verbs in _GROUPS.items():
