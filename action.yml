@@ -3,21 +3,32 @@ description: Works through a plan with a coding agent, pushes what it finishes, 
 
 inputs:
   plan:
-    description: The plan, a committed Markdown checklist.
+    description: The plan, a committed Markdown checklist, prd.json or tasks.json.
     default: PLAN.md
   checks:
     description: Commands that must exit 0, one to a line. Without any, those of stoprule.toml apply.
+  jobs:
+    description: How many units are at work at once.
+  allow-edits:
+    description: With `true`, the agent may edit, use git locally, and run the checks.
+    default: "false"
+  allow:
+    description: Other commands that it may run, one to a line. This implies `allow-edits`.
+  stop-after-minutes:
+    description: >
+      When this job's runner stops, so that its work is pushed before the job's time-out. By default 330, or never on a
+      machine of your own if `max-minutes` is given.
   max-minutes:
-    description: The run's working time.
+    description: The run's working time, over all of its jobs.
   max-dollars:
     description: The run's cost.
   max-starts:
     description: The run's sessions and helpers.
   host:
-    description: The agent CLI, which must be on PATH. One of claude, codex, gemini and copilot.
+    description: The agent CLI, which must be on PATH. One of claude, codex, gemini and copilot, or several with commas.
     default: claude
   host-args:
-    description: Its arguments, such as its permissions. They are split at spaces and quotes, and nothing is expanded.
+    description: Its arguments, such as its model. They are split at spaces and quotes, and nothing is expanded.
   branch:
     description: The branch to work on. It is made if it does not exist.
     default: stoprule/night
@@ -75,12 +86,14 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         GH_TOKEN: ${{ inputs.token }}
+        NIGHT_NAME: ${{ inputs.name }}
         NIGHT_BRANCH: ${{ inputs.branch }}
         NIGHT_BASE: ${{ inputs.base }}
       run: exec "$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" prepare
 
-    # A cancelled job signals only the step's own process, so `exec` makes that the runner.
+    # A cancelled job signals only the step's own process, so `exec` leaves no shell in between.
     - name: Work through the plan
+      id: work
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
@@ -89,6 +102,10 @@ runs:
         NIGHT_NAME: ${{ inputs.name }}
         NIGHT_PLAN: ${{ inputs.plan }}
         NIGHT_CHECKS: ${{ inputs.checks }}
+        NIGHT_JOBS: ${{ inputs.jobs }}
+        NIGHT_ALLOW_EDITS: ${{ inputs.allow-edits }}
+        NIGHT_ALLOW: ${{ inputs.allow }}
+        NIGHT_STOP_AFTER_MINUTES: ${{ inputs.stop-after-minutes }}
         NIGHT_MAX_MINUTES: ${{ inputs.max-minutes }}
         NIGHT_MAX_DOLLARS: ${{ inputs.max-dollars }}
         NIGHT_MAX_STARTS: ${{ inputs.max-starts }}
@@ -109,6 +126,8 @@ runs:
         NIGHT_NAME: ${{ inputs.name }}
         NIGHT_BRANCH: ${{ inputs.branch }}
         NIGHT_BASE: ${{ inputs.base }}
+        NIGHT_REPLACES: ${{ steps.prepare.outputs.replaces }}
+        NIGHT_STOPPED_AFTER: ${{ steps.work.outputs.stopped-after }}
         NIGHT_PUSH_UNTRACKED: ${{ inputs.push-untracked }}
       run: exec "$PYTHON" "$GITHUB_ACTION_PATH/action/steps.py" publish
 

@@ -1,205 +1,297 @@
-"""The steps of the GitHub Action in action.yml: `prepare`, `work` and `publish`."""
+"""The steps of the GitHub Action in action.yml. They use only stoprule's command line, `stoprule.api`, git and gh."""
 
 import json
+import math
 import os
 import re
 import secrets
 import shlex
+import signal
 import subprocess
 import sys
-from contextlib import closing
+import tempfile
 
-from stoprule.messages.parking import label
-
-from stoprule.core import units
-from stoprule.core.records import Hold, Run, Unit
-from stoprule.core.runs import is_of_a_parked_unit
-from stoprule.core.unheard import is_asked_by
-from stoprule.detect.redact import safe
-from stoprule.errors import BadInput, Refusal
-from stoprule.messages.summary import standing
-from stoprule.record import replace
-from stoprule.service import parking, plans
-from stoprule.service.status import catch_up
-from stoprule.store.db import Store
-from stoprule.system import git, parked_work
-from stoprule.text import listed, short
+from stoprule import api
 
 REFS, FETCHED, OUTGOING = "refs/stoprule/", "refs/stoprule-fetched/", "refs/stoprule-outgoing/"
+_STOPRULE = [sys.executable, "-P", "-m", "stoprule"]
 _WITH_TOKEN = ["git", "-c", "credential.helper=", "-c", "credential.helper=!gh auth git-credential"]
 _IDENTITY = {"user.name": "stoprule", "user.email": "stoprule@users.noreply.github.com"}
-_LONGEST_BODY = 50_000  # characters; GitHub takes 65,536 for a pull request
+_MINUTES = 330  # GitHub ends a job after 360, and the last step needs some
+_SECTION = 15_000  # bytes. A pull request has four sections, and GitHub takes 65,536 characters
+_REVIEW = 500_000  # bytes; a job's summary takes 1 MiB
+_DOUBTS = r"(?m)^(?:Unit \d+, )?(?:changed_tests|check_cannot_fail):"
+
+
+class Failure(Exception):
+    pass
 
 
 def prepare() -> None:
-    branch, base = given("branch"), given("base")
-    if branch == base:
-        raise BadInput(f"`branch` and `base` are both {base}; give the work a branch of its own.")
-    for name in (branch, base):
-        call("git", "check-ref-format", "--branch", name)
+    branch, base = given("branch"), f"refs/remotes/origin/{given('base')}"
+    if branch == given("base"):
+        raise Failure(f"`branch` and `base` are both {branch}; give the work a branch of its own.")
+    for name in (branch, given("base")):
+        git("check-ref-format", "--branch", name)
     for key, value in _IDENTITY.items():
-        if not git.optional(".", "config", key):
-            call("git", "config", key, value)
-    deepen = ["--unshallow"] * (call("git", "rev-parse", "--is-shallow-repository") == "true")
+        if not git("config", key, may_fail=True):
+            git("config", key, value)
+    deepen = ["--unshallow"] * (git("rev-parse", "--is-shallow-repository") == "true")
     wanted = ["+refs/heads/*:refs/remotes/origin/*", f"+{REFS}*:{REFS}*", f"+{REFS}*:{FETCHED}*"]
     call(*_WITH_TOKEN, "fetch", "--prune", *deepen, "origin", *wanted)
-    exists = git.optional(".", "rev-parse", "--verify", "--quiet", f"refs/remotes/origin/{branch}")
-    call("git", "switch", "--no-track", "--force-create", branch, f"refs/remotes/origin/{branch if exists else base}")
+    git("worktree", "prune")  # a machine of the user's own may have the last job's clone
+    git("update-ref", "-d", f"refs/heads/stoprule-run/{_name_in_git()}")
+    start = _commit(f"refs/remotes/origin/{branch}")
+    if start and (squash := _squash_of(start, base)) and not git("diff", "--name-only", squash[0], start, "--"):
+        output("replaces", start)
+        start = ""
+    git("switch", "--no-track", "--force-create", branch, start or base)
+    parked = [_commit(f"{commit}^") for name, commit in _refs(REFS).items() if name.startswith("parked/")]
     try:
-        call("git", "merge", "--ff", "--no-edit", f"origin/{base}")
-    except Refusal as error:
-        git.optional(".", "merge", "--abort")
-        raise Refusal(
-            f"No work was done, because {base} cannot be merged into {branch}; merge it by hand. {error}"
-        ) from None
+        for commit in filter(None, [start, *parked]):
+            if squash := _squash_of(commit, base):  # git must know that the two are one, or later edits would conflict
+                message = f"Join {squash[0][:7]} with its squashed copy"
+                joined = git("commit-tree", f"-p{squash[1]}", f"-p{squash[0]}", "-m", message, f"{squash[1]}^{{tree}}")
+                if not _contains("HEAD", squash[0]) or not _contains("HEAD", squash[1]):
+                    git("merge", "--no-ff", "-m", message, joined)
+        git("merge", "--ff", "--no-edit", f"origin/{given('base')}")
+    except Failure as error:
+        git("merge", "--abort", may_fail=True)
+        why = f"{given('base')} cannot be merged into {branch}"
+        raise Failure(f"No work was done, because {why}; merge it by hand. {error}") from None
+
+
+def _squash_of(tip: str, base: str) -> tuple[str, str] | None:
+    """The last commit up to `tip` that was squashed or rebased into the base, and the base's first that has it all."""
+
+    def changes(side: str, other: str) -> dict[str, set[str]]:
+        commits = git("rev-list", "--first-parent", side, f"^{other}", "--").split()
+        return {
+            each: {*git("diff", "--name-only", "--no-renames", f"{other}...{each}").splitlines()} for each in commits
+        }
+
+    ours = changes(tip, base)
+    theirs = changes(base, tip) if ours else {}
+    for commit, files in ours.items():
+        for other in (each for each in reversed(theirs) if files and files <= theirs[each]):
+            if git("merge-tree", "--write-tree", other, commit, may_fail=True) == git("rev-parse", f"{other}^{{tree}}"):
+                return commit, other
+    return None
 
 
 def work() -> None:
-    """Becomes `stoprule headless`."""
-    flags = [
-        f"--{key}={value}"
-        for key in ("plan", "host", "max-minutes", "max-dollars", "max-starts")
-        if (value := given(key))
-    ]
-    flags += [f"--check={line.strip()}" for line in given("checks").splitlines() if line.strip()]
+    keys = ("plan", "host", "jobs", "max-minutes", "max-dollars", "max-starts")
+    flags = [f"--{key}={given(key)}" for key in keys if given(key)] + ["--allow-edits"] * is_on("allow-edits")
+    for key, flag in (("checks", "check"), ("allow", "allow")):
+        flags += [f"--{flag}={line.strip()}" for line in given(key).splitlines() if line.strip()]
     if bool(given("unit")) != bool(given("answer")):
-        raise BadInput("Give both `unit` and `answer`, or neither.")
+        raise Failure("Give both `unit` and `answer`, or neither.")
     if given("unit"):
         flags += ["--answer", given("unit"), given("answer")]
     try:
         host_args = shlex.split(given("host-args"))
     except ValueError as error:
-        raise BadInput(f"`host-args` cannot be split into words: {error}.") from None
+        raise Failure(f"`host-args` cannot be split into words: {error}.") from None
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("NIGHT_", "INPUT_"))}
     environment |= {"STOPRULE_TEAM_URL": given("team-url")} if given("team-url") else {}
-    stoprule = [sys.executable, "-P", "-m", "stoprule"]
-    if os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted":  # any other machine's home outlives the job
-        call(*stoprule, "install", f"--host={given('host')}")
-    os.execve(
-        sys.executable, [*stoprule, "headless", given("name"), "--keep-going", *flags, "--", *host_args], environment
-    )
+    is_githubs = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
+    minutes = _minutes(math.inf if given("max-minutes") and not is_githubs else _MINUTES)
+    for host in given("host").split(",") if is_githubs else []:  # any other machine's home outlives the job
+        call(*_STOPRULE, "install", f"--host={host.strip()}")
+    command = [*_STOPRULE, "headless", given("name"), "--keep-going", "--merge", *flags, "--", *host_args]
+    with subprocess.Popen(command, env=environment) as runner:
+        for number in (signal.SIGINT, signal.SIGTERM):  # a cancelled job signals only the step's own process
+            signal.signal(number, lambda number, _: runner.send_signal(number))
+        try:
+            runner.wait(minutes * 60 if minutes < math.inf else None)
+        except subprocess.TimeoutExpired:
+            output("stopped-after", f"{minutes:g}")
+            runner.terminate()
+    sys.exit(runner.returncode)
+
+
+def _minutes(default: float) -> float:
+    if (text := given("stop-after-minutes")) and not (re.fullmatch(r"\d*\.?\d+", text) and float(text)):
+        raise Failure(f"`stop-after-minutes` is {text!r}; give a number above 0.")
+    return float(text or default)
 
 
 def publish() -> None:
     """The summary comes first, so that nothing that fails later can cost it."""
-    with closing(Store()) as store:
-        catch_up(store)
-        if not (run := store.runs.named(git.locate(".").project, given("name"))):
-            raise Refusal("The run did not start; the log of the step before says why.")
-        output("state", run.state)
-        summarize(report := _report(store, run))
-        notes = _prepare_refs(store, run)
-        needs_a_person = run.state != "done" or bool(store.holds.open_for(run))
-    if notes:
-        summarize(fenced(notes))
+    found = api.status()
+    if not (run := next((each for each in found["runs"] if each["name"] == given("name")), None)):
+        raise Failure("The run did not start; the log of the step before says why.")
+    output("state", run["state"])
+    asked = [hold for hold in found["holds"] if hold["id"] in run["holds"]]
+    flags = [f"Unit {each['unit']}, " * bool(each["unit"]) + f"{each['kind']}: {each['text']}" for each in run["flags"]]
+    summarize(_report(run, asked, flags))
+    summarize(notes := section("Not pushed", _prepare_refs()))
+    review = call(*_STOPRULE, "review", "--", run["name"], may_fail=True)
+    summarize(f"### Review\n\n{fenced(review, _REVIEW)}")
+
     branch, base = given("branch"), given("base")
-    is_ahead = call("git", "rev-list", "--count", f"refs/remotes/origin/{base}..refs/heads/{branch}") != "0"
-    if needs_a_person and not is_ahead:  # GitHub opens no pull request without a commit
-        commit = call("git", "commit-tree", "-p", branch, "-m", f"Start run {run.name}", f"{branch}^{{tree}}")
-        call("git", "update-ref", f"refs/heads/{branch}", commit)
-    if needs_a_person or is_ahead:
-        _push(run, branch)
-        title = f"{run.name}: {'needs you' if needs_a_person else 'done'}"
-        output("pull-request", url := _pull_request(branch, base, title, report + (fenced(notes) if notes else "")))
-        summarize(f"The pull request is {url}\n")
+    head, landed = f"refs/heads/{branch}", _commit(f"refs/heads/{run['landing_branch']}")
+    tip = landed if landed and _contains(landed, head) else _commit(head)  # a killed runner has not moved the branch
+    needs_a_person = run["state"] != "done" or bool(asked)
+    if not (needs_a_person or _refs(FETCHED) or git("diff", "--name-only", f"refs/remotes/origin/{base}...{tip}")):
+        return
+    if needs_a_person and _contains(f"refs/remotes/origin/{base}", tip):  # GitHub opens no pull request for nothing
+        tip = git("commit-tree", "-p", tip, "-m", f"Start run {run['name']}", f"{tip}^{{tree}}")
+    _push(tip)
+    if _contains(f"refs/remotes/origin/{base}", tip):
+        return
+    between = [f"--head={branch}", f"--base={base}"]
+    listing = json.loads(call("gh", "pr", "list", *between, "--state=open", "--json=url,isCrossRepository,body"))
+    old: dict[str, str] = next((each for each in listing if not each["isCrossRepository"]), {})
+    # Each job has a new store, so only the pull request remembers the flags of the commits that are in it.
+    earlier = re.search(r"(?ms)^### Flags\s+(`{3,})text\r?\n(.*?)^\1\r?$", old.get("body", ""))
+    flags = list(dict.fromkeys(flags + (earlier[2].splitlines() if earlier else [])))
+    doubt = ", unverified" * _is_unverified(run, flags)
+    text = [f"--title={run['name']}: {'needs you' if needs_a_person else 'done'}{doubt}", "--body-file=-"]
+    job = "{}/{}/actions/runs/{}".format(
+        *(os.environ[f"GITHUB_{key}"] for key in ("SERVER_URL", "REPOSITORY", "RUN_ID"))
+    )
+    body = f"{_report(run, asked, flags)}{notes}The review, unit by unit, is in [the job's summary]({job}).\n"
+    said = call("gh", "pr", *(["edit", old["url"]] if old else ["create", *between]), *text, stdin=body)
+    output("pull-request", url := old.get("url") or said.splitlines()[-1])
+    summarize(f"The pull request is {url}\n")
 
 
-def _report(store: Store, run: Run) -> str:
-    root, holds = run.place.checkout, store.holds.open_for(run)
-    shared, plan = store.budgets[run.family], plans.committed_now(store, run)
-    text = f"## Run `{run.name}`\n\n" + fenced([*standing(run, plan, shared, store.now, git.uncommitted(root), 120)])
-    lines = []
-    for unit in run.units.parked:
-        asked = [f"  It asks ({hold.category}): {hold.question}" for hold in holds if hold.id in unit.holds]
-        lines += [f"Parked: {label(unit)}", *(asked or [f"  {unit.reason}"])]
-    others = [hold for hold in holds if not any(hold.id in unit.holds for unit in run.units.parked)]
-    if lines := lines + [f"Open question ({hold.category}): {hold.question}" for hold in others]:
-        text += "### Needs a person\n\n" + fenced(lines)
-    if run.units.parked:
-        text += "To go on with a parked unit, run the workflow again with its number as `unit`, and your `answer`.\n\n"
-    return text
+def _report(run: api.RunView, asked: list[api.QuestionView], flags: list[str]) -> str:
+    """Riskiest first."""
+    labels = {unit["ref"]: f"Unit {unit['number']}, {unit['title']}," for unit in run["parked"]}
+    askers = {key: labels[unit["ref"]] for unit in run["parked"] for key in unit["holds"]}
+    needs = [
+        f"{askers.get(hold['id'], 'The run')} asks ({hold['category']}): {hold['question']}"
+        + f" Options: {' | '.join(hold['options'])}" * bool(hold["options"])
+        for hold in reversed(asked)
+    ]
+    stalled = [unit for unit in run["parked"] if not unit["holds"]]
+    needs += [f"{labels[unit['ref']]} is parked ({unit['cause']}): {unit['reason']}" for unit in stalled]
+    how = "To go on with a parked unit, run the workflow again with its number as `unit`, and your `answer`.\n\n"
+
+    plan, cost, minutes = run["plan"], run["budget"]["dollars"]["used"], given("stopped-after")
+    counts = f", {plan['ticked']} of {plan['items']} units done" if plan else ""
+    standing = [
+        f"{run['name']}: {run['state']}{counts}" + f", {len(run['parked'])} parked" * bool(run["parked"]),
+        f"The job's {minutes} minutes were up; run the workflow again to go on." if minutes else run["reason"] or "",
+        "Unverified: its checks do not vouch for this work." * _is_unverified(run, flags),
+        *(f"Check {check['name']}: {check['state'].replace('_', ' ')}" for check in run["checks"]),
+        f"Cost: {'at least ' * bool(run['unpriced_sessions'])}${cost:.2f}" if cost else "",
+    ]
+    flags = sorted(flags, key=lambda line: not re.match(_DOUBTS, line))
+    parts = section("Needs a person", needs), how * bool(labels), section("Flags", flags), section("The run", standing)
+    return "".join(parts)
 
 
-def _prepare_refs(store: Store, run: Run) -> list[str]:
+def _is_unverified(run: api.RunView, flags: list[str]) -> bool:
+    is_in_doubt = any(re.match(_DOUBTS, line) for line in flags)
+    return is_in_doubt or not run["checks"] or (run["state"] == "done" and not run["verified"])
+
+
+def _prepare_refs() -> list[str]:
     """Make the copies of the run's refs that are to be pushed. Returns what they lack."""
-    root, notes = run.place.checkout, []
-    known = {unit.ref: unit for unit in units.known(run)}
-    if (unit := run.units.current) and not unit.commit and (unit.was_parked or git.uncommitted(root)):
-        unit = replace(unit, holds=[hold.id for hold in store.holds.of_run(run) if _is_own(run, unit, hold)])
-        known[unit.ref] = unit = replace(unit, reason=run.reason or "", rule="job_ended", after=[])
-        try:
-            parking.save(store, run, unit)  # its files would go with the machine
-        except Refusal as error:
-            notes.append(f"The uncommitted work of {label(unit)} is not pushed, because {error}.")
-    fetched = [commit for commit, _ in _refs(run, FETCHED).values()]
-    for name in _refs(run, OUTGOING):
-        parked_work.point(root, OUTGOING + name, None)
-    for name, (commit, _) in _refs(run, REFS).items():
-        unit, copy = known.get(REFS + name), commit
-        if unit or commit not in fetched:
-            message = parking.message(store, run, unit) if unit else call("git", "log", "-1", "--format=%B", commit)
-            whole = given("push-untracked").lower() == "true" or commit in fetched
-            copy = parked_work.rewritten(root, commit, message, whole)
-            if lost := sorted({*parked_work.files(root, commit)} - {*parked_work.files(root, copy)}):
-                notes.append(f"Untracked, so left out of {REFS}{name} (see `push-untracked`): {listed(lost)}")
-        parked_work.point(root, OUTGOING + name, copy)
+    fetched, notes = _refs(FETCHED), []
+    for name in _refs(OUTGOING):
+        git("update-ref", "-d", OUTGOING + name)
+    for name, commit in _refs(REFS).items():
+        if commit not in fetched.values() and not is_on("push-untracked") and _commit(f"{commit}^2"):
+            before = [old for key, old in fetched.items() if name.partition("/")[2].startswith(key.partition("/")[2])]
+            if files := sorted(_files(commit).difference(*map(_files, [f"{commit}^2", *before]))):
+                shown = ", ".join(file if file.isprintable() else ascii(file) for file in files[:20])
+                shown += f" and {len(files) - 20} more" * (len(files) > 20)
+                notes.append(f"Untracked, so left out of {REFS}{name} (see `push-untracked`): {shown}")
+                commit = _without(commit, files, f"its untracked files were lost with its machine: {shown[:200]}")
+        git("update-ref", OUTGOING + name, commit)
     return notes
 
 
-def _is_own(run: Run, unit: Unit, hold: Hold) -> bool:
-    return is_asked_by(unit, hold) and not is_of_a_parked_unit(run, hold)
+def _without(copy: str, files: list[str], loss: str) -> str:
+    """The copy of a unit's work, without these files. Its next session is told."""
+    subject, _, body = git("log", "-1", "--no-show-signature", "--format=%B", copy).partition("\n\n")
+    fields = json.loads(body)
+    message = f"{subject}\n\n{json.dumps(fields | {'reason': '; '.join([loss, fields['reason']])[:4000]}, indent=2)}\n"
+    with tempfile.TemporaryDirectory() as folder:
+        in_index = ["env", f"GIT_INDEX_FILE={folder}/index", "git"]
+        call(*in_index, "read-tree", copy)
+        call(*in_index, "update-index", "--force-remove", "-z", "--stdin", stdin="\0".join([*files, ""]))
+        return call("git", "commit-tree", f"-p{copy}^1", f"-p{copy}^2", call(*in_index, "write-tree"), stdin=message)
 
 
-def _refs(run: Run, prefix: str) -> dict[str, tuple[str, str]]:
-    """This run's parked and kept refs, by their names under the prefix."""
-    own = units.refs_of(run).removeprefix(f"{REFS}parked/")
-    found = [parked_work.messages(run.place.checkout, f"{prefix}{kind}/{own}") for kind in ("parked", "kept")]
-    return {ref.removeprefix(prefix): value for each in found for ref, value in each.items()}
-
-
-def _push(run: Run, branch: str) -> None:
-    head, outgoing = f"refs/heads/{branch}", _refs(run, OUTGOING)
+def _push(tip: str) -> None:
+    head, outgoing = f"refs/heads/{given('branch')}", _refs(OUTGOING)
+    git("update-ref", head, tip)
     changes = [f"+{OUTGOING}{name}:{REFS}{name}" for name in outgoing]
-    changes += [f":{REFS}{name}" for name in _refs(run, FETCHED) if name not in outgoing]
+    changes += [f":{REFS}{name}" for name in _refs(FETCHED) if name not in outgoing]
+    lease = [f"--force-with-lease={head}:{given('replaces')}"] * bool(given("replaces"))
     try:
-        call(*_WITH_TOKEN, "push", "--atomic", "--no-verify", "origin", f"{head}:{head}", *changes)
-    except Refusal as error:
+        call(*_WITH_TOKEN, "push", "--atomic", "--no-verify", *lease, "origin", f"{head}:{head}", *changes)
+    except Failure as error:
         bundle = os.path.join(os.path.dirname(os.environ["STOPRULE_HOME"]), "work.bundle")
-        call("git", "bundle", "create", bundle, head, *(OUTGOING + name for name in outgoing), "--not", "--remotes")
+        git("bundle", "create", bundle, head, *(OUTGOING + name for name in outgoing), "--not", "--remotes")
         output("bundle", bundle)
-        output("bundle-name", re.sub(r"\W", "-", run.name))
+        output("bundle-name", re.sub(r"\W", "-", given("name")))
         fetch = shlex.join(["git", "fetch", "work.bundle", "refs/heads/*:refs/heads/*", f"+{OUTGOING}*:{REFS}*"])
-        raise Refusal(
-            f"{error}\nThe work is in this job's artifact. To get it, unpack that and run:\n{fetch}"
-        ) from None
+        how = f"The work is in this job's artifact. To get it, unpack that and run:\n{fetch}"
+        raise Failure(f"{error}\n{how}") from None
 
 
-def _pull_request(branch: str, base: str, title: str, body: str) -> str:
-    between, text = [f"--head={branch}", f"--base={base}"], [f"--title={title}", "--body-file=-"]
-    found = json.loads(call("gh", "pr", "list", *between, "--state=open", "--json=url,isCrossRepository"))
-    if url := next((each["url"] for each in found if not each["isCrossRepository"]), ""):
-        call("gh", "pr", "edit", url, *text, stdin=body)
-    return url or call("gh", "pr", "create", *between, *text, stdin=body).splitlines()[-1]
+def _name_in_git() -> str:
+    return re.sub(r"[./]", "-", given("name"))
+
+
+def _refs(prefix: str) -> dict[str, str]:
+    """The commits of this run's parked and kept refs, by their names under the prefix."""
+    folders = [f"{prefix}{kind}/{_name_in_git()}/" for kind in ("parked", "kept")]
+    rows = map(str.split, git("for-each-ref", "--format=%(refname) %(objectname)", *folders).splitlines())
+    return {ref.removeprefix(prefix): commit for ref, commit in rows}
+
+
+def _commit(name: str) -> str:
+    return git("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}", may_fail=True)
+
+
+def _contains(commit: str, other: str) -> bool:
+    return not git("rev-list", "-1", other, f"^{commit}", "--")
+
+
+def _files(commit: str) -> set[str]:
+    return {*git("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).split("\0")[:-1]}
 
 
 def given(name: str) -> str:
     return os.environ.get(f"NIGHT_{name.upper().replace('-', '_')}", "").strip()
 
 
-def call(*argv: str, stdin: str = "") -> str:
-    done = subprocess.run(argv, input=stdin, capture_output=True, encoding="utf-8", errors="replace")
-    if done.returncode:
-        command = short(" ".join([argv[0], *(word for word in argv[1:] if word not in _WITH_TOKEN)]), 80)
-        raise Refusal(f"`{command}` failed:\n{(done.stdout + done.stderr).strip()[-2000:]}")
-    return done.stdout.strip()
+def is_on(name: str) -> bool:
+    return given(name).lower() == "true"
 
 
-def fenced(lines: list[str]) -> str:
+def git(*args: str, may_fail: bool = False) -> str:
+    return call("git", *args, may_fail=may_fail)
+
+
+def call(*argv: str, stdin: str = "", may_fail: bool = False) -> str:
+    """What it printed. With `may_fail`, nothing if it failed."""
+    done = subprocess.run(argv, input=os.fsencode(stdin), capture_output=True)
+    if done.returncode and not may_fail:
+        command = " ".join([argv[0], *(word for word in argv[1:] if word not in _WITH_TOKEN)])[:80]
+        raise Failure(f"`{command}` failed:\n{(done.stdout + done.stderr).decode(errors='replace').strip()[-2000:]}")
+    return "" if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+
+
+def section(title: str, lines: list[str]) -> str:
+    """Each entry is one line that starts with words of ours, so nobody's text can pass for a section."""
+    text = "\n".join(" ".join(line.split())[:2000] for line in lines if line)
+    return f"### {title}\n\n{fenced(text)}" if text else ""
+
+
+def fenced(text: str, most: int = _SECTION) -> str:
     """Anyone's text as a code block that it cannot close, so that it makes no link, image or mention."""
-    text = safe("\n".join(lines))
-    text = text if len(text) <= _LONGEST_BODY else f"{text[:_LONGEST_BODY]}\n(The rest is in the job's log.)"
+    data = re.sub("`{9,}", "`" * 8, text).encode(errors="replace")
+    text = data[:most].decode(errors="ignore")
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}\n\n"
+    return f"{fence}text\n{text}\n{fence}\n\n" + "This is cut short.\n\n" * (len(data) > most)
 
 
 def summarize(markdown: str) -> None:
@@ -217,8 +309,9 @@ if __name__ == "__main__":
     print(f"::stop-commands::{(token := secrets.token_hex())}", flush=True)
     try:
         {"prepare": prepare, "work": work, "publish": publish}[sys.argv[1]]()
-    except (Refusal, BadInput) as failure:
-        summarize(fenced([str(failure)]))
-        sys.exit(safe(str(failure)))
+    except Failure as failure:
+        summarize(fenced(str(failure)))
+        print(failure)
+        sys.exit(1)
     finally:
         print(f"::{token}::")
