@@ -99,7 +99,7 @@ def _has_ticked(job: Job, bench: Workbench, run: Run) -> bool:
     unit = units.work_of(run)
     if (
         units.is_mending(run)
-        or not unit.base
+        or not (unit.base and git.exists(bench.root))
         or plan_files.blob_at(bench.root, "HEAD", unit.plan_file) == unit.plan_blob
     ):
         return False
