@@ -189,13 +189,17 @@ ELSEWHERE = {
     "A service dies": "test_a_service_that_dies_is_started_again_by_itself_and_is_up_after_ready",
     "The plan has more units than the budget has starts": "test_more_units_than_starts_are_named_at_the_start",
     "The plan grows past its size limit": "test_a_plan_that_grows_past_the_limit_in_the_night_is_refused",
-    "The state folder's disk stays full": "test_a_runner_whose_state_disk_stays_full_tells_the_person_without_the_store",
+    "The state folder's disk stays full": (
+        "test_a_runner_whose_state_disk_stays_full_tells_the_person_without_the_store"
+    ),
     "A question meets a locked store": "test_a_question_that_met_a_locked_store_is_sent_with_no_further_event",
     "The clock is set back": "test_a_clock_that_is_set_back_delays_nothing",
     "You reply to a `parked` notification": "test_a_reply_to_a_parked_unit_reaches_that_unit_alone",
     "An admin has disabled the seat": "test_a_seat_that_an_admin_has_disabled_does_not_pass_with_time",
     "The host bills an API key": "test_one_line_says_that_an_api_key_is_billed",
-    "A title holds a token, or a file's name an escape": "test_a_token_in_a_title_and_escapes_in_a_files_name_are_shown_nowhere",
+    "A title holds a token, or a file's name an escape": (
+        "test_a_token_in_a_title_and_escapes_in_a_files_name_are_shown_nowhere"
+    ),
 }
 
 
