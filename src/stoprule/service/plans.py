@@ -114,10 +114,10 @@ def _as_committed(plan: Plan, checkout: Checkout, written: Checklist) -> Checkli
     rule = git.optional(root, "check-ignore", "--verbose", "--", path).partition("\t")[0]
     if rule and ":!" not in rule:
         raise BadInput(
-            f"{file} is ignored by git ({rule}), and only committed ticks count; "
+            f"{file} is ignored by git ({rule}), and units see only what is committed; "
             "add it with `git add --force` and commit it, or move it."
         )
-    raise BadInput(f"{file} is not committed as it stands, and only committed ticks count; commit it.")
+    raise BadInput(f"{file} is not committed as it stands, and units see only what is committed; commit it.")
 
 
 def _outline(found: Checklist) -> tuple[object, ...]:
