@@ -1,23 +1,43 @@
 import re
 from pathlib import Path
 
-from tools.reference import pages
+from tools import detector_docs, reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+README = ROOT / "README.md"
+DOCS = sorted(ROOT.glob("docs/*.md"))
+GENERATED = {**reference.pages(), detector_docs.PAGE: detector_docs.page()}
 
 
-def test_the_reference_is_current():
-    for path, text in pages().items():
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def links(page):
+    """The file and the anchor of each link or picture that stays in the repository."""
+    for target, anchor in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"#]*)#?([^)"]*)', prose(page)):
+        yield (page.parent / target if target else page), anchor
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page).lower(), re.M)
+    return [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_generated_pages_are_current():
+    for path, text in GENERATED.items():
         assert path.read_text("utf-8") == text, "run `make docs`"
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            linked = page.parent / target if target else page
-            assert linked.exists(), f"{page.name} links to {target}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles], page.name
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text("utf-8")] == []
+def test_every_link_and_anchor_resolves():
+    broken = [
+        f"{page.name}: {linked.name}#{anchor}"
+        for page in [*ROOT.glob("*.md"), *DOCS]
+        for linked, anchor in links(page)
+        if not linked.exists() or (anchor and anchor not in anchors(linked))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(DOCS) - {linked for linked, _ in links(README)} == set()

@@ -1,13 +1,20 @@
-"""Rewrite the rule table in docs/detector.md from the rules: `python -m tools.detector_docs`."""
-
-from pathlib import Path
+"""Writes docs/detector-rules.md from the rules and their examples: `python -m tools.detector_docs`."""
 
 from stoprule.detect.prose import RULES
 from tests.detect.examples import EXAMPLES
+from tools.reference import DOCS, NOTICE
 
-PAGE = Path(__file__).parents[1] / "docs" / "detector.md"
-START, END = "<!-- rules: written by tools/detector_docs.py -->\n", "<!-- end of rules -->\n"
-FIRES_WHEN = {
+PAGE = DOCS / "detector-rules.md"
+OPENING = f"""\
+# The detector's rules
+
+{NOTICE}
+
+These are the rules for [prose](detector.md#prose). A kind "by the thing named" comes from the sentence or its
+neighbours, and is `local` if they name nothing more specific.
+
+"""
+MATCHES_WHEN = {
     "host-denied": "The agent's host, one of its hooks or its user refused an action.",
     "not-permitted": "The writer was stopped by a hook or a lack of permission, and not by the operating system.",
     "out-of-money": "Credit has run out, a spending limit is reached, or the work needs a paid plan.",
@@ -36,18 +43,14 @@ FIRES_WHEN = {
 }
 
 
-def table() -> str:
-    rows = [("Rule", "Kind", "Fires when", "Fires on", "Does not fire on"), ("---",) * 5]
+def page() -> str:
+    rows = [("Rule", "Kind", "Matches when", "Matches", "Does not match"), ("---",) * 5]
     for rule in RULES:
         must, must_not = EXAMPLES[rule.name]
         kind = f"`{rule.kind}`" if rule.kind else "by the thing named"
-        rows.append((f"`{rule.name}`", kind, FIRES_WHEN[rule.name], must[0], must_not[0]))
-    return "".join("| " + " | ".join(cell.replace("\n", "<br>") for cell in row) + " |\n" for row in rows)
-
-
-def updated(page: str) -> str:
-    return page[: page.index(START)] + START + table() + page[page.index(END) :]
+        rows.append((f"`{rule.name}`", kind, MATCHES_WHEN[rule.name], must[0], must_not[0]))
+    return OPENING + "".join("| " + " | ".join(cell.replace("\n", "<br>") for cell in row) + " |\n" for row in rows)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(updated(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    PAGE.write_text(page(), encoding="utf-8")
