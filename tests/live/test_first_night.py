@@ -81,7 +81,7 @@ def steady(line):
 
 def test_the_first_night_goes_as_its_page_shows(shop):
     script, shown = typed()
-    units = {"Unit 1 of": DISCOUNT, "Unit 2 of": [shell(ASK), say("I asked."), *SHIPPING], "Unit 3 of": RECEIPT}
+    units = {"Unit 1 of": [DISCOUNT], "Unit 2 of": [[shell(ASK), say("I asked.")], SHIPPING], "Unit 3 of": [RECEIPT]}
     result = shop.execute(["sh", "-c", script], units=units, timeout=600)
     outputs = [file.read_text().replace(str(shop.home), "/home/dev") for file in sorted(shop.home.glob("output-*"))]
     assert (result.returncode, result.leftovers) == (0, []), outputs
@@ -96,7 +96,7 @@ def test_the_first_night_goes_as_its_page_shows(shop):
 def test_the_readmes_overnight_command_lands_a_plan_on_your_branch(shop):
     (command,) = re.findall(r"^stoprule headless .*", (ROOT / "README.md").read_text("utf-8"), re.M)
     shop.sh("git add PLAN.md && git commit -qm Plan")
-    units = {"Unit 1 of": DISCOUNT, "Unit 2 of": SHIPPING, "Unit 3 of": RECEIPT}
+    units = {"Unit 1 of": [DISCOUNT], "Unit 2 of": [SHIPPING], "Unit 3 of": [RECEIPT]}
     result = shop.execute(["sh", "-c", command], units=units, timeout=600)
     assert result.returncode == 0, result
     assert "Ran 4 tests" in shop.sh("make test").stderr
