@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import stoprule
+from stoprule.store import faults
 
 THEIRS = {
     "model": "opus ü",
@@ -183,3 +184,11 @@ def test_an_unknown_name_in_detector_off_is_mentioned_and_stops_nothing(world, a
     a.stoprule("run", "start", "login")
     assert a.stop().keep_going
     assert "switch nothing off: made-do" in world.stoprule("doctor").stdout
+
+
+def test_faults_are_still_counted_after_their_log_has_rotated(bare):
+    for _ in range(300):  # 180 KB
+        faults.record("It failed. " * 60)
+    assert len(faults.since(0)) == 300
+    faults.archive()
+    assert not faults.since(0)

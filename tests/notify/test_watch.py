@@ -109,7 +109,7 @@ def test_a_note_that_was_put_off_is_not_delayed_by_a_clock_that_is_set_back(nigh
 
 
 def test_a_back_off_is_silence_only_long_after_its_end(night):
-    night.change(state="paused", retry_at=night.start + 300 * 60)
+    night.change(state="limited", retry_at=night.start + 300 * 60)
     assert (night.told_at(359), night.told_at(361)) == ([], ["silent"])
 
 
