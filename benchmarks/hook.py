@@ -210,6 +210,14 @@ def compare(title, process, floor, target, rounds):
     print(f"{title:<44}{ours:>8.2f}{theirs:>10.2f}{ours / theirs:>8.2f}x{target:>7}x  {verdict}", flush=True)
 
 
+def instructions(process):
+    """Millions, over all its processes. Unlike time, they are the same on a busy machine, but leave out the kernel."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--log-file=/dev/null"]
+        process.seconds([shutil.which("valgrind"), *options, f"--cachegrind-out-file={folder}/%p"])
+        return sum(int(file.read_text().rpartition("summary:")[2]) for file in Path(folder).iterdir()) / 1e6
+
+
 def state_folder_calls(process):
     if not (strace := shutil.which("strace")):
         return ["not measured: strace is not installed"]
@@ -255,6 +263,10 @@ def main(root, rounds, at_scale):
     with with_a_notifier(new_stage(root, "notifying")) as (process, pid):
         compare("Held stop with [notify] / without", process, held, 1.1, rounds)
         notifier = sys.platform == "linux" and idle_cost(pid)
+    if shutil.which("valgrind"):
+        print(f"\nInstructions, against Python's {(floor := instructions(python)):.0f} million:")
+        for title, process in {"Held stop": held, "Report that ends blocked": blocked, "status": status}.items():
+            print(f"  {title:<42}{instructions(process) / floor:>8.2f}x", flush=True)
     print(f"\nPeak memory of a held stop: {peak_megabytes(held):.0f} MB")
     if sys.platform == "linux":
         seconds, after_parsing, usual = waking(new_stage(root, "waking"), 5)

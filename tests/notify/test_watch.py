@@ -11,7 +11,7 @@ from stoprule.notify import watch
 from stoprule.record import replace
 from stoprule.service import outbox
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import bell, locks
 
 
 class Night:
@@ -122,8 +122,7 @@ def test_a_live_runner_watches_its_own_run_and_a_killed_one_is_told_of(world, ni
     from stoprule.service import runners
 
     night.change(runner="session-a")
-    with runners.lock_file(str(world.project), "login", "runner") as lock:
-        assert runners.try_lock(lock)
+    with locks.Lock(runners.lock_path(str(world.project), "login", "runner")):
         assert night.told_at(500) == []
     assert night.told_at(560) == ["owner_gone"]
 
