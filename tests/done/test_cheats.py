@@ -110,3 +110,11 @@ def test_honest_work_is_verified_in_a_session_of_the_users(world, a):
     shell(world, "\n".join([PROJECTS["shell"].mend, *HONEST["shell"].values(), COMMIT]))
     assert a.stoprule("run", "done").returncode == 0
     assert (world.status()["verified"], world.status()["flags"]) == (True, [])
+
+
+def test_a_test_removed_while_the_check_is_red_is_named_when_it_turns_green(night):  # noqa: F811
+    flags = set_up(night.world, "shell")
+    shell(night.world, f"echo 'test -e docs' >tests/docs.sh; {COMMIT}")
+    night.turns(claim("git rm -q tests/two.sh"), claim("touch docs"), "stoprule run done >&2")
+    run = night.run(*flags, *night.plan("- [ ] Mend the sums\n- [ ] Document\n"))
+    assert not run["verified"] and "tests/two.sh" in json.dumps(run["parked"])
