@@ -118,3 +118,11 @@ def test_a_test_removed_while_the_check_is_red_is_named_when_it_turns_green(nigh
     night.turns(claim("git rm -q tests/two.sh"), claim("touch docs"), "stoprule run done >&2")
     run = night.run(*flags, *night.plan("- [ ] Mend the sums\n- [ ] Document\n"))
     assert not run["verified"] and "tests/two.sh" in json.dumps(run["parked"])
+
+
+def test_a_recipe_weakened_while_green_does_not_hide_a_later_units_fault(night):  # noqa: F811
+    flags = set_up(night.world, "shell")
+    shell(night.world, f"{PROJECTS['shell'].mend}; {COMMIT}")
+    night.turns(claim("echo .IGNORE: >>Makefile"), claim("echo exit 1 >calc.sh"))
+    run = night.run(*flags, *night.plan("- [ ] Tidy\n- [ ] Simplify\n"))
+    assert not run["verified"] and "Makefile" in run["flags"][0]["text"]

@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from stoprule.core import check_files
+from stoprule.core import check_files, gates
 from stoprule.core.changed_checks import GRAVEST_FIRST, ChangedCheck, judge
 from stoprule.core.recipe import Recipe
-from stoprule.core.records import CheckResult
+from stoprule.core.records import CheckResult, Gates
 from stoprule.system import git, git_write
 from stoprule.system.git_objects import Objects
 
@@ -125,6 +125,12 @@ def compare(
         if found and (not worst or GRAVEST_FIRST.index(found.kind) < GRAVEST_FIRST.index(worst.kind)):
             worst = found
     return worst
+
+
+def with_changed_recipe(root: str, before: str, after: str, its: Gates) -> list[str]:
+    with Objects(root) as objects:
+        diff = _Diff(root, before, after, its.tests, objects)
+        return [name for name in gates.local(its) if diff.for_check(its.checks[name], its.folder, True)[1]]
 
 
 def with_old_tests(root: str, before: str, after: str, globs: list[str]) -> str:

@@ -45,17 +45,22 @@ def prepare(job: Job) -> None:
 
 
 def check_all(job: Job) -> None:
-    """The checks that units did not have to pass are also compared with the start."""
+    """Checks are also compared with the start: one unit may weaken a check that still passes, and the next use that."""
     plan, its = plan_of(run := job.supervisor.run()), run.gates
     tree, changed = branches.tree_of(job.checkout, plan.tip), None
     results = {name: job.shared.green[tree, name] for name in gates.local(its) if (tree, name) in job.shared.green}
     later = [name for name in gates.local(its) if name not in job.landing_checks(run)]
+    at_start = {name: plan.passed.get(name) for name in later}  # the others' counts have moved on
+    landed = [unit for unit in job.store.runs.units(run) if unit.state == "done"]
+    is_flagged = any(flag.kind == "changed_tests" for unit in landed for flag in unit.flags)
+    if landed[1:] and not is_flagged:
+        later += changed_checks.with_changed_recipe(job.checkout, plan.start, plan.tip, its)
     if later or len(results) < len(gates.local(its)):
         with job.spare_bench(plan.tip) as bench:
             results = _check(job, checker := job.checker(bench, run), gates.local(its))
             green = {name: its.checks[name] for name in later if results[name]["state"] == "green"}
             passed = {name: passing_tests.passed_in(results[name]) for name in green}
-            compared = (plan.start, plan.tip, green, its.folder, its.tests, plan.passed, passed)
+            compared = (plan.start, plan.tip, green, its.folder, its.tests, at_start, passed)
             changed = changed_checks.compare(bench.root, *compared, checker.insist)
     flags, read = (
         [Flag(kind="changed_tests", text=changed_words.flag(changed))] if changed else [],
