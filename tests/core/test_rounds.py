@@ -1,5 +1,6 @@
 import pytest
 
+from stoprule.core import landing
 from stoprule.core.gates import fingerprint
 
 
@@ -41,3 +42,16 @@ def test_counts_values_and_names_do(one, other):
 
 def test_another_check_is_another_failure():
     assert fingerprint({"test": ""}) != fingerprint({"lint": ""})
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "is_named"),
+    [
+        ("Speed up the Makefile.", "api/Makefile", True),
+        ("Drop the slow half of `./bin/test`", "bin/test", True),
+        ("Add a test for the form", "bin/test", False),
+        ("Edit my-package.json", "package.json", False),
+    ],
+)
+def test_a_unit_names_a_recipe_only_by_its_path_or_a_name_that_is_no_word(text, path, is_named):
+    assert landing.names(text, path) == is_named

@@ -249,7 +249,7 @@ def _say_rows(runs: list[RunView], with_project: bool) -> None:
             "MACHINE": run.get("machine", ""),
             "PROJECT": os.path.basename(run["project"]) if with_project else "",
             "RUN": run["name"],
-            "BRANCH": run["branch"] or "-",
+            "BRANCH": (run["state"] not in OVER and run["landing_branch"]) or run["branch"] or "-",
             "WORKTREE": ""
             if "machine" in run
             else os.path.basename(run["checkout"]) + " (gone)" * run["checkout_missing"],

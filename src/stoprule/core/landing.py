@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -87,6 +88,15 @@ def in_the_way(plan: Plan, run: Run, claim: Claim) -> list[str]:
 def keeps_files_elsewhere(run: Run, has_changes: bool, in_place: bool) -> bool:
     """Whether what it has committed goes on to land, though it has left files uncommitted."""
     return units.work_of(run).was_asked_to_commit and has_changes and not in_place
+
+
+def names(text: str, path: str) -> bool:
+    """By its path, or by its name if that is no ordinary word, as `test` in `bin/test` is."""
+    name, words = (
+        path.rpartition("/")[2],
+        {word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)},
+    )
+    return path in words or (name in words and ("." in name or name.endswith("file")))
 
 
 def _fix_round(run: Run, rule: PlanRule, outputs: dict[str, str]) -> Decision:

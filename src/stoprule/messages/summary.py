@@ -92,7 +92,7 @@ def _next(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
 def _parked(unit: Run, holds: list[Hold], width: int) -> list[str]:
     assert unit.escalation
     asked = next((hold for hold in holds if unit.id in hold.runs), None)
-    why = f"{asked.label} asks: {asked.question}" if asked else (unit.reason or "").removeprefix("no progress: ")
+    why = f"{asked.label} asks: {_with_options(asked)}" if asked else (unit.reason or "").removeprefix("no progress: ")
     kind = "waits" if asked or unit.escalation.rule == "run_park" else f"stalled ({unit.escalation.cause})"
     lines = [f"  {_named(unit, width)}: parked, {kind}", *_indented(why, width)]
     lines += [f"    {answer_command(asked.id)}"] if asked else []
@@ -102,9 +102,13 @@ def _parked(unit: Run, holds: list[Hold], width: int) -> list[str]:
 def _asked(hold: Hold, width: int) -> list[str]:
     return [
         f"  {hold.label} is open ({hold.category})",
-        *_indented(hold.question, width),
+        *_indented(_with_options(hold), width),
         f"    {answer_command(hold.id)}",
     ]
+
+
+def _with_options(hold: Hold) -> str:
+    return hold.question + (f" ({' | '.join(hold.options)})" if hold.options else "")
 
 
 def _flagged(each: Flagged, width: int) -> list[str]:

@@ -184,7 +184,7 @@ class Landing:
             return False
         unit = job.plan_at(self.onto).by_key.get(key)
         text = "\n".join([unit.title, *unit.details]) if unit and key not in plan.added else ""
-        is_named = all(os.path.basename(file) in text for file in changed.files)
+        is_named = all(landing.names(text, file) for file in changed.files)
         return is_named or as_they_were.is_accepted(
             job.store, run, as_they_were.recipe_name(job.checkout, self.commit, changed)
         )
