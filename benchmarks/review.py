@@ -4,9 +4,9 @@ python -m benchmarks.review
 """
 
 import os
+import resource
 import sys
 import tempfile
-import time
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +18,7 @@ from stoprule.store.db import Store
 from stoprule.testing.stage import Stage
 from tools.browser import served
 
-SIZES = (300, 3000)
+SIZES, TIMES = (300, 3000), 10
 
 
 def write(stage: Stage, size: int) -> None:
@@ -55,29 +55,27 @@ def write(stage: Stage, size: int) -> None:
             store.log(events.StepTaken(kind="landed", run=run, action="land"))
 
 
-def best_seconds(show: Callable[[], str], size: int) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        shown = show()
-        times.append(time.perf_counter() - start)
-        if f"{size:,} of {size:,} units done" not in shown.replace(f"{size} of", f"{size:,} of"):
-            sys.exit(f"The review is wrong: {shown[:300]}")
-    return min(times)
+def cpu_seconds(show: Callable[[], list[str]], size: int) -> float:
+    """Of stoprule and its git processes, so that a busy machine does not change the ratio."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    if wrong := [text for text in show() if f"{size} of {size:,} units done" not in text]:
+        sys.exit(f"The review is wrong: {wrong[0][:300]}")
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def pages(stage: Stage, times: int) -> list[str]:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with served(stage, "--no-open") as (address, _):
+        return [direct.open(address.replace("/?", "/runs/1?")).read().decode() for _ in range(times)]
 
 
 def measure(size: int) -> dict[str, float]:
+    """A page's time leaves out the server's start and its first page."""
     with tempfile.TemporaryDirectory() as scratch:
         write(stage := Stage(Path(scratch)), size)
-        with served(stage, "--no-open") as (address, _):
-            page, direct = (
-                address.replace("/?", "/runs/1?"),
-                urllib.request.build_opener(urllib.request.ProxyHandler({})),
-            )
-            return {
-                "terminal": best_seconds(lambda: stage.stoprule("review").stdout, size),
-                "page": best_seconds(lambda: direct.open(page).read().decode(), size),
-            }
+        commands = cpu_seconds(lambda: [stage.stoprule("review").stdout for _ in range(TIMES)], size)
+        first, more = cpu_seconds(lambda: pages(stage, 1), size), cpu_seconds(lambda: pages(stage, 1 + TIMES), size)
+    return {"terminal": commands / TIMES, "page": (more - first) / TIMES}
 
 
 def main() -> None:

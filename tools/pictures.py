@@ -27,7 +27,7 @@ from tools.fortnight import Fortnight
 from tools.simulation import DAY, HOUR, Simulation
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/img"
-RETRO_SIZE, REVIEW_SIZE = (1120, 1805), (1120, 1660)
+RETRO_SIZE, REVIEW_SIZE = (1120, 1805), (1120, 1630)
 COLUMNS, CELL, LINE, MARGIN = 100, 8.4, 20, 20
 COLOURS = {1: "#f58077", 2: "#4cc79b", 3: "#e6b04b", 6: "#6cc5dc"}  # by ANSI number
 

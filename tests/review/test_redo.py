@@ -69,7 +69,7 @@ def test_work_that_the_users_branch_lacks_is_reopened_on_the_runs_branch(morning
     world = morning.world
     morning.plan("Form", "Logout")
     morning.unit("Form", "echo $n >>form; land")
-    morning.run("--no-merge")
+    assert "stoprule-run/night`" in morning.run("--no-merge")["warnings"][0]
     head = world.git("rev-parse", "HEAD")
     morning.review("--redo", "1", "Use labels")
     morning.review("--revert", "2")

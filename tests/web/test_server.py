@@ -56,6 +56,7 @@ def test_an_action_that_cannot_be_done_gets_a_clear_message(morning, address):
     assert said(address, "/runs/1/units/3/tell", {"text": "Try the cache"})[0] == 200
     assert [event["unit"] for event in morning.world.json("log") if event["kind"] == "told"] == [3]
     assert "is paused" in said(address, "/runs/1/pause", {})[1] and morning.world.status()["state"] == "paused"
+    assert 'id="standing"' in said(address, "/runs/1")[1] and 'id="stopped-1"' in said(address, "/")[1]
     assert said(address, "/runs/1/cancel", {})[0] == 200 and morning.world.status()["state"] == "cancelled"
     assert "is cancelled" in said(address, "/runs/1/tell", {"text": "Hello"})[1]
     assert {said(address, path)[0] for path in ("/", "/runs/1", "/runs/1/units/1", "/retro")} == {200}

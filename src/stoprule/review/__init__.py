@@ -86,6 +86,8 @@ class Review(Struct, kw_only=True):
     goal: str
     state: ShownState
     reason: str | None
+    rule: str | None  # by which it escalated
+    warnings: list[str]  # about the user's branch
     next: str | None  # the command with which it goes on, if it needs a person
     plan: str | None
     branch: str
@@ -101,6 +103,11 @@ class Review(Struct, kw_only=True):
     @property
     def is_over(self) -> bool:
         return self.state not in UNFINISHED
+
+    @property
+    def is_stopped(self) -> bool:
+        """It needs a person for more than its questions and parked units."""
+        return bool(self.next) and self.rule not in ("parked", "true_hold")
 
     @property
     def heading(self) -> str:
@@ -139,6 +146,8 @@ def of(store: Store, run: Run) -> Review:
         goal=run.goal,
         state=run.shown_state,
         reason=shown["reason"],
+        rule=run.escalation.rule if run.escalation else None,
+        warnings=[*filter(None, [shown["unmerged"], run.plan.left_out if run.plan else None])],
         next=shown["next"],
         plan=run.plan.file if run.plan else None,
         branch=run.plan.branch if run.plan else run.place.branch,

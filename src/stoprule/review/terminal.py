@@ -22,6 +22,8 @@ def show(review: Review) -> None:
     checks = [f"{check.name} {plain(check.state)}" for check in review.checks]
     say(", ".join([review.branch, money(review.dollars), span(review.seconds), *checks]).strip(", "), dim=True)
     _risks(review.reason if review.plan else None, review.questions, review.flags)
+    for warning in review.warnings:
+        say(f"    {warning}", fg="yellow")
     for unit in review.units:
         if unit.runs:
             _unit(unit)

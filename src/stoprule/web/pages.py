@@ -47,7 +47,7 @@ def home(request: Request) -> Response:
         recent = store.runs.recent(None, store.now - status.RECENT)[::-1]
         ended = [run for run in recent if run.state not in UNFINISHED][:_ENDED_RUNS]
         reviews = [review.of(store, run) for run in recent if run.state in UNFINISHED]
-        reviews += [_ended(run.id, run.version) for run in ended]
+        reviews += [_ended(run.id, run.version, store.now // 30) for run in ended]
         askers = {
             asked.id: (it, unit) for it in reviews for unit in (None, *it.units) for asked in (unit or it).questions
         }
@@ -56,8 +56,8 @@ def home(request: Request) -> Response:
 
 
 @functools.lru_cache(maxsize=2 * _ENDED_RUNS)
-def _ended(key: int, version: int) -> review.Review:
-    """The first page is made again at every change, and these do not change."""
+def _ended(key: int, version: int, half_minute: float) -> review.Review:
+    """The first page is made again at every change, and these change only as when a person merges one."""
     with contextlib.closing(Store()) as store:
         return review.of(store, store.runs[key])
 
