@@ -26,8 +26,8 @@ def test_a_host_that_hangs_after_its_tick_has_landed_the_unit(night):
 
 
 def test_a_host_may_be_silent_while_it_is_in_run_wait(night):
-    chatter = "until [ -e ../waits ]; do echo; sleep 0.1; done &"
-    night.turns(f"{chatter} stoprule run wait -- 'touch ../waits; sleep 3'; land")
+    chatter = "until [ -e $HOME/waits ]; do echo; sleep 0.1; done &"
+    night.turns(f"{chatter} stoprule run wait -- 'touch $HOME/waits; sleep 3'; land")
     run = night.run(*night.plan("- [ ] Form\n"), "--idle-timeout", "1.5s")
     assert (run["state"], len(night.calls)) == ("done", 1)
 
@@ -36,7 +36,7 @@ def test_a_host_may_be_silent_while_it_is_in_run_wait(night):
 def test_a_unit_that_only_ever_commits_notes_stalls(night, world, turn, sessions):
     night.turns(turn)
     run = night.run(*night.plan(), "--max-unit-sessions", "4")
-    assert len(night.calls) == sessions and "not ticked after 4 sessions" in run["reason"]
+    assert len(night.calls) == sessions and "not landed after 4 sessions" in run["reason"]
     night.run("--max-unit-sessions", "4")
     assert len(night.calls) == 2 * sessions
 
@@ -78,7 +78,7 @@ REJECT = "printf '#!/bin/sh\\necho E501 line too long; exit 1' >.git/hooks/pre-c
     [
         (f"{REJECT}; commit >&2", "code", 'the pre-commit hook rejects the commit, with "E501 line too long"'),
         ("touch .git/index.lock; commit", "environment", ".git/index.lock exists"),
-        (DENY % "npx vitest run", "environment", '"Bash(npx vitest run:*)"'),
+        (DENY % "npx vitest run", "environment", "--allow 'npx vitest run'"),
         (DENY % "cd api && sh verify.sh", "environment", 'denied the agent "cd api && sh verify.sh"'),
         (DENY % "rm -r tests", "code", "red: sh verify.sh"),
     ],
@@ -94,6 +94,7 @@ def test_the_reason_names_what_kept_the_agent_from_progress(night, turn, cause, 
     [
         (f"{REJECT}; touch new; git add new", "code", "pre_commit_hook"),
         ("touch .git/index.lock", "environment", "index_lock"),
+        ("git config commit.gpgSign true; git config gpg.program false; touch new", "environment", "git_failed"),
     ],
 )
 def test_the_hook_names_it_too_in_an_interactive_session(world, a, setup, cause, rule):

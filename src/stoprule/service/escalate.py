@@ -13,7 +13,7 @@ from stoprule.messages import run as words
 from stoprule.record import replace
 from stoprule.service import apply, checks
 from stoprule.store.db import Store
-from stoprule.system import git, process
+from stoprule.system import git, git_write, process
 from stoprule.text import quoted
 
 _LOCK_SECONDS = 1  # git holds its lock for less, except while a commit is open in an editor
@@ -90,12 +90,12 @@ def _what_keeps_git_from_committing(run: Run, last_message: str, seconds: float)
         if os.path.exists(lock):
             return Diagnosis(cause="environment", rule="index_lock", reason=words.index_locked(lock), evidence=lock)
     if seconds and git.uncommitted(root):
-        from stoprule.worktrees.landing import require_commits
-
         try:
-            require_commits(root)
+            git_write.require_commits(root, min(seconds / 2, _HOOK_SECONDS))
         except git.GitFailed as error:
-            return Diagnosis(cause="environment", rule="git_failed", reason=words.cannot_commit(error))
+            return Diagnosis(
+                cause="environment", rule="git_failed", reason=words.cannot_commit(error), evidence=str(error)
+            )
     hook = git.inner_path(root, "hooks/pre-commit")
     if not (seconds and os.access(hook, os.X_OK) and git.uncommitted(root)):
         return None

@@ -49,5 +49,12 @@ def run(
     return Done(code, os.fsdecode(bytes(output)), _end(errors))
 
 
+def require_commits(root: str, seconds: float = 120) -> None:
+    """Raises if git can make no commit at all, as with no identity, a locked signer or a full disk."""
+    signs = git.optional(root, "config", "--type=bool", "commit.gpgSign").strip() == "true"
+    tree = git.output(root, "hash-object", "-t", "tree", os.devnull).strip()
+    run(root, "commit-tree", *["--gpg-sign"] * signs, "-m", "Can git commit?", tree, seconds=seconds)
+
+
 def _end(words: bytearray) -> str:
     return safe(words[-4 * process.TAIL :].decode(errors="replace"))[-process.TAIL :].strip()

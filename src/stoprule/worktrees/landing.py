@@ -165,18 +165,11 @@ class Workbench:
         )
         if not done.code:
             return None
-        require_commits(self.root)
+        git_write.require_commits(self.root)
         return done.error or "It printed nothing."
 
     def _git(self, *args: str, feed: str = "", ok: bool = False) -> git_write.Done:
         return git_write.run(self.root, *_SETTINGS, *NO_HOOKS, *args, feed=feed, ok=ok)
-
-
-def require_commits(root: str) -> None:
-    """Raises if git can make no commit at all, as with no identity, a locked signer or a full disk."""
-    signs = git.optional(root, "config", "--type=bool", "commit.gpgSign").strip() == "true"
-    tree = git.output(root, "hash-object", "-t", "tree", os.devnull).strip()
-    git_write.run(root, "commit-tree", *["--gpg-sign"] * signs, "-m", "Can git commit?", tree, seconds=120)
 
 
 def messages(root: str, commit: str, onto: str) -> list[str]:

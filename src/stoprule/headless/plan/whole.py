@@ -14,10 +14,10 @@ from stoprule.record import replace
 from stoprule.service import apply, changed_checks, checks
 from stoprule.service import plans as plan_files
 from stoprule.service.as_they_were import Checker
-from stoprule.system import git
+from stoprule.system import git, git_write
 from stoprule.text import listed
 from stoprule.worktrees import SetupFailed, branches
-from stoprule.worktrees.landing import PlanFile, Workbench, require_commits
+from stoprule.worktrees.landing import PlanFile, Workbench
 
 
 class LeftOut(Exception):
@@ -27,7 +27,7 @@ class LeftOut(Exception):
 def prepare(job: Job) -> None:
     """Before anything is spent, see that git can commit, and that the checks work in a worktree and test its code."""
     plan = plan_of(run := job.supervisor.run())
-    require_commits(job.checkout)
+    git_write.require_commits(job.checkout)
     with job.spare_bench(plan.tip) as bench:
         checker = job.checker(bench, run)
         results = _check(job, checker, gates.local(run.gates))
