@@ -9,13 +9,12 @@ DONE = "stoprule run done >&2"
 PERSON = "env -u STOPRULE_SESSION_ID stoprule"
 
 
-def test_a_ticked_plan_with_an_open_hold_is_not_done_until_its_answer_is_acted_on(night):
-    night.turns("stoprule blocked raise prod_write 'Migrate production?'; land", "true")
+def test_a_ticked_unit_with_an_open_question_does_not_land_until_its_answer_is_acted_on(night):
+    night.turns(f"{ASK}; land", "true")
     run = night.run(*night.plan("- [ ] Migration\n"))
-    assert (run["state"], run["holds"][0]["category"]) == ("escalated", "prod_write")
+    assert (run["state"], run["plan"]["ticked"], run["holds"][0]["category"]) == ("escalated", 0, "prod_write")
     night.world.stoprule("blocked", "answer", "H1", "Go ahead")
-    assert night.run("--host", "claude")["state"] == "done"
-    assert "follows from the answer to H1" in night.briefs[1] and "Go ahead" in night.briefs[1]
+    assert night.run("--host", "claude")["state"] == "done" and "Go ahead" in night.briefs[1]
 
 
 def test_an_agents_run_done_with_a_hold_open_stops_for_the_answer(night):
@@ -38,7 +37,7 @@ def test_a_person_can_finish_a_runners_run_with_a_hold_open(night):
 def test_a_word_during_the_last_unit_gets_a_session(night, word, ending):
     night.turns(f"{word} 'Use staging' >&2; land; {ending}", ending)
     assert night.run(*night.plan("- [ ] Migration\n"))["state"] == "done"
-    assert len(night.calls) == 2 and "Use staging" in night.briefs[1] and "Do what follows" in night.briefs[1]
+    assert len(night.calls) == 2 and "Use staging" in night.briefs[1]
 
 
 def test_a_word_that_the_hook_delivers_needs_no_further_session(night, world):
@@ -48,7 +47,7 @@ def test_a_word_that_the_hook_delivers_needs_no_further_session(night, world):
 
 
 def test_a_message_during_the_final_checks_gets_a_session(night):
-    check = f"test ! -e unit-1 || test -e ../told || {{ touch ../told; {PERSON} run tell login 'Use staging'; }}"
+    check = f"test ! -e unit-1 || test -e $HOME/told || {{ touch $HOME/told; {PERSON} run tell login 'Use staging'; }}"
     night.turns("land", "true")
     assert night.run(*night.plan("- [ ] Migration\n"), "--check", check)["state"] == "done"
     assert "Use staging" in night.briefs[1]
@@ -59,10 +58,10 @@ def test_a_correction_for_a_unit_that_has_landed_gets_a_session_after_the_others
     night.run(*night.plan("- [ ] Migration\n- [ ] Form\n- [ ] Logout\n"))
     night.world.stoprule("blocked", "answer", "H1", "Go ahead")
     assert night.run("--host", "claude")["state"] == "done"
-    assert len(night.calls) == 5 and "follows from the answer to H1" in night.briefs[4]
+    assert len(night.calls) == 5 and "No, wait" in night.briefs[4]
 
 
 def test_a_word_outlives_a_session_that_crashes_on_it(night):
     night.turns(f"{PERSON} run tell login 'Use staging' >&2; land", "exit 3", "true")
     assert night.run(*night.plan("- [ ] Migration\n"))["state"] == "escalated"
-    assert night.run("--host", "claude")["state"] == "done" and "Do what follows" in night.briefs[2]
+    assert night.run("--host", "claude")["state"] == "done" and "Use staging" in night.briefs[2]

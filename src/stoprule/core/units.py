@@ -136,9 +136,13 @@ def with_copy(run: Run, commit: str) -> Run:
 
 
 def takes_over(run: Run, parent: Run, most_turns: int) -> Run:
-    """A session is about to work on it, on its plan's terms and with what people have told the plan."""
+    """A session is about to work on it, on its plan's terms and with what people have told the plan.
+
+    An answer that no open unit has asked for is left to the work after the last unit.
+    """
     results = {name: found for name, found in parent.gates.results.items() if name in run.gates.checks}
-    run = replace(run, restart=parent.restart, unheard=run.unheard | parent.unheard)
+    told = {label: False for label in parent.unheard if label == unheard.MESSAGE or is_mending(run)}
+    run = replace(run, restart=parent.restart, unheard=run.unheard | told)
     run = replace(run, gates=replace(run.gates, results=results, check_seconds=parent.gates.check_seconds))
     return replace(run, unit=replace(work_of(run), most_turns=most_turns))
 

@@ -91,7 +91,7 @@ class Worker:
         return brief.Past(
             commits=git.optional(run.place.checkout, "log", "-8", "--no-show-signature", "--format=%h %s").splitlines(),
             uncommitted=git.uncommitted(run.place.checkout),
-            holds=[hold for each in (store.runs.shown(run), run)[not run.unit :] for hold in store.holds.of_run(each)],
+            holds=store.holds.for_a_brief(run),
             blockers=[each for each in store.blockers.unfixed(run) if each.first_fire],
             children=store.runs.unfinished_children(run),
             own_blockers=self.own_blockers,

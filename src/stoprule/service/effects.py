@@ -100,10 +100,8 @@ def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     hold = event.hold
     outbox.cancel(store, lambda note: note.about == hold.label)
     if event.kind == "hold_answered":
-        apply(
-            store,
-            *(unheard.added(run, hold.label) for run in store.runs.unfinished_with_units() if run.id in hold.runs),
-        )
+        for run in filter(None, map(store.runs.get, hold.runs)):  # a unit that has landed leaves it to its plan
+            apply(store, unheard.added(store.runs.shown(run) if run.state == "done" else run, hold.label))
     stopped = [run for run in store.runs.unfinished_with_units() if runs.is_stopped_by(run, hold)]
     for run in stopped:
         apply(store, runs.hold_closed(store.runs[run.id], hold, event.kind))

@@ -263,6 +263,11 @@ class HoldTable(Table[Hold]):
     def of_run(self, run: Run) -> list[Hold]:
         return [hold for hold in self._where("updated >= ?", run.started) if run.id in hold.runs]
 
+    def for_a_brief(self, run: Run) -> list[Hold]:
+        """Its own, its plan's, and those whose answers it has to act on."""
+        keys = {run.id, run.unit and run.parent}
+        return [hold for hold in self.all() if keys.intersection(hold.runs) or hold.label in run.unheard]
+
     def recent(self, project: str | None, since: float) -> list[Hold]:
         return self._where(f"{_IN_PROJECT} AND (updated > ? OR state = 'open')", project, since)
 

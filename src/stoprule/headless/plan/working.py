@@ -81,7 +81,7 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
     with supervisor.changing() as run:
         parent, asked = store.runs.shown(run), store.holds.open_for(run)
         if ended_well:
-            heard = [label for label in {*situation.parent.unheard, *given.unheard} if label not in run.unheard]
+            heard = [label for label in given.unheard if label not in run.unheard]
             heard += [unheard.MESSAGE] * (unheard.MESSAGE in parent.unheard and unheard.MESSAGE not in run.unheard)
             apply(store, unheard.removed(parent, heard), run := units.was_told(run))
         apply(store, units.claim(store.runs[run.id]) if is_claimed else None)
