@@ -37,8 +37,8 @@ def is_ticked(base: Checklist, edited_text: str, key: str) -> bool:
         return key in base.by_key and base.by_key[key].done
     if edited_text == ticked(base, key).text:
         return True
-    unit = _counterparts(base, reread(base, edited_text), [key]).get(key)
-    return bool(unit and unit.done)
+    unit = _counterparts(base, edited := reread(base, edited_text), [key]).get(key)
+    return bool(unit and unit.done and _boxes(edited, unit) >= _boxes(base, base.by_key[key]))
 
 
 def merged(base: Checklist, edited_text: str, onto: Checklist, ticks: Sequence[str]) -> Merged:
@@ -101,6 +101,11 @@ def _counterparts(base: Checklist, edited: Checklist, own: Sequence[str]) -> dic
                 found[old.key] = new
                 taken.add(new.key)
     return found
+
+
+def _boxes(plan: Checklist, unit: Unit) -> int:
+    """Removing one from a heading is no way to finish it."""
+    return len(plan.layout.entries[unit.number - 1].marks)
 
 
 def _likeness(old: Unit, new: Unit) -> float:
@@ -177,7 +182,8 @@ class _Merge:
                 now = "\n".join(was.split("\n")[:1] + now.split("\n")[1:])  # its key is made of its title
             unit = self.onto.by_key[key]
             is_edited = (unit.title, unit.details) != (self.now[key].title, self.now[key].details)
-            if is_edited and was == _source(self.onto, unit):
+            has_its_boxes = _boxes(self.edited, self.now[key]) >= _boxes(self.onto, unit)
+            if is_edited and has_its_boxes and was == _source(self.onto, unit):
                 yield _Change(self.onto.layout.entries[unit.number - 1].span, now)
 
     def _other_changes(self) -> Iterator[_Change]:
