@@ -8,11 +8,16 @@ import pytest
 from stoprule.store.db import Store
 
 ASK = "echo half >half; stoprule blocked raise money 'Buy the large plan?' --option Yes"
+FINISH = "git add half; land"
 PLAN = "- [ ] Billing\n- [ ] Form\n- [ ] Logout\n"
 
 
 def parked(run):
     return [unit["title"] for unit in run["parked"]]
+
+
+def landed(world):
+    return world.git("log", "--format=%(trailers:key=Stoprule-Unit,valueonly)").split()
 
 
 def refs(world):
@@ -22,11 +27,11 @@ def refs(world):
 def test_a_question_parks_its_unit_and_the_answer_brings_it_back_with_its_files(night):
     world, plan = night.world, night.plan(PLAN)
     (world.project / "mine").write_text("the user's")
-    night.by_unit(Billing=[ASK, "git add half; land"], otherwise="test ! -e half && land")
+    night.by_unit(Billing=[ASK, FINISH], otherwise="test ! -e half && land")
     run = night.run(*plan, "--keep-going")
     assert (run["plan"]["ticked"], parked(run), run["uncommitted"]) == (2, ["Billing"], ["mine"])
     assert "Buy the large plan?" in run["parked"][0]["reason"] and run["next"].startswith("stoprule blocked answer H1")
-    assert 'Item 1, "Billing"' in night.briefs[1] and "stoprule run park REASON" in night.briefs[1]
+    assert 'Unit 1, "Billing"' in night.briefs[1] and "stoprule run park REASON" in night.briefs[1]
     assert night.run("--keep-going")["state"] == "escalated" and len(night.calls) == 3
     assert "stoprule headless login --keep-going" in world.stoprule("blocked", "answer", "H1", "Only the small").stdout
     run = night.run("--keep-going")
@@ -36,9 +41,9 @@ def test_a_question_parks_its_unit_and_the_answer_brings_it_back_with_its_files(
 
 def test_an_answer_waits_for_its_own_unit_while_another_is_at_work(night, world):
     answer = "env -u STOPRULE_SESSION_ID stoprule blocked answer H1 'The small one' >&2"
-    night.by_unit(Billing=[ASK, "land"], Form=[f"{answer}; commit; fire Stop", "land"])
+    night.by_unit(Billing=[ASK, FINISH], Form=[f"{answer}; commit; fire Stop", "land"])
     assert night.run(*night.plan(PLAN), "--keep-going")["state"] == "done"
-    assert world.git("log", "--format=%s", "--grep=Land").split()[1::2] == ["Logout", "Billing", "Form"]
+    assert landed(world) == ["Logout", "Billing", "Form"]
     assert ["The small one" in brief for brief in night.briefs[:4]] == [False, False, False, True]
     assert "The small one" not in (world.home / "hook-answers").read_text()
 
@@ -53,7 +58,7 @@ def test_another_units_question_is_not_why_a_unit_stalls(night):
 
 def test_a_unit_that_depends_on_a_parked_one_goes_on_when_that_lands(night):
     depends = "stoprule run park 'It needs billing' >&2; fire Stop"
-    night.by_unit(A=[ASK, "land"], B=[depends, "land"], C=[depends, "land"], D=[depends, "land"])
+    night.by_unit(A=[ASK, FINISH], B=[depends, "land"], C=[depends, "land"], D=[depends, "land"])
     run = night.run(*night.plan("- [ ] A\n- [ ] B\n- [ ] C\n- [ ] D\n- [ ] E\n"), "--keep-going")
     assert (parked(run), run["parked"][1]["reason"], len(night.calls)) == (list("ABCD"), "It needs billing", 5)
     assert "block" not in (night.world.home / "hook-answers").read_text()
@@ -82,44 +87,33 @@ def test_three_stalled_units_in_a_row_stop_the_run_but_do_not_bar_the_rest(night
     assert (parked(run), run["plan"]["ticked"], len(night.calls)) == (list("ABC"), 1, 13)
 
 
-@pytest.mark.parametrize(("turn", "ticked"), [("touch bad; commit", 0), ("touch bad", 2)])
-def test_a_parked_unit_that_leaves_a_check_red_stops_the_run(night, turn, ticked):
-    night.by_unit(Billing=[f"{turn}; {ASK}", "true"])
-    run = night.run(*night.plan(PLAN), "--keep-going", "--check", "test ! -e bad", "--check", "false")
-    assert (parked(run), run["plan"]["ticked"]) == (["Billing"], ticked)
-    assert run["reason"].endswith("red: test ! -e bad") == (not ticked)
-
-
-@pytest.mark.parametrize(
-    ("turn", "words"),
-    [
-        ("STOPRULE_SESSION_ID=other stoprule run start other >&2", "run other is at work in the same checkout"),
-        ("git clone -q . inner", "inner/ is a submodule or a repository"),
-    ],
-)
-def test_where_work_cannot_be_set_aside_the_run_stops(night, turn, words):
-    night.by_unit(Billing=[f"{ASK}; {turn}"])
-    run = night.run(*night.plan(PLAN), "--keep-going")
-    assert words in run["reason"] and "Buy the large plan?" in run["reason"]
-    assert (run["parked"], len(night.calls)) == ([], 1) and "half" in run["uncommitted"]
+@pytest.mark.parametrize("turn", ["touch bad; commit", "touch bad"])
+def test_a_parked_unit_cannot_leave_a_check_red_for_the_others(night, turn):
+    night.by_unit(Billing=[f"{turn}; {ASK}"])
+    run = night.run(*night.plan("- [ ] Billing\n- [ ] Form\n"), "--keep-going", "--check", "test ! -e bad")
+    assert (parked(run), landed(night.world), run["checks"][0]["state"]) == (["Billing"], ["Form"], "green")
 
 
 def test_a_conflict_on_the_way_back_is_told_to_the_agent_and_the_work_is_kept(night):
-    night.by_unit(Billing=[rf"{ASK}; printf '\0mine' >logo", "land"], Form=[r"printf '\0other' >logo; commit; land"])
-    night.run(*night.plan(PLAN), "--keep-going")
+    night.by_unit(
+        Billing=[rf"{ASK}; printf '\0mine' >logo", "commit; land", "commit"],
+        Form=[r"printf '\0other' >logo; commit; land"],
+    )
+    night.run(*night.plan("- [ ] Billing\n- [ ] Form\n"), "--keep-going")
     assert night.run("--keep-going", "--answer", "billing", "Yes")["state"] == "done"
+    assert "git merge stoprule-run/login" in night.briefs[2] and "with conflicts in logo." in night.briefs[3]
+    assert night.world.git("show", "HEAD:logo", "HEAD^:logo") == "\0mine\0other"
+
+
+def test_a_parked_unit_is_followed_through_edits_of_the_plan_but_not_by_its_place(night):
+    night.turns("land", ASK, "land", "test ! -e half && land")
+    night.run(*night.plan("- [ ] Test\n- [ ] Test\n- [ ] Test\n"), "--keep-going")
+    night.plan("- [x] New\n- [x] Test\n- [ ] Test\n- [x] Test\n")
+    assert [unit["number"] for unit in night.run("--keep-going")["parked"]] == [3] and len(night.calls) == 3
+    night.plan("- [x] New\n- [x] Test\n- [ ] Search\n- [x] Test\n")
+    assert night.run("--keep-going")["state"] == "done" and "large plan" not in night.briefs[3]
     (kept,) = refs(night.world)
-    assert f"logo. `git show {kept}:FILE`" in night.briefs[-1] and night.world.git("show", f"{kept}:logo") == "\0mine"
-
-
-def test_a_parked_unit_is_followed_through_edits_of_the_plan(night):
-    reword = "sed '2s/$/ (waits for money)/' PLAN.md >../next; mv ../next PLAN.md"
-    grow = "{ echo '- [x] New'; cat PLAN.md; } >../next; mv ../next PLAN.md"
-    night.turns("land", ASK, f"land; {grow}; commit", "land")
-    run = night.run(*night.plan("- [ ] Test\n- [ ] Test\n- [ ] Test\n- [ ] Test\n"), "--keep-going")
-    assert [unit["number"] for unit in run["parked"]] == [3] and run["plan"]["ticked"] == 4
-    night.world.run(["sh", "-c", f"{reword.replace('2s', '3s')}; git commit -qam Reword"])
-    assert parked(night.run("--keep-going")) == ["Test (waits for money)"] and len(night.calls) == 4
+    assert kept in night.last.stderr and night.world.git("show", f"{kept}:half") == "half\n"
 
 
 def test_a_parked_unit_that_a_person_ticks_keeps_its_work(night):
@@ -134,7 +128,7 @@ def test_a_parked_unit_that_a_person_ticks_keeps_its_work(night):
 
 def test_a_fresh_clone_takes_a_unit_up_with_its_question_and_the_budget_spent(night):
     world, elsewhere = night.world, {"STOPRULE_HOME": str(night.world.home / "other-state")}
-    night.by_unit(Billing=["land"], Form=["land"], Logout=[ASK, "git add half; land"])
+    night.by_unit(Billing=["land"], Form=["land"], Logout=[ASK, FINISH])
     night.run(*night.plan(PLAN), "--keep-going")
     world.git("clone", "-q", ".", "../clone")
     world.project = world.home / "clone"
@@ -162,7 +156,7 @@ def ending(runner):
 
 @pytest.mark.parametrize("flags", [("--keep-going",), ()])
 def test_a_waiting_runner_uses_no_budget_and_goes_on_with_the_answer(night, flags):
-    night.by_unit(Billing=[ASK, "git add half; land"])
+    night.by_unit(Billing=[ASK, FINISH])
     runner = waiting(night, *night.plan(PLAN), *flags)
     assert Store().budgets[1].clock_since is None
     night.world.stoprule("blocked", "answer", "H1", "The small one")
@@ -189,14 +183,18 @@ def test_run_tell_gives_a_stalled_unit_another_try_and_reaches_its_brief(night):
 
 @pytest.mark.parametrize("end", ["interrupt", "pause", "cancel"])
 def test_a_wait_can_be_ended(night, end):
-    night.by_unit(Billing=[ASK, "land"])
+    night.by_unit(Billing=[ASK, FINISH])
     runner = waiting(night, *night.plan("- [ ] Billing\n"), "--keep-going")
     if end == "interrupt":
         runner.send_signal(signal.SIGINT)
     else:
         night.world.stoprule("run", end, "login")
     assert ending(runner) == (1, {"interrupt": "escalated", "pause": "paused", "cancel": "cancelled"}[end])
-    assert night.run("--plan", "PLAN.md", "--answer", "1", "Yes")["state"] == "done"
+    if end == "cancel":
+        (kept,) = refs(night.world)
+        assert "/kept/" in kept and night.world.git("show", f"{kept}:half") == "half\n"
+    else:
+        assert night.run("--plan", "PLAN.md", "--answer", "1", "Yes")["state"] == "done"
 
 
 def test_a_wait_runs_out(night):
@@ -214,11 +212,14 @@ def test_the_summary_of_thirty_units_fits_one_screen(night, asking):
     night.by_unit(U7=["touch half"], U9=["mark; git commit -qam Tick"], otherwise=ask)
     printed = night.world.stoprule("headless", "login", *plan, "--keep-going").stdout
     lines = printed[printed.index("\nNeeds you") :].splitlines()
-    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert sum(len(line) // 81 + 1 for line in lines) < 24
+    assert all(len(line) <= 80 or line.startswith("    its work: ") for line in lines)
     assert f"{29 - len(asking)} of 30 units done, {len(asking) + 1} parked" in lines[2]
-    assert any('committed only the tick: 9 "U9' in line for line in lines) and any("cost" in line for line in lines)
+    assert any("changed nothing but their tick (no_change): 9" in line for line in lines) and any(
+        "cost" in line for line in lines
+    )
     assert '    stoprule blocked answer H1 "YOUR ANSWER"' in lines
-    assert lines[-2:] == ["  To go on, with another try at 7:", "    stoprule headless login --keep-going"]
+    assert lines[-3:-1] == ["  To go on, with another try at 7:", "    stoprule headless login --keep-going"]
 
 
 @pytest.mark.parametrize("then", ["true", "git commit -qm Scaffold .gitignore"])
@@ -234,6 +235,5 @@ def test_a_unit_that_overwrites_the_ignore_rules_does_not_take_the_users_ignored
 def test_a_ref_from_another_plan_is_not_taken_for_the_unit_in_its_place(night):
     night.by_unit(Billing=[ASK])
     night.run(*night.plan("- [ ] Billing\n"), "--keep-going")
-    night.world.stoprule("run", "cancel", "login")
-    run = night.run(*night.plan("- [ ] Typo\n"), "--keep-going")
+    run = night.run(*night.plan("- [ ] Typo\n"), "--keep-going", STOPRULE_HOME=str(night.world.home / "other-state"))
     assert (run["state"], run["uncommitted"]) == ("done", []) and 'no unit 1 ("Billing")' in night.last.stderr

@@ -73,6 +73,8 @@ class Scheduler:
         plan = plan_of(run := self.supervisor.run(""))
         if plan.tip != self.tip:
             self.tip, self.plan, self.users_commit = plan.tip, self.here.plan_at(plan.tip), None
+            with self.supervisor.changing():  # their numbers may have changed
+                apply(store, *(units.placed(unit, self.plan) for unit in store.runs.open_units(run)))
         if self.users_commit is None:
             self.users_commit = self._users_commit(plan)
         its_units = {unit.id: unit for unit in store.runs.open_units(run)}
