@@ -7,6 +7,7 @@ here=$(dirname "$0")
 echo "$*" >>"$here/calls"
 case "$*" in "pr view --json"*) [ -e "$here/no-branch" ] && { echo 'no pull requests found' >&2; exit 1; } ;; esac
 [ -e "$here/$2.error" ] && { cat "$here/$2.error" >&2; exit 1; }
+case "$2" in */actions/runs/55) cat "$here/workflow-run"; exit ;; esac
 [ "$1" = api ] && { echo 'gh: Not Found (HTTP 404)' >&2; exit 1; }
 [ "$1" = --version ] && { cat "$here/version"; exit; }
 [ "$1" = run ] || sed "s/HEAD/$(git rev-parse HEAD)/" "$here/$2"
@@ -34,6 +35,7 @@ class Gh:
             for n, (name, bucket) in enumerate(buckets.items())
         ]
         (self.folder / "checks").write_text(json.dumps(jobs))
+        (self.folder / "workflow-run").write_text(json.dumps({"run_attempt": attempt}))
 
     def fail(self, verb, text):
         (self.folder / f"{verb}.error").write_text(text)

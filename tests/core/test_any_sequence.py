@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from stoprule.core import blockers, budget, coordinator, gates, holds, progress, runs, stop
+from stoprule.core import blockers, budget, coordinator, gates, holds, progress, runners, runs, stop
 from stoprule.core.backlog import Backlog
 from stoprule.core.change import Change
 from stoprule.core.events import RunIdle
@@ -32,7 +32,7 @@ PROBLEMS = st.builds(
     st.sampled_from(["local", "local", "money"]),
     st.booleans(),
 )
-RED = {"test": {"state": "red", "tree": "t", "at": 0, "output": "1 failed"}}
+RED = {"test": {"state": "red", "tree": "t", "at": 0, "output": "1 failed", "passed": None}}
 WHY = Diagnosis(cause="code", rule="command", reason="stuck")
 # Everything else that can be done to a run, by a person, an agent, the host or a runner.
 ACTS = [
@@ -40,15 +40,15 @@ ACTS = [
     lambda run: runs.escalate(run, WHY),
     lambda run: runs.session_ended(run, 0),
     lambda run: runs.fall_idle(run, RunIdle(kind="api_failure", run=run), [], 0, has_runner=False),
-    lambda run: runs.back_off(run, "a rate limit", 9, 0) if run.state == "active" else None,
+    lambda run: runners.back_off(run, "a rate limit", 9, 0) if run.state == "active" else None,
     lambda run: runs.end_back_off(run, "runner"),
-    lambda run: runs.runner_left(run, "it was killed"),
+    lambda run: runners.left(run, "was killed"),
     lambda run: runs.told_how_to_resume(run, "b"),
     lambda run: runs.wake(run),
     lambda run: gates.enter_phase(run, "review" if run.gates.phase == "build" else "build"),
     lambda run: gates.record_results(run, RED),
     lambda run: gates.refused(run, "done", "tree", RED)[0],
-    lambda run: gates.saw_pull_request(run, 7, {}),
+    lambda run: gates.saw_pull_request(run, 7, {}, {}),
     lambda run: progress.add_lane(run, "lane", "", is_new=False),
     lambda run: progress.follow(run, Survey(checkout="elsewhere", head=Head(tree="other"))),
 ]
@@ -97,7 +97,7 @@ class AnySequence(RuleBasedStateMachine):
 
     @rule(switch=st.sampled_from(["pause", "resume", None]))
     def person_types(self, switch):
-        self.apply(runs.person_typed(self.run, switch))
+        self.apply(runs.person_typed(self.run, switch, self.backlog.now))
         self.spare = 2
 
     @rule(is_heard=st.booleans())

@@ -91,14 +91,14 @@ def test_each_rerun_counts_once_however_it_was_started(bare, gh):
     gh.jobs(test="fail", lint="fail")
     start(bare)
     assert bare.stoprule("run", "rerun").returncode == 0 and gh.calls[-1] == "run rerun 55 --failed"
-    for attempt, counted in [(2, 1), (3, 2), (3, 2)]:
+    for attempt, counted in [(2, 1), (3, 2), (3, 2), (6, 5)]:
         gh.jobs(attempt, test="fail", lint="fail")
         bare.stoprule("run", "check")
         assert reruns(bare) == counted
     bare.commit()
-    gh.jobs(4, test="fail", lint="fail")
+    gh.jobs(1, test="fail", lint="fail")
     bare.stoprule("run", "check")
-    assert reruns(bare) == 2
+    assert reruns(bare) == 5
 
 
 def test_a_rerun_past_the_budget_escalates(bare, gh):

@@ -132,19 +132,22 @@ def await_report(run: Run, command: str, commit: str | None, now: float) -> tupl
     return replace(run, gates=replace(run.gates, awaited=awaited)), now - since
 
 
-def saw_pull_request(run: Run, number: int | None, attempts: dict[str, str]) -> Change:
-    """A job that has a new link on the same commit was started again, by whatever means."""
+def saw_pull_request(run: Run, number: int | None, attempts: dict[str, str], starts: dict[str, int]) -> Change:
+    """A job that has a new link on the same commit was started again. `starts` of its workflow run say how often."""
     if run.state not in UNFINISHED:
         return Change()
-    known = run.gates.attempts
-    gates = replace(run.gates, pull_request=number or run.gates.pull_request, attempts=attempts or known)
-    run, was_rerun = replace(run, gates=gates), any(known.get(job, link) != link for job, link in attempts.items())
-    return Change(run, events.CiRerun(run=run, session=run.owner, rule="noticed") if was_rerun else None)
+    was = run.gates
+    has_new_link = any(was.attempts.get(job, link) != link for job, link in attempts.items())
+    reruns = max([has_new_link, *(count - was.starts.get(key, count) for key, count in starts.items())])
+    gates = replace(was, pull_request=number or was.pull_request, attempts=attempts or was.attempts)
+    run = replace(run, gates=replace(gates, starts=was.starts | starts))
+    return Change(run, *[events.CiRerun(run=run, session=run.owner, rule="noticed")] * reruns)
 
 
-def rerun_started(run: Run) -> Change:
+def rerun_started(run: Run, workflow_runs: list[str]) -> Change:
     """The jobs' links are forgotten, so that their new ones are not counted as a second rerun."""
-    run = replace(unfinished(run), gates=replace(run.gates, attempts={}))
+    starts = {key: count + (key in workflow_runs) for key, count in run.gates.starts.items()}
+    run = replace(unfinished(run), gates=replace(run.gates, attempts={}, starts=starts))
     return Change(run, events.CiRerun(run=run, session=run.owner, rule="command"))
 
 

@@ -123,6 +123,7 @@ class Gates(Record):
     rounds: dict[str, dict[str, str]] = {}  # for each gate, how it failed on each tree
     pull_request: int | None = None
     attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
+    starts: dict[str, int] = {}  # how often each workflow run had been started, to count them
     awaited: dict[str, dict[str, float]] = {}  # for a check that GitHub has yet to report: since when, by commit
     verified: bool = False
     start: str = ""  # a commit with the tests and recipes as they were at the start

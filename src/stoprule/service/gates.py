@@ -99,7 +99,7 @@ def rerun(store: Store, run: Run) -> list[str]:
     refused = {key: why for key in failed if (why := github.rerun(run, key))}
     if started := [key for key in failed if key not in refused]:
         with store:
-            apply(store, gates.rerun_started(store.runs[run.id]))
+            apply(store, gates.rerun_started(store.runs[run.id], started))
     if refused:
         counted = [f"Workflow run {listed(started)} did start again, which counts as a rerun."] if started else []
         raise Refusal("\n".join([*refused.values(), *counted]))

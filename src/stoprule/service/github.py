@@ -34,14 +34,16 @@ class PullRequestSeen(NamedTuple):
 
 def measure(store: Store, run: Run, command: str, seconds: float) -> tuple[CheckState, str]:
     try:
-        seen = _look(GitHub(run.place.checkout, seconds), command, run.gates.pull_request)
+        seen = _look(github := GitHub(run.place.checkout, seconds), command, run.gates.pull_request)
     except Refusal as failure:
         return "not_measured", str(failure)
     attempts = {f"{seen.pull.head} {job.event} {job.workflow} {job.name}": job.link for job in seen.jobs if job.link}
+    new = _workflow_runs([link for link in attempts.values() if link not in run.gates.attempts.values()])
+    starts = {key: count for key in new if (count := github.attempt(key))}
     awaited = seen.pull.head if seen.ruling.needs_grace else None
     with store:
         run, waited = gates.await_report(store.runs[run.id], command, awaited, store.now)
-        apply(store, gates.saw_pull_request(run, seen.pull.number, attempts))
+        apply(store, gates.saw_pull_request(run, seen.pull.number, attempts, starts))
     return (ruling := seen.ruling.after(waited)).state, seen.output(ruling)
 
 
@@ -78,12 +80,16 @@ def failed_workflow_runs(run: Run) -> list[str]:
     """The ids of the GitHub Actions runs in which a check of the pull request failed."""
     github = GitHub(run.place.checkout, SECONDS)
     links = [job.link for job in github.jobs(github.pull_request(run.gates.pull_request)) if job.result == "red"]
-    return sorted(set(re.findall(r"/actions/runs/(\d+)", " ".join(links))))
+    return _workflow_runs(links)
 
 
 def rerun(run: Run, workflow_run: str) -> str | None:
     """Returns why not, if it is refused."""
     return GitHub(run.place.checkout, SECONDS).rerun(workflow_run)
+
+
+def _workflow_runs(links: list[str]) -> list[str]:
+    return sorted(set(re.findall(r"/actions/runs/(\d+)", " ".join(links))))
 
 
 def _line(argv: Sequence[str]) -> str:

@@ -72,6 +72,13 @@ class GitHub:
         ended = self._run("run", "rerun", workflow_run, "--failed")[0]
         return None if ended.code == 0 else f"`gh run rerun {workflow_run} --failed` did not work: {_why(ended)}"
 
+    def attempt(self, workflow_run: str) -> int | None:
+        """How often a workflow run has been started."""
+        try:
+            return int(self._json("api", f"repos/{{owner}}/{{repo}}/actions/runs/{workflow_run}")["run_attempt"])
+        except (GhFailed, KeyError):
+            return None
+
     def too_old(self) -> str | None:
         found = re.search(r"gh version ((\d+)\.(\d+)\S*)", self._run("--version")[0].output)
         if not found or (int(found[2]), int(found[3])) >= OLDEST:
