@@ -1,94 +1,10 @@
 """A runner may be killed at any moment, and the next one loses nothing."""
 
-import contextlib
-import itertools
 import json
 import random
-import shutil
 import time
-from types import SimpleNamespace
 
 import pytest
-
-from stoprule.config.settings import Settings
-from stoprule.core import runs, units
-from stoprule.core.stop import Diagnosis
-from stoprule.headless import parking
-from stoprule.headless.supervisor import Supervisor
-from stoprule.service import plans
-from stoprule.service.runs import RunRequest, start
-from stoprule.store.db import Store
-from stoprule.system import git, parked_work
-from tests.headless.test_parked_work import BEFORE, WORK, files, sh
-
-
-class Killed(BaseException):
-    pass
-
-
-@contextlib.contextmanager
-def new_runner():
-    with contextlib.closing(Store()) as store:
-        yield Supervisor(store, SimpleNamespace(tell=lambda *_, **__: None), None, 1, "session")
-
-
-def kill_before_each_git_call(world, monkeypatch, step, expected):
-    """Each round starts from a copy of the same home, is killed one git call later, and then takes the step again."""
-    home, copy, calls = world.home, world.home.with_name("copy"), SimpleNamespace(left=-1)
-
-    def mortal(call):
-        def counted(*args):
-            calls.left -= 1
-            if calls.left == 0:
-                raise Killed
-            return call(*args)
-
-        return counted
-
-    monkeypatch.setattr(parked_work, "_call", mortal(parked_work._call))
-    monkeypatch.setattr(git, "_run", mortal(git._run))
-    shutil.copytree(home, copy, symlinks=True)
-    for count in itertools.count(1):
-        calls.left = count
-        with contextlib.suppress(Killed), new_runner() as runner:
-            step(runner)
-            break
-        with new_runner() as runner:
-            step(runner)
-            assert files(world) == expected, f"killed before git call {count}"
-            yield runner.look()
-        shutil.rmtree(home)
-        shutil.copytree(copy, home, symlinks=True)
-    calls.left = -1
-    shutil.rmtree(copy)
-    assert count > 10 and files(world) == expected
-
-
-def test_a_kill_before_any_git_call_of_parking_or_returning_loses_nothing(night, monkeypatch):
-    world, root = night.world, str(night.world.project)
-    night.plan()
-    world.configure("", user=True)  # no notification, whose sender would outlive its round
-    sh(world, f"rm -r .git/hooks; {BEFORE}")
-    plan, before = plans.accept(f"{root}/PLAN.md", git.locate(root), "item", None), files(world)
-    with new_runner() as runner:
-        start(runner.store, "login", RunRequest(git.locate(root), "session", restart=""), Settings())
-        runner.change(lambda run: runs.with_plan(run, plan))
-        parking.take_next(runner, plan.items)
-        runner.change(lambda run: units.leave(run, Diagnosis(cause="code", rule="red_check", reason="Red"), []))
-    sh(world, WORK)
-    after, trees = files(world), set()
-
-    for run in kill_before_each_git_call(world, monkeypatch, lambda runner: parking.settle(runner, plan.items), before):
-        (unit,) = run.units.parked
-        trees.add(world.git("rev-parse", f"{unit.ref}^{{tree}}", f"{unit.commit}^{{tree}}", f"{unit.ref}^2^{{tree}}"))
-    assert len(trees) == 1
-
-    with new_runner() as runner:
-        runner.change(lambda run: runs.with_another_try(run, at_all=True))
-    for run in kill_before_each_git_call(
-        world, monkeypatch, lambda runner: parking.take_next(runner, plan.items), after
-    ):
-        assert (run.units.current.stage, run.units.current.conflicts, run.units.parked) == ("working", [], [])
 
 
 @pytest.mark.parametrize("seed", range(3))

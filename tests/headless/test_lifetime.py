@@ -11,15 +11,17 @@ from stoprule.store.db import Store
 DONE = "stoprule run done >&2"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_hosts_group_and_pauses_the_run(night, number):
-    night.turns("tail -f /dev/null & echo $! >../left; hang")
-    runner = night.start()
+@pytest.mark.parametrize(("name", "in_a_plan"), [("SIGINT", True), ("SIGTERM", False), ("SIGHUP", True)])
+def test_a_signal_ends_the_hosts_group_and_pauses_the_run_and_only_ctrl_c_tells_nobody(night, name, in_a_plan):
+    night.turns("tail -f /dev/null & echo $! >$HOME/left; hang")
+    runner = night.start(*(night.plan() if in_a_plan else ()))
     host = night.hanging_host()
-    runner.send_signal(number)
+    runner.send_signal(signal.Signals[name])
     run = json.loads(runner.communicate()[0])
     assert (runner.returncode, run["state"], run["next"]) == (1, "paused", "stoprule headless login")
     assert not night.world.is_alive(host) and not night.world.is_alive((night.world.home / "left").read_text().strip())
+    told = [(note.event, note.state, name in note.body, note.command) for note in Store().notes.all()]
+    assert told == ([] if name == "SIGINT" else [("owner_gone", "sent", True, "stoprule headless login")])
 
 
 @pytest.mark.parametrize(("verb", "state"), [("pause", "paused"), ("cancel", "cancelled")])
@@ -80,13 +82,13 @@ def test_a_session_that_takes_the_run_over_ends_the_runner(night, b):
 
 
 def test_a_killed_runner_leaves_no_host_beside_the_next(night):
-    look = 'ps -o stat= -p "$(cat ../first)" | grep -v Z >../alive'
-    night.turns("tick", "trap '' TERM; echo $$ >../first; hang", f"{look}; tick")
+    look = 'ps -o stat= -p "$(cat $HOME/first)" | grep -v Z >$HOME/alive'
+    night.turns("tick", "trap '' TERM; echo $$ >$HOME/first; hang", f"{look}; tick")
     runner = night.start(*night.plan())
     night.hanging_host()
     runner.kill()
     runner.wait()
-    assert night.run("--host", "claude")["state"] == "done" and "Item 2 of 2" in night.briefs[2]
+    assert night.run("--host", "claude")["state"] == "done" and "Unit 2 of 2" in night.briefs[2]
     assert not (night.world.home / "alive").read_text()
 
 
@@ -103,7 +105,7 @@ def test_the_time_since_the_machine_went_down_is_free(night):
 def test_a_parents_runner_waits_for_its_childs_and_they_share_a_budget(night):
     api = night.world.home / "api"
     night.world.git("clone", "-q", ".", str(api))
-    night.turns(f"until [ -e ../go ]; do sleep 0.02; done; {DONE}")
+    night.turns(f"until [ -e $HOME/go ]; do sleep 0.02; done; {DONE}")
     night.world.stoprule("run", "start", "login")
     night.start("--goal", "Serve it", "--parent", "login", name="api", cwd=api)
     night.until(lambda: night.calls)

@@ -10,10 +10,11 @@ from rich.live import Live
 
 from stoprule import hosts, limits
 from stoprule.cli.progress import Footer
-from stoprule.core.records import Budget, Plan, Run, Workplace
+from stoprule.core.records import Budget, Plan, Run, UnitWork, Workplace
 from stoprule.headless.host import HostProcess, Lines
 from stoprule.headless.reaper import Reaper
 from stoprule.hosts.launch import Launch
+from stoprule.record import replace
 from stoprule.store.db import Store
 
 
@@ -37,9 +38,9 @@ def test_memory_does_not_grow_with_the_output(tmp_path, end):
         def command(self, launch):
             return [sys.executable, "-c", program]
 
-    reaper = Reaper((tmp_path / "lock").open("wb"))
+    reaper = Reaper(str(tmp_path / "lock"))
     tracemalloc.start()
-    host = HostProcess(Chatty(), Launch(prompt="", session="s"), ".", reaper)
+    host = HostProcess(Chatty(), Launch(prompt="", session="s", folder="."), reaper)
     while host.listen(1):
         pass
     host.end()
@@ -50,13 +51,17 @@ def test_memory_does_not_grow_with_the_output(tmp_path, end):
 
 
 def test_the_footer_shows_where_the_run_stands_and_keeps_text_as_text(bare):
-    plan = Plan(file="PLAN.md", size=3, ticked=1, unit="[bold]Form[/] :smile:")
-    run = Run(project="", place=Workplace(checkout=str(bare.project)), name="login", plan=plan, family=1)
+    run = Run(id=1, project="", place=Workplace(checkout=str(bare.project)), name="login", family=1)
+    unit = replace(run, id=2, parent=1, runner="s", unit=UnitWork(key="k", number=2, title="[bold]Form[/] :smile:"))
+    run = replace(run, plan=Plan(file="PLAN.md", size=3, ticked=1))
     with Store() as store:
-        store.save(Budget(id=1, used={"minutes": 62, "dollars": 1.5}))
+        for record in (Budget(id=1, used={"minutes": 62, "dollars": 1.5}), run, unit):
+            store.save(record)
     console = Console(file=io.StringIO(), width=80)
     with Live(console=console, auto_refresh=False) as live:
-        Footer(live).show(Store(), run, "make \x1b[2Jtest")
+        footer = Footer(console.file, live)
+        footer.doing[unit.id] = "make \x1b[2Jtest"
+        footer.show(Store(), run, "")
     screen = console.file.getvalue()
-    assert "login · unit 2 of 3 · phase build · 1h 02m · $1.50" in screen
-    assert "[bold]Form[/] :smile:" in screen and "make test" in screen and " Work" in screen
+    assert "login · 1 of 3 done · phase build · 1h 02m · $1.50" in screen
+    assert "unit 2" in screen and "[bold]Form[/] :smile: · make test" in screen and " Work" in screen

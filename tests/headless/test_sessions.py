@@ -166,7 +166,7 @@ def test_it_says_early_what_would_keep_the_agent_from_working(night):
     night.world.git("config", "user.name", "")
     night.turns(DONE)
     lines = night.world.stoprule("headless", "login", "--goal", "[red]Log in").stdout.splitlines()
-    assert "grants no permissions" in lines[1] and "cannot commit" in lines[2] and "Session 1" in lines[3]
+    assert "grants nothing unasked" in lines[1] and "cannot commit" in lines[2] and "Session 1" in lines[3]
     assert "    goal     [red]Log in" in lines
 
 

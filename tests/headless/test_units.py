@@ -7,41 +7,45 @@ def test_each_item_gets_a_session_and_the_runner_finishes(night):
     night.turns("tick")
     run = night.run(*night.plan("\ufeff1. [X] Start\r\n2. [ ] Form\r\n   Use the old style.\r\n3. [ ] Logout\r\n"))
     assert (run["state"], run["plan"]["ticked"], len(night.calls)) == ("done", 3, 2)
-    assert "Item 2 of 3 in PLAN.md: Form\n   Use the old style.\n" in night.briefs[0]
+    assert "Unit 2 of 3 in PLAN.md: Form\n   Use the old style.\n" in night.briefs[0]
 
 
 def test_a_tick_counts_only_once_it_is_committed(night):
-    night.turns("printf -- '- [x] Form\n- [x] Logout\n' >PLAN.md; stoprule run done 2>../refusal")
-    run = night.run(*night.plan())
-    assert (run["state"], run["uncommitted"]) == ("escalated", ["PLAN.md"])
-    assert 'unticked items ("Form", "Logout")' in (night.world.home / "refusal").read_text()
+    night.turns("mark")
+    run = night.run(*night.plan("- [ ] Form\n"))
+    assert (run["state"], run["plan"]["ticked"], run["parked"][0]["files"]) == ("escalated", 0, 1)
     night.turns("commit")
-    assert night.run("--host", "claude")["state"] == "done" and "Item 1 of 2" in night.briefs[2]
+    assert night.run("--host", "claude")["state"] == "done" and "Unit 1 of 1" in night.briefs[2]
 
 
-def test_removing_items_does_not_finish_a_plan(night):
-    night.turns("echo '- [x] Form' >PLAN.md; commit; stoprule run done")
+def test_removing_units_does_not_finish_a_plan(night):
+    night.turns("echo '- [x] Form' >PLAN.md; commit; stoprule run done", "true")
     run = night.run(*night.plan())
-    assert run["cause"] == "decision" and "has 1 of the 2 items" in run["reason"]
+    assert (run["state"], run["parked"][0]["title"]) == ("escalated", "Logout")
+    assert night.world.git("show", "HEAD:PLAN.md") == "- [x] Form\n- [ ] Logout\n"
 
 
 def test_the_hook_holds_a_working_unit_and_lets_go_at_its_checkpoint(night, world):
     night.turns("commit; fire Stop; tick; fire Stop")
     assert night.run(*night.plan("- [ ] Form\n"))["state"] == "done"
-    assert [event["rule"] for event in world.json("log") if event["kind"] == "stop"] == ["progress", "checkpoint"]
-    assert "tick it in PLAN.md" in (world.home / "hook-answers").read_text()
+    assert [event["rule"] for event in world.json("log") if event["kind"] == "stop"] == [
+        "progress",
+        "checkpoint",
+        "checkpoint",
+    ]
+    assert "run `stoprule run done`" in (world.home / "hook-answers").read_text()
 
 
 def test_a_red_check_after_the_last_item_gets_a_session(night):
     night.turns("tick", "touch fixed; commit")
     run = night.run(*night.plan("- [ ] Form\n"), "--check", "ls fixed")
-    assert run["verified"] and "Every item in PLAN.md is ticked" in night.briefs[1] and "No such" in night.briefs[1]
+    assert run["verified"] and "Every unit of PLAN.md has landed" in night.briefs[1] and "No such" in night.briefs[1]
 
 
-def test_the_runners_own_gate_counts_rounds(night):
+def test_mending_a_check_after_the_last_unit_counts_fix_rounds(night):
     night.turns("tick", "commit")
     run = night.run(*night.plan("- [ ] Form\n"), "--check", "false")
-    assert (run["cause"], len(night.calls)) == ("code", 2) and "same way twice" in run["reason"]
+    assert (run["cause"], len(night.calls)) == ("code", 3) and "same way twice" in run["reason"]
 
 
 def test_the_last_item_finishes_the_run_though_it_spent_the_budget(night):
@@ -50,8 +54,9 @@ def test_the_last_item_finishes_the_run_though_it_spent_the_budget(night):
 
 
 def test_the_runner_takes_a_ticked_plan_through_its_phases(night):
-    night.world.configure('phases = [{name = "a"}, {name = "b", checks = ["up"]}]\n[checks]\nup = "ls ../up"')
-    night.turns("touch ../up")
+    phases = 'phases = [{name = "a", checks = ["test"]}, {name = "b", checks = ["up"]}]'
+    night.world.configure(f'{phases}\n[checks]\ntest = "test -s work.txt"\nup = "ls $HOME/up"')
+    night.turns("touch $HOME/up")
     assert night.run(*night.plan("- [x] Form\n"))["state"] == "done"
     assert "Phase: b (of a, b;" in night.briefs[0]
 
@@ -67,7 +72,7 @@ def test_the_runner_waits_for_ci_without_a_session(night, gh):
 @pytest.mark.parametrize(
     ("text", "file", "words"),
     [
-        ("# Ideas\n- one\n", "PLAN.md", "has no checklist"),
+        ("# Ideas\n- one\n", "PLAN.md", "line 1: this plan has no units"),
         ("- [ ] Form\n- [ ] More\n", "PLAN.md", "is not committed"),
         ("- [ ] Form\n", "NEW.md", "is not committed"),
         ("- [ ] Form\n", "../PLAN.md", "is not in this folder's git repository"),
