@@ -185,9 +185,8 @@ def diagnosis_of_a_fault(error: Exception) -> Diagnosis:
     if isinstance(error, git.GitFailed):
         return Diagnosis(cause="environment", rule="git_failed", reason=words.safe_line(str(error), 800))
     reason = f"the runner failed: {words.safe_line(str(error) or repr(error))}"
-    return Diagnosis(
-        cause="environment" if isinstance(error, OSError) else "platform", rule="runner_failed", reason=reason
-    )
+    is_the_machine = isinstance(error, (OSError, sqlite3.OperationalError))
+    return Diagnosis(cause="environment" if is_the_machine else "platform", rule="runner_failed", reason=reason)
 
 
 @contextlib.contextmanager

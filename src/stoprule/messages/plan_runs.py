@@ -58,7 +58,7 @@ def red_in_a_worktree(name: str, found: CheckResult, uncommitted: list[str]) -> 
 
 
 def job_failed(error: Exception, fault: Diagnosis) -> str:
-    is_a_bug = not isinstance(error, (Refusal, OSError)) and fault.rule == "runner_failed"
+    is_a_bug = not isinstance(error, Refusal) and (fault.cause, fault.rule) == ("platform", "runner_failed")
     return "".join(traceback.format_exception(error)) if is_a_bug else f"Stopping: {fault.reason}"
 
 
