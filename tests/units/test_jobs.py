@@ -116,6 +116,14 @@ def test_after_three_owners_a_person_is_asked_once(shop):
     assert shop.run("--jobs", "4")["state"] == "done"
 
 
+def test_a_units_blocker_ends_with_its_cancelled_run(shop):
+    shop.plan("A")
+    shop.agents(STAGE)
+    assert "still blocked" in shop.run()["reason"] and shop.world.status("blockers")["state"] == "open"
+    shop.world.stoprule("run", "cancel", "night")
+    assert shop.world.status("blockers")["state"] == "dismissed"
+
+
 def promised(shop, unit, session=1):
     args = shop.args(unit, session)
     return float(args[args.index("--max-budget-usd") + 1])

@@ -85,6 +85,7 @@ def test_a_check_that_was_never_green_stops_no_unit_and_is_mended_at_the_end(sho
     shop.agents(Make="echo 1 >fixed; commit")
     run = shop.run()
     assert (run["verified"], shop.order) == (True, "A B Make") and "No such file" in shop.brief("Make")
+    assert shop.said.index("red already, so it stops no unit") < shop.said.index("Unit 1")
 
 
 def test_only_the_landing_checks_run_for_each_unit(shop):

@@ -55,6 +55,16 @@ def owner_left(backlog: Backlog, run: Run, has_landed: bool) -> Change:
     return backlog.change
 
 
+def cancelled(backlog: Backlog, run: Run, unfinished: list[Run]) -> Change:
+    for blocker in backlog.blockers.values():
+        is_left = run.id in blocker.runs and not (
+            blocker.sessions or any(each.id in blocker.runs for each in unfinished)
+        )
+        if is_left and blocker.state in blockers.UNSETTLED:
+            backlog = blockers.close(backlog, blocker, "dismissed", "no unit that met it will go on", None)
+    return backlog.change
+
+
 def is_landing_a_fix(blocker: Blocker | None, busy: list[Run]) -> bool:
     """A fix may be a commit, so the others go on only when its owner is through."""
     return bool(blocker and blocker.owner_agent in [*map(_as_owner, busy)])

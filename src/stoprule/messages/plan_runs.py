@@ -48,6 +48,11 @@ def left_out(commit: str, why: str) -> str:
     return f"Your commits up to {commit[:7]} are left out of the run's branch: {why}."
 
 
+def red_already(name: str, found: CheckResult) -> str:
+    end = f" It ends {quoted(found['output'][-160:])}" if found["output"] else ""
+    return f"The check {name} is red already, so it stops no unit until it has been green.{end}"
+
+
 def red_in_a_worktree(name: str, found: CheckResult, uncommitted: list[str]) -> Diagnosis:
     commit = f"commit what it needs of {listed([*map(safe, uncommitted)], 5)}, " if uncommitted else ""
     reason = (

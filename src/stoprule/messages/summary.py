@@ -63,7 +63,7 @@ def _standing(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
         "left": _ranges([unit.number for unit in units if not unit.done and unit.number not in waiting]),
         "yours": plan.left_out,
         "checks": ", ".join(f"{name} {result['state']}" for name, result in run.gates.results.items()),
-        "cost": f"{cost(of.shared)}, {span(used['minutes'] * 60)}, {used['starts']:.0f} starts",
+        "cost": f"{cost(of.shared)}, {span(used['minutes'] * 60)}, {used['starts']:.0f} start{'s' * (used['starts'] != 1)}",
     }
     for label, text in details.items():
         lines = wrapped(str(text), width - 13) if label in ("why", "yours") else [short(str(text), width - 13)]
@@ -78,7 +78,8 @@ def _next(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
         yield "  To merge what has landed:"
     if plan.merged != plan.tip:
         yield f"    {merge_command(plan)}"
-    if run.state in UNFINISHED and not run.owner:
+    names_its_own = "`stoprule headless " in (run.reason or "")  # with the permission that was missing
+    if run.state in UNFINISHED and not (run.owner or names_its_own):
         lacks = budget.spent(of.shared, of.now) or (run.escalation and run.escalation.lacks)
         again = _ranges([work_of(unit).number for unit in parked if work_of(unit).is_due and work_of(unit).number])
         yield "  " + short(

@@ -78,7 +78,7 @@ def _run_moved(store: Store, event: events.RunMoved) -> None:
         for unit in store.runs.open_units(run):
             apply(store, runs.cancel(unit, by_agent=False))
     if run.unit and run.state == "cancelled":
-        _withdraw_questions(store, run)
+        _withdraw_what_it_raised(store, run)
     if run.unit and run.state == "ready" and runs.stopped_for_its_units(plan := store.runs.shown(run)):
         apply(store, runs.can_go_on(plan, event.rule, f"unit {run.unit.number} can go on", None))
     if run.state not in UNFINISHED and run.parent and runs.returns_to(parent := store.runs[run.parent], run):
@@ -87,13 +87,15 @@ def _run_moved(store: Store, event: events.RunMoved) -> None:
             _post(store, [Listener(session=run.owner or "", wakes=True)], back_on(parent, run))
 
 
-def _withdraw_questions(store: Store, unit: Run) -> None:
-    """No session would act on their answers."""
+def _withdraw_what_it_raised(store: Store, unit: Run) -> None:
+    """No session would act on an answer to its questions, or fix a blocker that only it has met."""
+    from stoprule.core import fix_owners
     from stoprule.service.blockers import backlog
 
     for hold in store.holds.open_for(unit):
         if not any(run.id in hold.runs for run in store.runs.unfinished_with_units()):
             apply(store, holds.dismiss(backlog(store, hold.project, None), hold, "its unit will not go on").change)
+    apply(store, fix_owners.cancelled(backlog(store, unit.project, None), unit, store.runs.unfinished_with_units()))
 
 
 def _hold_closed(store: Store, event: events.HoldClosed) -> None:

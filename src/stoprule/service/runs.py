@@ -195,7 +195,7 @@ def _meant(store: Store, checkout: Checkout, session: str | None, name: str | No
     if name:
         return named(store, checkout, name)
     if not (latest := store.runs.latest(checkout.project)):
-        raise Refusal("This project has no run; start one with `stoprule run start NAME`.")
+        raise Refusal("This project has no run; start one with `stoprule headless` or `stoprule run start`.")
     unfinished = [run for run in store.runs.unfinished() if run.project == checkout.project]
     if not unfinished or (session and latest.owner == session):
         return latest

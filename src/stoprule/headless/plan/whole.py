@@ -36,6 +36,8 @@ def prepare(job: Job) -> None:
         for name, found in results.items() if not bench.in_place else []:
             if found["state"] != "green" and _is_green_in_the_checkout(job, run, name):
                 job.supervisor.escalate(words.red_in_a_worktree(name, found, git.uncommitted(job.checkout)))
+        for name in gates.red_output(results):
+            job.tell(words.red_already(name, results[name]), warning=True)
         cannot_fail = not bench.in_place and _cannot_fail(job, bench, run, results)
     if cannot_fail:
         job.tell(words.CANNOT_FAIL, warning=True)
