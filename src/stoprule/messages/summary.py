@@ -54,6 +54,7 @@ def _standing(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
     used, is_said_below = budget.used(of.shared, of.now), bool(run.escalation and run.escalation.for_units)
     is_said_below = is_said_below and not (run.escalation and run.escalation.rule in ("units_stalled", "units_crashed"))
     where = plan.users_branch if plan.merged == plan.tip and plan.users_branch else plan.branch
+    starts = f"{used['starts']:.0f} start{'s' * (used['starts'] != 1)}"
     details = {
         "why": "" if is_said_below or (run.state == "done" and flags.doubt(of.flags)) else run.reason,
         "look at": run.state == "done" and flags.doubt(of.flags) and "unverified: see the flags below",
@@ -63,7 +64,7 @@ def _standing(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
         "left": _ranges([unit.number for unit in units if not unit.done and unit.number not in waiting]),
         "yours": plan.left_out,
         "checks": ", ".join(f"{name} {result['state']}" for name, result in run.gates.results.items()),
-        "cost": f"{cost(of.shared)}, {span(used['minutes'] * 60)}, {used['starts']:.0f} start{'s' * (used['starts'] != 1)}",
+        "cost": f"{cost(of.shared)}, {span(used['minutes'] * 60)}, {starts}",
     }
     for label, text in details.items():
         lines = wrapped(str(text), width - 13) if label in ("why", "yours") else [short(str(text), width - 13)]
