@@ -258,4 +258,8 @@ def land(parent: Run, run: Run, landed: Landed, plan: Checklist, added: list[Uni
     )
     run = replace(in_worktree(run, ""), unit=work, gates=replace(run.gates, results=landed.results))
     run = replace(run, flags=run.flags + landed.flags)
-    return Change(plans.at_tip(parent, landed.commit, plan, landed.results), runs.finish(run, None))
+    now = plan_of(parent := plans.at_tip(parent, landed.commit, plan, landed.results))
+    # A red check is not compared with anything, so a test that goes meanwhile must be missed when it turns green.
+    red = [name for name, found in landed.results.items() if found["state"] != "green"]
+    passed = now.passed | {name: max(was.passed.get(name) or 0, now.passed[name] or 0) for name in red}
+    return Change(replace(parent, plan=replace(now, passed=passed)), runs.finish(run, None))
