@@ -29,3 +29,11 @@ def test_accept_lands_a_changed_recipe_and_any_other_answer_goes_to_the_unit(sho
         shop.git("fetch", "-q", "origin", "refs/stoprule/*:refs/stoprule/*", cwd=root)
     run = shop.run("--answer", "1", answer, cwd=root)
     assert (run["state"], shop.order, run["verified"]) == ("done", order, verified)
+
+
+def test_a_check_that_turns_green_only_at_the_end_is_compared_with_the_start(shop):
+    check = f'test -e "$HOME/up" || {{ test -e A.txt && touch "$HOME/up"; exit 1; }}; {TESTS}'
+    shop.plan("A", check=check, **{"tests/test_old.sh": "true", "tests/test_hard.sh": "false"})
+    shop.agents(A="git rm -q tests/test_hard.sh; land")
+    run = shop.run()
+    assert (run["state"], run["verified"]) == ("done", False) and "test_hard.sh" in run["flags"][0]["text"]

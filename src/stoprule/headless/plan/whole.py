@@ -51,7 +51,7 @@ def check_all(job: Job) -> None:
     plan, its = plan_of(run := job.supervisor.run()), run.gates
     tree, changed = branches.tree_of(job.checkout, plan.tip), None
     results = {name: job.shared.green[tree, name] for name in gates.local(its) if (tree, name) in job.shared.green}
-    later = [name for name in gates.local(its) if name not in job.landing_checks(run)]
+    later = [name for name in gates.local(its) if plan.green.get(name) != plan.tip]
     at_start = {name: plan.passed.get(name) for name in later}  # the others' counts have moved on
     landed = [unit for unit in job.store.runs.units(run) if unit.state == "done"]
     is_flagged = any(flag.kind == "changed_tests" for unit in landed for flag in unit.flags)
