@@ -24,6 +24,7 @@ from stoprule.headless.terms import Terms, hosts_named
 from stoprule.messages import headless as words
 from stoprule.messages.commands import CHECKS_FIXED, OUTSIDE_GIT
 from stoprule.messages.notes import NOBODY
+from stoprule.messages.plan_runs import needs_a_clean_checkout
 from stoprule.notify import sender
 from stoprule.record import replace
 from stoprule.service.runs import RunRequest
@@ -180,7 +181,8 @@ def _require_a_fit_for_a_plan(store: Store, terms: Terms, request: RunRequest, e
     checks = earlier.gates.checks if earlier else config.checks | request.checks
     if unknown := [name for name in config.landing_checks if name not in checks]:
         raise BadInput(f"`landing_checks` lists `{unknown[0]}`, which is no check; use one of {listed(list(checks))}.")
-    is_its_own = earlier and any(unit.place.checkout == root for unit in store.runs.open_units(earlier))
+    its_units = store.runs.open_units(earlier) if earlier else []
+    is_its_own = any(unit.place.checkout == root and start.has_its_worktree(unit, root) for unit in its_units)
     if is_its_own and not config.in_place:
         raise BadInput("A unit of this run has its files in the checkout; go on with `--in-place`.")
     if not config.in_place:
@@ -188,7 +190,7 @@ def _require_a_fit_for_a_plan(store: Store, terms: Terms, request: RunRequest, e
     if config.jobs > 1:
         raise BadInput("`--in-place` has one folder to work in, so it takes one job; leave out `--jobs`.")
     if not is_its_own and (files := git.uncommitted(root)):
-        raise Refusal(f"`--in-place` needs a clean checkout; commit or stash {listed(files, 5)}.")
+        raise Refusal(f"{needs_a_clean_checkout(files)}.")
     others = [run for run in store.runs.unfinished() if run.place.checkout == root and run != earlier]
     if busy := [run.name for run in others if runs.is_under_way(run) and (run.owner or run.runner)]:
         raise Refusal(

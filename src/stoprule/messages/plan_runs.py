@@ -32,6 +32,10 @@ def unseen(files: list[str]) -> list[str]:
     return [f"Units will not see your uncommitted {listed([*map(safe, files)])}."] if files else []
 
 
+def needs_a_clean_checkout(files: list[str]) -> str:
+    return f"`--in-place` needs a clean checkout; commit or stash {listed([*map(safe, files)], 5)}"
+
+
 def too_many_units(left: int, starts: float) -> list[str]:
     said = f"The plan has {left} open units, and the budget has {starts:.0f} starts; raise it with --max-starts."
     return [said] if left > starts else []

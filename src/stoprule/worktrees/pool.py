@@ -76,14 +76,18 @@ class Pool:
         if path == self.checkout_root:
             return self._connect(self._worktree(path)) if self.in_place else None
         if not is_linked(path):
-            if path.startswith(folder_of(self._project) + "/") and not os.path.exists(path):
-                self._remove(path)
+            self.forget(path)
             return None
         files.remove(f"{records_of(path)}/free")
         (worktree := self._worktree(path)).unlock()
         self._unlock(git.optional(path, "branch", "--show-current").strip())
         worktree.was_idle = True
         return self._connect(worktree)
+
+    def forget(self, path: str) -> None:
+        """git holds on to the branch of a worktree that has been deleted."""
+        if path.startswith(folder_of(self._project) + "/") and not os.path.exists(path):
+            self._remove(path)
 
     def recover(self, in_use: list[str]) -> None:
         """Take over the worktrees that a killed runner has left, other than these and any that hold work."""

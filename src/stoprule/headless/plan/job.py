@@ -84,6 +84,8 @@ class Job:
         bench, root = self.shared.benches.get(run.id), run.place.checkout
         if not (bench and git.exists(root)):
             if not (worktree := self.pool.adopt(root) if root else None):
+                if root:
+                    self.forget_worktree(run)
                 return None
             bench = self.shared.benches[run.id] = Workbench(worktree, worktree.root == self.checkout)
         if claimed := units.work_of(run).claimed:
@@ -92,14 +94,23 @@ class Job:
                 apply(self.store, units.being_landed(self.store.runs[run.id], ""))
         return bench
 
+    def forget_worktree(self, run: Run) -> None:
+        """Its folder may go to another unit. It goes on from its copy, unless its branch has moved on since."""
+        own = branches.commit_at(self.checkout, f"refs/heads/{units.branch_of(run)}")
+        copy = branches.commit_at(self.checkout, units.work_of(run).ref)
+        copy = copy if own in ("", branches.commit_at(self.checkout, f"{copy}^")) else ""
+        self.shared.benches.pop(run.id, None)
+        self.pool.forget(run.place.checkout)
+        with self.store:
+            apply(self.store, units.with_copy(units.in_worktree(self.store.runs[run.id], ""), copy))
+
     def bench(self, run: Run) -> Workbench:
         """A unit with no worktree gets one: with the copy of its work, or its branch, or else at the tip."""
         if bench := self.open_bench(run):
             return bench
         work, branch = units.work_of(run), units.branch_of(run)
         own = branches.commit_at(self.checkout, f"refs/heads/{branch}") if work.base else ""
-        copy = work.copy or (branches.commit_at(self.checkout, work.ref) if run.place.checkout else "")
-        copy = copy if work.copy or (copy and own in ("", branches.commit_at(self.checkout, f"{copy}^"))) else ""
+        copy = units.work_of(self.store.runs[run.id]).copy
         worktree = self.pool.take(f"{copy}^" if copy else own or plan_of(self.supervisor.run()).tip, branch)
         bench = self.shared.benches[run.id] = Workbench(worktree, self.settings.in_place)
         if copy:

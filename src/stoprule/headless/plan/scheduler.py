@@ -51,9 +51,10 @@ class Scheduler:
 
     def drive(self) -> NoReturn:
         """Ends by raising `RunOver`."""
+        left: list[str] = []
         while True:
             try:
-                self.fault, self.users_commit = self.shared.terms.missing_host(), None
+                self.fault, self.users_commit = start.wake(self.here, left) or self.shared.terms.missing_host(), None
                 while (step := schedule.next_step(state := self._state())).action != "finish":
                     self._take(step, state)
             except RunOver:
@@ -61,7 +62,7 @@ class Scheduler:
             finally:
                 self._stop(list(self.running))
                 self.line.clear()
-                start.rest(self.here)
+                left = start.rest(self.here)
             with contextlib.suppress(RunOver):
                 if step:
                     self._finish()

@@ -8,6 +8,7 @@ from stoprule.core import budget, plans, units
 from stoprule.core.plans import plan_of
 from stoprule.core.records import Author, Run
 from stoprule.core.schedule import diagnosis_of
+from stoprule.core.stop import Diagnosis
 from stoprule.errors import Refusal
 from stoprule.headless.plan.job import Job, Shared
 from stoprule.headless.plan.parking import copy_work
@@ -20,7 +21,7 @@ from stoprule.service import apply, parking
 from stoprule.service import plans as plan_files
 from stoprule.system import git, git_write
 from stoprule.worktrees import branches, copies
-from stoprule.worktrees.pool import Pool
+from stoprule.worktrees.pool import Pool, is_linked
 
 
 def settle(supervisor: Supervisor, terms: Terms, given: Checklist | None, before: Run | None) -> Shared:
@@ -55,8 +56,27 @@ def answer(supervisor: Supervisor, answers: Sequence[tuple[str, str]], by: Autho
         parking.answer(supervisor.store, supervisor.run(), name, text, by)
 
 
-def rest(job: Job) -> None:
-    """Copy what has not landed, give the checkout back, and bring the user's branch up to what has landed."""
+def has_its_worktree(run: Run, root: str) -> bool:
+    """The user may have deleted it, or have taken their checkout back by switching branch."""
+    if run.place.checkout == root:
+        return git.head(root).branch in ("HEAD", units.branch_of(run))
+    return bool(run.place.checkout) and is_linked(run.place.checkout)
+
+
+def wake(job: Job, left: list[str]) -> Diagnosis | None:
+    """See what the user has done since the runner came to rest, when the checkout had these uncommitted files."""
+    store, root = job.store, job.checkout
+    for run in store.runs.open_units(parent := store.runs[job.supervisor.key]):
+        if run.place.checkout and not has_its_worktree(run, root):
+            job.forget_worktree(run)
+    is_free = job.settings.in_place and not any(run.place.checkout == root for run in store.runs.open_units(parent))
+    if is_free and (files := [name for name in git.uncommitted(root) if name not in left]):
+        return Diagnosis(cause="environment", rule="worktree_failed", reason=words.needs_a_clean_checkout(files))
+    return None
+
+
+def rest(job: Job) -> list[str]:
+    """Copy what has not landed, give the checkout back, and bring the user's branch up. Returns what `wake` needs."""
     store = job.store
     store.roll_back()
     with job.supervisor.overseeing(to_the_end=True):
@@ -65,7 +85,9 @@ def rest(job: Job) -> None:
                 _rest_unit(job, run)
         job.pool.close(has_ended=store.runs[job.supervisor.key].state in ("done", "cancelled"))
         job.shared.benches.clear()
+        left = git.uncommitted(job.checkout) if job.settings.in_place else []
         reach_the_user(job)
+    return left
 
 
 def reach_the_user(job: Job) -> None:

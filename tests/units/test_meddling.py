@@ -1,0 +1,47 @@
+"""People and agents go on using git and the disk while a run is under way."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+ASK = "echo draft >draft-$unit; stoprule blocked raise money 'Buy it?' >&2"
+AS_USER = "(cd $checkout; {})"
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_a_unit_whose_worktree_is_deleted_goes_on_from_its_copy_and_shares_none(shop, whole_folder):
+    shop.plan("A B")
+    shop.agents(A=[ASK, "land"], B=[ASK.replace("Buy it", "Rent a van"), "land"])
+    worktree = Path(shop.run()["parked"][0]["worktree"])
+    shutil.rmtree(worktree.parent if whole_folder else worktree)
+    assert shop.run()["parked"][0]["worktree"] is None
+    shop.run("--keep-going")
+    shop.run("--keep-going", "--answer", "1", "Yes")
+    assert shop.ticked() == ["A"] and {"draft-A", "draft-B"} & shop.files() == {"draft-A"}
+
+
+def test_in_place_a_unit_does_not_go_on_in_a_checkout_that_the_user_has_taken_back(shop):
+    shop.plan("A")
+    shop.agents(A=[ASK, "git branch --show-current >$HOME/branch; land"])
+    shop.run("--in-place")
+    shop.git("stash", "-qu")
+    shop.git("checkout", "-q", "main")
+    (shop.root / "mine").touch()
+    assert (
+        "needs a clean checkout" in shop.world.stoprule("headless", "night", "--in-place", "--answer", "1", "Y").stderr
+    )
+    (shop.root / "mine").unlink()
+    assert shop.run("--in-place", "--answer", "1", "Yes")["state"] == "done"
+    assert shop.lines("branch")[0].startswith("stoprule-unit/") and "draft-A" in shop.files()
+
+
+def test_in_place_files_that_the_user_edits_while_the_runner_waits_stay_theirs(shop):
+    shop.plan("A")
+    shop.agents(A=["stoprule blocked raise money 'Buy it?' >&2", "land"])
+    runner = shop.start("--in-place", "--wait-for-answers", "10m")
+    shop.until(lambda: shop.order and shop.git("branch", "--show-current") == "main\n")
+    (shop.root / "mine").touch()
+    shop.world.stoprule("blocked", "answer", "H1", "Yes")
+    assert "clean checkout" in shop.result(runner)["reason"]
+    assert shop.git("status", "--porcelain", "--branch") == "## main\n?? mine\n"
