@@ -45,3 +45,25 @@ def test_in_place_files_that_the_user_edits_while_the_runner_waits_stay_theirs(s
     shop.world.stoprule("blocked", "answer", "H1", "Yes")
     assert "clean checkout" in shop.result(runner)["reason"]
     assert shop.git("status", "--porcelain", "--branch") == "## main\n?? mine\n"
+
+
+def test_a_user_who_has_the_runs_branch_checked_out_sees_units_land(shop):
+    shop.plan("A B")
+    shop.agents(B=AS_USER.format("git checkout -q stoprule-run/night") + "; land")
+    assert shop.run("--no-merge")["state"] == "done"
+    assert (shop.root / "B.txt").exists() and not shop.git("status", "--porcelain")
+
+
+@pytest.mark.parametrize("file", ["theirs", "bad"])
+def test_a_users_commit_on_the_runs_branch_is_checked_and_never_lost(shop, file):
+    shop.plan("A B C")
+    shop.agents(B=AS_USER.format(f"git checkout -q stoprule-run/night; touch {file}; commit") + "; land")
+    assert shop.run()["state"] == "done" and shop.ticked() == shop.ticked("stoprule-run/night") == ["A", "B", "C"]
+    assert (file in shop.files()) == (file == "theirs")
+    assert file in shop.files("HEAD") and not shop.git("status", "--porcelain")
+
+
+def test_what_an_agent_commits_on_the_runs_branch_is_only_its_units_work(shop):
+    shop.plan("A B")
+    shop.agents(B=["git checkout -q stoprule-run/night; touch bad; land", ":"])
+    assert shop.run()["state"] == "escalated" and shop.ticked("stoprule-run/night") == ["A"]

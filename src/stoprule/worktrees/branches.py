@@ -28,6 +28,13 @@ def point(root: str, ref: str, commit: str) -> None:
         git_write.run(root, *update)
 
 
+def set_aside(root: str, branch: str) -> str:
+    """Give it a new name, which is returned. Whoever has it checked out stays on it."""
+    aside = f"{branch}-{commit_at(root, f'refs/heads/{branch}')[:7]}"
+    git_write.run(root, "branch", "--move", "--force", branch, aside)
+    return aside
+
+
 def delete(root: str, refs: list[str]) -> None:
     """Those that exist. If git cannot now, `stoprule clean` does it later."""
     feed = "".join(f"delete {ref}\n" for ref in refs)

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from stoprule.core import events, gates, units
 from stoprule.core.change import Change
-from stoprule.core.plans import plan_of
-from stoprule.core.records import Run
+from stoprule.core.plans import flagged, plan_of, with_edit
+from stoprule.core.records import Flag, Run
 from stoprule.headless.supervisor import Supervisor
 from stoprule.headless.terms import Terms
+from stoprule.messages import units as words
 from stoprule.messages.headless import safe_line
 from stoprule.plan import Checklist
 from stoprule.service import apply, plans
@@ -118,6 +119,36 @@ class Job:
         with self.store:
             apply(self.store, units.being_landed(units.in_worktree(self.store.runs[run.id], bench.root), ""))
         return bench
+
+    def back_on_its_branch(self, bench: Workbench, run: Run) -> None:
+        """An agent may have switched branch, even to the run's, or detached HEAD."""
+        unit, was_on = units.work_of(run), git.head(bench.root).branch
+        if was_on == units.branch_of(run) or not git.exists(bench.root):
+            return
+        if dropped := bench.return_to_branch(units.branch_of(run), unit.base):
+            branches.point(bench.root, ref := units.kept_ref(unit.ref, dropped), dropped)
+            with self.store:
+                flag = Flag(kind="left_files", text=words.commits_kept(ref))
+                apply(self.store, flagged(self.store.runs[run.id], [flag]))
+        if was_on == (plan := plan_of(self.store.runs[self.supervisor.key])).branch:
+            branches.point(self.checkout, f"refs/heads/{plan.branch}", plan.tip)
+
+    def move_branch(self, left_out: str = "") -> None:
+        """The run's branch follows its tip. A person's commits on it are checked first, and never lost."""
+        root, plan = self.checkout, plan_of(run := self.store.runs[self.supervisor.key])
+        if (now := branches.commit_at(root, ref := f"refs/heads/{plan.branch}")) == plan.tip:
+            return
+        holder = branches.checkout_of(root, plan.branch)
+        if holder and holder in [unit.place.checkout for unit in self.store.runs.open_units(run)]:
+            return  # until that agent's session is over
+        is_behind = not now or branches.contains(root, plan.tip, now)
+        if not is_behind and now != left_out:
+            with self.store:
+                run = self.store.runs[run.id]
+                return apply(self.store, with_edit(run, plan_of(run).edit or now))
+        if not is_behind or (holder and branches.fast_forward(root, plan.branch, plan.tip)):
+            self.tell(f"What was on {plan.branch} is now on {branches.set_aside(root, plan.branch)}.", warning=True)
+        branches.point(root, ref, plan.tip)
 
     def give_back(self, run: Run) -> None:
         """Call once the store says that the unit has no worktree."""

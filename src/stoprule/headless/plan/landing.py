@@ -79,7 +79,7 @@ class Landing:
         """The unit's work as one commit on `onto`, with its tick. The worktree is left at that commit."""
         claim, unit, root = self.claim, units.work_of(run), bench.root
         if (head := git.head(root)).branch != units.branch_of(run):
-            bench.return_to_branch(units.branch_of(run), unit.base)
+            job.back_on_its_branch(bench, run)
             head = git.head(root)
         base = git.output(root, "merge-base", head.commit, self.onto).strip()
         before, onto = job.plan_at(base, unit.plan_file or None), job.plan_at(self.onto)
@@ -199,7 +199,7 @@ class Landing:
             apply(store, units.land(parent, store.runs[self.key], landed, self.plan, self.added))
             apply(store, taken(run := store.runs[self.key], "land", "green"))
         with job.supervisor.overseeing(to_the_end=True):
-            branches.point(job.checkout, f"refs/heads/{plan_of(parent).branch}", self.commit)
+            job.move_branch()
             job.give_back(run)
             branches.delete(job.checkout, [f"refs/heads/{units.branch_of(run)}", units.work_of(run).ref])
         job.tell(words.landed(run), warning=bool(run.flags))

@@ -32,7 +32,6 @@ def settle(supervisor: Supervisor, terms: Terms, given: Checklist | None, before
         run = _begin(supervisor, root, given, before)
     elif given:
         run = supervisor.change(lambda run: plans.read_as(run, given))
-    _follow_branch(supervisor, root, plan_of(run).branch)
     plan = plan_files.at(root, plan_of(run := supervisor.change(plans.look_again)).tip, plan_of(run))
     _copy_from_the_checkout(supervisor, root)
     shared, left = store.budgets[run.family], sum(not unit.done for unit in plan.units)
@@ -69,6 +68,7 @@ def wake(job: Job, left: list[str]) -> Diagnosis | None:
     for run in store.runs.open_units(parent := store.runs[job.supervisor.key]):
         if run.place.checkout and not has_its_worktree(run, root):
             job.forget_worktree(run)
+    job.move_branch()
     is_free = job.settings.in_place and not any(run.place.checkout == root for run in store.runs.open_units(parent))
     if is_free and (files := [name for name in git.uncommitted(root) if name not in left]):
         return Diagnosis(cause="environment", rule="worktree_failed", reason=words.needs_a_clean_checkout(files))
@@ -98,6 +98,7 @@ def reach_the_user(job: Job) -> None:
     if job.settings.in_place and not any(unit.place.checkout == root for unit in store.runs.open_units(run)):
         back = [plan.users_branch] if plan.users_branch else ["--detach", plan.merged]
         git_write.run(root, "checkout", "--quiet", "--no-overwrite-ignore", *back, "--", ok=True)
+    job.move_branch()
     if job.settings.merge and plan.tip != plan.merged:
         try:
             why_not = branches.fast_forward(root, plan.users_branch, plan.tip)
@@ -111,7 +112,7 @@ def _rest_unit(job: Job, run: Run) -> None:
     bench = job.open_bench(run)
     copy_work(job, bench, run := job.store.runs[run.id], diagnosis_of(run))
     if bench and bench.in_place and not bench.uncommitted():
-        bench.return_to_branch(units.branch_of(run), units.work_of(run).base)
+        job.back_on_its_branch(bench, run)
         with job.store:
             apply(job.store, units.in_worktree(job.store.runs[run.id], ""))
 
@@ -120,6 +121,10 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
     """The run's branch starts where the user is, unless it has finished units that never reached them."""
     run, head = supervisor.run(), git.head(root)
     branch, commit = units.branch_of(run), head.commit
+    if head.branch == branch:
+        raise Refusal(
+            f"The checkout is on {branch}, where the run's units land; switch to the branch that is to get them."
+        )
     old = branches.commit_at(root, f"refs/heads/{branch}")
     if old and not (run.plan and run.plan.tip == old) and not branches.contains(root, commit, old):
         theirs = plan_files.at(root, old, plan_of(plans.begin(run, plan, "", "", "", "")))
@@ -131,25 +136,12 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
         if is_reopened or (has_more and not was_given_up):
             commit, plan = old, theirs
         else:
-            branches.point(root, f"refs/heads/{(aside := f'{branch}-{old[:7]}')}", old)
+            aside = branches.set_aside(root, branch)
             supervisor.view.tell(f"What an earlier run left on {branch} is now on {aside}.", warning=True)
-    if head.branch == branch:
-        raise Refusal(
-            f"The checkout is on {branch}, where the run's units land; switch to the branch that is to get them."
-        )
     users_branch = head.branch if head.branch != "HEAD" else run.plan.users_branch if run.plan else ""
     run = supervisor.change(lambda run: plans.begin(run, plan, branch, commit, users_branch, head.commit))
     branches.point(root, f"refs/heads/{branch}", commit)
     return run
-
-
-def _follow_branch(supervisor: Supervisor, root: str, branch: str) -> None:
-    """A runner may have been killed before it moved the branch. A person's commits on it are checked first."""
-    tip, now = plan_of(supervisor.run()).tip, branches.commit_at(root, f"refs/heads/{branch}")
-    if now and not branches.contains(root, tip, now):
-        supervisor.change(lambda run: plans.with_edit(run, now))
-    elif now != tip:
-        branches.point(root, f"refs/heads/{branch}", tip)
 
 
 def _copy_from_the_checkout(supervisor: Supervisor, root: str) -> None:

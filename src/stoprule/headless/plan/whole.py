@@ -91,7 +91,7 @@ def take_in(job: Job, commit: str) -> None:
                 apply(store, plans.looked_at(plans.at_tip(run, tip, read, results), commit, None))
                 keys = plans.new_keys(ours, read)
                 apply(store, *(units.rekeyed(unit, keys) for unit in store.runs.open_units(run)))
-            branches.point(job.checkout, f"refs/heads/{plan.branch}", tip)
+        job.move_branch()
         job.tell(f"Took in your commits up to {commit[:7]}.")
     except (LeftOut, SetupFailed) as error:
         why = words.left_out(commit, said.safe_line(str(error)))
@@ -100,6 +100,7 @@ def take_in(job: Job, commit: str) -> None:
                 store, plans.looked_at(run, commit, why), replace(taken(run, "take_in", "left_out", why), is_news=True)
             )
         job.tell(why, warning=True)
+        job.move_branch(left_out=commit)
 
 
 def _merge(job: Job, bench: Workbench, run: Run, commit: str) -> Checklist:

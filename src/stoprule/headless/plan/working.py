@@ -4,9 +4,9 @@ import contextlib
 import functools
 
 from stoprule import plan as plan_text
-from stoprule.core import coordinator, fix_owners, plans, runners, unheard, units
+from stoprule.core import coordinator, fix_owners, runners, unheard, units
 from stoprule.core.plans import plan_of
-from stoprule.core.records import Flag, Run
+from stoprule.core.records import Run
 from stoprule.detect.findings import Report
 from stoprule.headless.plan.job import Job, variables
 from stoprule.headless.supervisor import RunOver, Supervisor
@@ -21,7 +21,7 @@ from stoprule.service.reading import read_declared
 from stoprule.service.runners import end_session
 from stoprule.service.survey import survey
 from stoprule.system import git
-from stoprule.worktrees import SetupFailed, branches
+from stoprule.worktrees import SetupFailed
 from stoprule.worktrees.landing import PlanFile, Workbench
 
 
@@ -29,6 +29,8 @@ def work(job: Job, key: int) -> None:
     store, top = job.store, job.supervisor
     bench = job.bench(store.runs[key])
     unit = units.work_of(run := store.runs[key])
+    if run.sessions:  # its runner may have been killed
+        job.back_on_its_branch(bench, run)
     if unit.turns and not (unit.sent_back or units.unheard_answers(run)) and _has_ticked(job, bench, run):
         job.change(key, units.claim)  # its runner was ended just after the tick
         return
@@ -66,7 +68,7 @@ def work(job: Job, key: int) -> None:
         with store:
             end_session(store, run := store.runs[key], supervisor.session)
             apply(store, units.session_over(store.runs[key]))
-    _back_on_its_branch(job, bench, run)
+    job.back_on_its_branch(bench, run)
 
 
 def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situation) -> None:
@@ -74,7 +76,7 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
     began, given = store.now, supervisor.run()
     facts = worker.work(functools.partial(brief.for_a_unit, situation))
     assert worker.session
-    _back_on_its_branch(job, bench, run := supervisor.run())
+    job.back_on_its_branch(bench, run := supervisor.run())
     report = read_declared(worker.session.outcome.last_message) or Report(digest="")
     ended_well = not (facts.failure or worker.session.hung)
     is_claimed = worker.is_through(run) or (units.is_mending(run) and ended_well)
@@ -121,13 +123,3 @@ def _take_in(job: Job, bench: Workbench, run: Run) -> bool:
         blob = plan_files.blob_at(bench.root, base, plan.file)
         job.change(run.id, lambda run: units.based_on(run, base, plan.file, blob))
     return base == plan.tip
-
-
-def _back_on_its_branch(job: Job, bench: Workbench, run: Run) -> None:
-    """An agent may have switched branch, or detached HEAD."""
-    unit = units.work_of(run)
-    if git.exists(bench.root) and (dropped := bench.return_to_branch(units.branch_of(run), unit.base)):
-        branches.point(bench.root, ref := units.kept_ref(unit.ref, dropped), dropped)
-        with job.store:
-            flag = Flag(kind="left_files", text=words.commits_kept(ref))
-            apply(job.store, plans.flagged(job.store.runs[run.id], [flag]))
