@@ -67,3 +67,33 @@ def test_what_an_agent_commits_on_the_runs_branch_is_only_its_units_work(shop):
     shop.plan("A B")
     shop.agents(B=["git checkout -q stoprule-run/night; touch bad; land", ":"])
     assert shop.run()["state"] == "escalated" and shop.ticked("stoprule-run/night") == ["A"]
+
+
+@pytest.mark.parametrize("rewrite", ["git reset -q --hard HEAD^", "git rm -q secret; touch ok; commit_again"])
+@pytest.mark.parametrize("made", ["before the run", "in the night"])
+def test_a_commit_that_the_user_has_dropped_does_not_come_back(shop, rewrite, made):
+    shop.plan("A B")
+    rewrite = rewrite.replace("commit_again", "git add ok; git commit -q --amend --no-edit")
+    if made == "before the run":
+        shop.commit({"secret": "1"})
+    make = AS_USER.format("touch secret; commit") if made == "in the night" else ":"
+    shop.agents(A=f"{make}; land", B=AS_USER.format(rewrite) + "; land")
+    shop.run()
+    run = shop.run()
+    assert "secret" not in shop.git("log", "--name-only", "--format=", "main")
+    assert (shop.last.returncode, shop.ticked("stoprule-run/night")) == (1, ["A", "B"])
+    assert "dropped" in run["unmerged"] and "git merge" not in run["unmerged"]
+    shop.git(*run["unmerged"].split("`")[1].split()[1:])
+    assert shop.ticked() == ["A", "B"] and "secret" not in shop.files()
+    assert shop.world.json("status")["runs"][0]["unmerged"] is None
+
+
+def test_a_rebase_that_drops_nothing_is_taken_in(shop):
+    shop.plan("A B")
+    shop.agents(B=[ASK, "land"])
+    shop.run()
+    shop.git("checkout", "-qb", "upstream", "HEAD^")
+    shop.commit({"theirs": "1"})
+    shop.git("rebase", "-q", "upstream", "main")
+    assert shop.run("--answer", "2", "Yes")["state"] == "done" and shop.last.returncode == 0
+    assert shop.ticked() == ["A", "B"] and "theirs" in shop.files()

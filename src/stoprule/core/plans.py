@@ -73,13 +73,20 @@ def with_edit(run: Run, commit: str) -> Run:
 
 def looked_at(run: Run, commit: str, left_out: str | None) -> Run:
     plan = replace(plan_of(run), left_out=left_out)
-    return replace(run, plan=replace(plan, edit="") if commit == plan.edit else replace(plan, seen=commit))
+    if commit == plan.edit:
+        return replace(run, plan=replace(plan, edit=""))
+    plan = plan if left_out else replace(plan, merged=commit, unmerged=None)
+    return replace(run, plan=replace(plan, seen=commit))
 
 
 def look_again(run: Run) -> Run:
     """What was left out gets another look at each start, since a check may have been red for an outside reason."""
     plan = plan_of(run)
     return replace(run, plan=replace(plan, seen="")) if plan.left_out else run
+
+
+def merged_up_to(run: Run, commit: str, was_rewritten: bool = False) -> Run:
+    return replace(run, plan=replace(plan_of(run), merged=commit, was_rewritten=was_rewritten))
 
 
 def reached_the_user(run: Run, commit: str, why_not: str | None) -> Run:

@@ -172,7 +172,8 @@ class Plan(Record):
     seen: str = ""  # its last commit that was taken in or left out
     edit: str = ""  # a person's commit that is yet to be taken in, as from `review --redo`
     left_out: str | None = None  # why the user's latest commits were not taken in
-    merged: str = ""  # the last commit that reached the user's branch
+    merged: str = ""  # the last commit that both branches had
+    was_rewritten: bool = False  # the user's branch has dropped commits since, which a merge would bring back
     unmerged: str | None = None  # why that could not be fast-forwarded
 
     stalls: int = 0  # units in a row that were parked for one

@@ -20,6 +20,7 @@ CANNOT_FAIL = (
     "The checks stay green with the source files emptied, so they do not test a unit's worktree. "
     "If the project runs only in this folder, use --in-place."
 )
+REWRITTEN = "you have dropped or changed commits that the run's branch still has"
 
 
 def branches(plan: Plan, merges: bool) -> str:

@@ -197,6 +197,8 @@ def cannot_commit(error: Exception) -> str:
 
 
 def merge_command(plan: Plan) -> str:
+    if plan.was_rewritten:
+        return f"git cherry-pick --no-merges {plan.merged[:12]}..{plan.branch}"
     return f"git merge {plan.branch}"
 
 

@@ -201,7 +201,10 @@ def _unmerged(run: Run) -> str | None:
     if not (plan := run.plan) or plan.merged == plan.tip or not (plan.unmerged or run.state == "done"):
         return None
     users = f"refs/heads/{plan.users_branch}" if plan.users_branch else "HEAD"
-    question = ("rev-list", "-1", "--ignore-missing", f"refs/heads/{plan.branch}", "--not", users, "--")
+    question = ["rev-list", "-1", "--ignore-missing", f"refs/heads/{plan.branch}", "--not", users, "--"]
+    if plan.was_rewritten:  # its commits reach the user under other ids
+        flags = ("--cherry-pick", "--right-only", "--no-merges")
+        question = ["rev-list", "-1", *flags, f"{users}...refs/heads/{plan.branch}", "--not", plan.merged, "--"]
     if not git.optional(run.place.checkout if git.exists(run.place.checkout) else run.project, *question):
         return None
     return words.not_merged(replace(plan, unmerged=plan.unmerged or "the run was told not to merge"))

@@ -19,6 +19,12 @@ def contains(root: str, commit: str, other: str) -> bool:
     return commit == other or git.optional(root, "merge-base", commit, other).strip() == other
 
 
+def lacks(root: str, commit: str, other: str) -> bool:
+    """Whether `other` has a commit whose change is not in `commit`, under any id."""
+    flags = ("--cherry-pick", "--right-only", "--no-merges")
+    return bool(git.optional(root, "rev-list", "-1", *flags, f"{commit}...{other}", "--"))
+
+
 def point(root: str, ref: str, commit: str) -> None:
     """Only one runner writes the ref, so a lock on it was left by one that was killed."""
     update = ["update-ref", ref, commit]

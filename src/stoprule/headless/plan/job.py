@@ -150,6 +150,12 @@ class Job:
             self.tell(f"What was on {plan.branch} is now on {branches.set_aside(root, plan.branch)}.", warning=True)
         branches.point(root, ref, plan.tip)
 
+    def was_rewritten(self, users_commit: str) -> bool:
+        """Whether the user has dropped commits that the run's branch has."""
+        plan = plan_of(self.store.runs[self.supervisor.key])
+        had = git.optional(self.checkout, "merge-base", plan.merged, plan.tip).strip()
+        return bool(had and users_commit) and branches.lacks(self.checkout, users_commit, had)
+
     def give_back(self, run: Run) -> None:
         """Call once the store says that the unit has no worktree."""
         if bench := self.shared.benches.pop(run.id, None):

@@ -99,9 +99,14 @@ def reach_the_user(job: Job) -> None:
         back = [plan.users_branch] if plan.users_branch else ["--detach", plan.merged]
         git_write.run(root, "checkout", "--quiet", "--no-overwrite-ignore", *back, "--", ok=True)
     job.move_branch()
-    if job.settings.merge and plan.tip != plan.merged:
+    if plan.tip == plan.merged:
+        return
+    was_rewritten = job.was_rewritten(branches.users_commit(root, plan.users_branch))
+    with store:
+        apply(store, plans.merged_up_to(store.runs[run.id], plan.merged, was_rewritten))
+    if job.settings.merge:
         try:
-            why_not = branches.fast_forward(root, plan.users_branch, plan.tip)
+            why_not = words.REWRITTEN if was_rewritten else branches.fast_forward(root, plan.users_branch, plan.tip)
         except Refusal as error:
             why_not = str(error)
         with store:
@@ -140,6 +145,8 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
             supervisor.view.tell(f"What an earlier run left on {branch} is now on {aside}.", warning=True)
     users_branch = head.branch if head.branch != "HEAD" else run.plan.users_branch if run.plan else ""
     run = supervisor.change(lambda run: plans.begin(run, plan, branch, commit, users_branch, head.commit))
+    if commit != head.commit and before and (was := before.plan) and was.users_branch == users_branch:
+        run = supervisor.change(lambda run: plans.merged_up_to(run, was.merged))
     branches.point(root, f"refs/heads/{branch}", commit)
     return run
 

@@ -74,10 +74,12 @@ def check_all(job: Job) -> None:
 def take_in(job: Job, commit: str) -> None:
     """The user's edits to the plan win, and the ticks that their branch never had are applied again."""
     plan, store = plan_of(run := job.supervisor.run()), job.store
-    if branches.contains(job.checkout, plan.tip, commit):
-        job.supervisor.change(lambda run: plans.looked_at(run, commit, None))
-        return
     try:
+        if commit != plan.edit and job.was_rewritten(commit):
+            raise LeftOut(words.REWRITTEN)
+        if branches.contains(job.checkout, plan.tip, commit):
+            job.supervisor.change(lambda run: plans.looked_at(run, commit, None))
+            return
         with job.spare_bench(plan.tip) as bench:
             ours, read, tip = job.plan_at(plan.tip), _merge(job, bench, run, commit), git.head(bench.root).commit
             tree = (checker := job.checker(bench, run)).tree
