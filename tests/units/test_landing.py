@@ -202,6 +202,8 @@ def test_commits_in_a_submodule_outlive_the_worktree(shop):
     shop.agents(A="(cd lib; echo 1 >new; commit); land", B="cp lib/new $HOME/seen; land")
     assert shop.run()["state"] == "done" and shop.lines("seen") == ["1"]
     assert shop.git("show", shop.git("rev-parse", "HEAD:lib").strip() + ":new", cwd=shop.root / "lib") == "1\n"
+    shop.git(*next(line for line in shop.said.splitlines() if "git submodule update" in line).split("`")[1].split()[1:])
+    assert (shop.root / "lib/new").exists() and not shop.git("status", "--porcelain")
 
 
 def test_every_step_is_logged_with_its_rule(shop):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import traceback
 
 from stoprule.core import gates, units
@@ -35,6 +36,11 @@ def unseen(files: list[str]) -> list[str]:
 
 def needs_a_clean_checkout(files: list[str]) -> str:
     return f"`--in-place` needs a clean checkout; commit or stash {listed([*map(safe, files)], 5)}"
+
+
+def update_submodules(paths: list[str]) -> str:
+    command = shlex.join(["git", "submodule", "update", "--init", "--", *map(safe, paths)])
+    return f"What has landed moves a submodule, and git leaves your copy of it as it was; run `{command}`."
 
 
 def too_many_units(left: int, starts: float) -> list[str]:

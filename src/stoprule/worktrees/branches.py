@@ -25,6 +25,11 @@ def lacks(root: str, commit: str, other: str) -> bool:
     return bool(git.optional(root, "rev-list", "-1", *flags, f"{commit}...{other}", "--"))
 
 
+def moved_submodules(root: str, before: str, after: str) -> list[str]:
+    fields = git.optional(root, "diff-tree", "-r", "-z", before, after).split("\0")
+    return [path for row, path in zip(fields[::2], fields[1::2], strict=False) if row.split()[1] == "160000"]
+
+
 def point(root: str, ref: str, commit: str) -> None:
     """Only one runner writes the ref, so a lock on it was left by one that was killed."""
     update = ["update-ref", ref, commit]

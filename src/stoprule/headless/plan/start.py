@@ -111,6 +111,8 @@ def reach_the_user(job: Job) -> None:
             why_not = str(error)
         with store:
             apply(store, plans.reached_the_user(store.runs[run.id], plan.tip, why_not))
+        if not (why_not or job.settings.in_place) and (moved := branches.moved_submodules(root, plan.merged, plan.tip)):
+            job.tell(words.update_submodules(moved), warning=True)
 
 
 def _rest_unit(job: Job, run: Run) -> None:
