@@ -4,7 +4,8 @@ import pytest
 
 # It closes as pytest does.
 TESTS = """ok=0 bad=0; for test in tests/*.sh; do if sh $test; then ok=$((ok+1)); else bad=$((bad+1)); fi; done
-test -s app.py || exit 1; test $bad = 0 && echo "$ok passed in 0.01s" && exit; echo "$bad failed, $ok passed in 0.01s"; exit 1"""
+test -s app.py || exit 1; test $bad = 0 && echo "$ok passed in 0.01s" && exit
+echo "$bad failed, $ok passed in 0.01s"; exit 1"""
 
 
 def test_a_test_that_is_removed_while_the_check_is_red_is_missed_when_it_turns_green(shop):

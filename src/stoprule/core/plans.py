@@ -71,12 +71,11 @@ def with_edit(run: Run, commit: str) -> Run:
     return replace(run, plan=replace(plan_of(run), edit=commit))
 
 
-def looked_at(run: Run, commit: str, left_out: str | None) -> Run:
+def looked_at(run: Run, commit: str, left_out: str | None, is_merged: bool = False) -> Run:
+    """With `is_merged`, both branches have it now."""
     plan = replace(plan_of(run), left_out=left_out)
-    if commit == plan.edit:
-        return replace(run, plan=replace(plan, edit=""))
-    plan = plan if left_out else replace(plan, merged=commit, unmerged=None)
-    return replace(run, plan=replace(plan, seen=commit))
+    plan = replace(plan, merged=commit, unmerged=None) if is_merged else plan
+    return replace(run, plan=replace(plan, edit="") if commit == plan.edit else replace(plan, seen=commit))
 
 
 def look_again(run: Run) -> Run:

@@ -74,11 +74,12 @@ def check_all(job: Job) -> None:
 def take_in(job: Job, commit: str) -> None:
     """The user's edits to the plan win, and the ticks that their branch never had are applied again."""
     plan, store = plan_of(run := job.supervisor.run()), job.store
+    is_users = branches.contains(job.checkout, branches.users_commit(job.checkout, plan.users_branch), commit)
     try:
         if commit != plan.edit and job.was_rewritten(commit):
             raise LeftOut(words.REWRITTEN)
         if branches.contains(job.checkout, plan.tip, commit):
-            job.supervisor.change(lambda run: plans.looked_at(run, commit, None))
+            job.supervisor.change(lambda run: plans.looked_at(run, commit, None, is_users))
             return
         with job.spare_bench(plan.tip) as bench:
             ours, read, tip = job.plan_at(plan.tip), _merge(job, bench, run, commit), git.head(bench.root).commit
@@ -90,7 +91,7 @@ def take_in(job: Job, commit: str) -> None:
                     if results[name]["state"] != "green":
                         raise LeftOut(f"they turn the check {name} red")
             with job.supervisor.changing() as run:
-                apply(store, plans.looked_at(plans.at_tip(run, tip, read, results), commit, None))
+                apply(store, plans.looked_at(plans.at_tip(run, tip, read, results), commit, None, is_users))
                 keys = plans.new_keys(ours, read)
                 apply(store, *(units.rekeyed(unit, keys) for unit in store.runs.open_units(run)))
         job.move_branch()
