@@ -38,3 +38,11 @@ def test_a_check_that_turns_green_only_at_the_end_is_compared_with_the_start(sho
     shop.agents(A="git rm -q tests/test_hard.sh; land")
     run = shop.run()
     assert (run["state"], run["verified"]) == ("done", False) and "test_hard.sh" in run["flags"][0]["text"]
+
+
+@pytest.mark.parametrize(("cut", "order"), [("api_error 429", "A A A"), ("exit 1", "A A")])
+def test_an_earlier_tick_is_no_claim_by_a_session_that_is_cut_short(shop, cut, order):
+    shop.plan("A")
+    shop.agents(A=["land; say='stoprule: blocked local | the migration was never run'", cut, "touch migrated; commit"])
+    shop.run()
+    assert shop.order == order and ("A.txt" in shop.files()) == ("migrated" in shop.files())

@@ -31,7 +31,8 @@ def work(job: Job, key: int) -> None:
     unit = units.work_of(run := store.runs[key])
     if run.sessions:  # its runner may have been killed
         job.back_on_its_branch(bench, run)
-    if unit.turns and not (unit.sent_back or units.unheard_answers(run)) and _has_ticked(job, bench, run):
+    had_ticked = _has_ticked(job, bench, run)
+    if had_ticked and unit.turns and not (unit.sent_back or unit.was_parked or units.unheard_answers(run)):
         job.change(key, units.claim)  # its runner was ended just after the tick
         return
     is_behind, troubles = not _take_in(job, bench, run), []
@@ -57,7 +58,7 @@ def work(job: Job, key: int) -> None:
     )
     supervisor = Supervisor(store, top.view, top.reaper, key, placeholder, plan=top, stop=top.stop)
     worker = Worker(supervisor, job.shared.terms, bench.worktree.environment | variables(run))
-    worker.is_through = lambda run: units.work_of(run).stage == "claimed" or _has_ticked(job, bench, run)
+    worker.is_through = functools.partial(_is_through, job, bench, worker, had_ticked)
     worker.most_dollars = unit.dollars_before + job.shared.unit_dollars
     job.tell(words.session_begins(run, plan_of(parent)))
     try:
@@ -78,7 +79,7 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
     assert worker.session
     job.back_on_its_branch(bench, run := supervisor.run())
     report = read_declared(worker.session.outcome.last_message) or Report(digest="")
-    ended_well = not (facts.failure or worker.session.hung)
+    ended_well = not (worker.session.outcome.failure or worker.session.hung)
     is_claimed = worker.is_through(run) or (units.is_mending(run) and ended_well)
     with supervisor.changing() as run:
         parent, asked = store.runs.shown(run), store.holds.open_for(run)
@@ -95,6 +96,12 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
         is_handed_over = bool(asked or units.unheard_answers(run) or units.work_of(run).stage != "working")
     is_out_of_money = worker.session.outcome.failure == "budget" and (run.dollars or 0) >= worker.most_dollars
     worker.judge(replace(facts, checkpoint=is_handed_over or is_out_of_money, progress=facts.progress or is_claimed))
+
+
+def _is_through(job: Job, bench: Workbench, worker: Worker, had_ticked: bool, run: Run) -> bool:
+    """A tick from before this session is no claim if it is cut short, as by a usage limit."""
+    is_cut_short = had_ticked and worker.session and (worker.session.outcome.failure or worker.session.hung)
+    return units.work_of(run).stage == "claimed" or (not is_cut_short and _has_ticked(job, bench, run))
 
 
 def _has_ticked(job: Job, bench: Workbench, run: Run) -> bool:
