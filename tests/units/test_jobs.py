@@ -203,3 +203,11 @@ def test_the_next_host_takes_over_from_one_that_is_limited_or_spent(shop, status
     shop.configure_user('[hosts.other]\ncommand = ["other", "--fast", "{prompt}"]')
     assert shop.run("--host", "claude,other")["state"] == "done"
     assert (shop.order, shop.lines("others")) == ("A", ["--fast", "--fast"])
+
+
+def test_units_that_park_for_each_other_get_another_try_at_the_next_start(shop):
+    shop.plan("A B")
+    waits = ["meet A B; stoprule run park 'It needs the schema' >&2", "land"]
+    shop.agents(A=waits, B=waits)
+    assert len(shop.run("--jobs", "2", "--keep-going")["parked"]) == 2
+    assert shop.run("--jobs", "2", "--keep-going")["state"] == "done"

@@ -176,13 +176,13 @@ def unheard_answers(run: Run) -> list[str]:
 
 
 def give_up(run: Run, reason: str, others: list[Run]) -> Change:
-    """`run park`: it waits for one of the others to land."""
+    """`run park`: it waits for one of the others to land, but not for one that waits for it."""
     if not run.unit:
         raise Refusal(
             f"Run {run.name} is not at a unit of a plan under `stoprule headless`, so there is nothing to park; "
             "to hand the run to a person, run `stoprule run escalate --cause decision TEXT`."
         )
-    after = [other.id for other in others if other.id != run.id]
+    after = [other.id for other in others if other.id != run.id and run.id not in work_of(other).after]
     run = replace(run, unit=replace(run.unit, after=after))
     return runs.escalate(run, Diagnosis(cause="decision", rule="run_park", reason=reason))
 
