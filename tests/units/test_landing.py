@@ -215,3 +215,9 @@ def test_every_step_is_logged_with_its_rule(shop):
         *("first_check", "next_unit", "checkpoint", "claimed", "red_check"),
         *("unfinished", "checkpoint", "claimed", "green", "last_check", "all_landed"),
     ]
+
+
+def test_the_runners_own_line_passes_a_hook_that_limits_a_messages_lines(shop):
+    shop.plan(f"- [ ] A {'long title ' * 12}\n")
+    shop.program("commit-msg", "#!/bin/sh\n! grep '.\\{101\\}' \"$1\"", "shop/.git/hooks")
+    assert shop.run()["state"] == "done"

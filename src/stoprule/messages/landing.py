@@ -20,7 +20,7 @@ _FLAGGED_AS_WRITTEN = "a person has accepted this, or wrote the unit that names 
 def commit_message(run: Run, agents: list[str]) -> str:
     """The agent's first subject leads, because that has already passed the project's commit hooks."""
     title = safe_line(work_of(run).title)
-    trailer = "" if is_mending(run) else f"Stoprule-Unit: {title}"
+    trailer = "" if is_mending(run) else f"Stoprule-Unit: {short(title, 57)}"  # hooks limit a line's length
     return "\n\n".join([*(agents or [short(title, 72)]), trailer])
 
 
