@@ -97,3 +97,12 @@ def test_a_rebase_that_drops_nothing_is_taken_in(shop):
     shop.git("rebase", "-q", "upstream", "main")
     assert shop.run("--answer", "2", "Yes")["state"] == "done" and shop.last.returncode == 0
     assert shop.ticked() == ["A", "B"] and "theirs" in shop.files()
+
+
+def test_a_person_who_finishes_the_plan_by_hand_is_told_where_parked_work_is_and_it_never_comes_back(shop):
+    shop.plan("A")
+    shop.agents(A=[ASK, "land"])
+    worktree = shop.run()["parked"][0]["worktree"]
+    shop.commit({"PLAN.md": "- [x] A\n"})
+    assert worktree in shop.world.stoprule("run", "done", "night").stdout
+    assert shop.git("for-each-ref", "--format=%(refname)", "refs/stoprule").startswith("refs/stoprule/kept/")

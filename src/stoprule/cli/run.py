@@ -158,11 +158,12 @@ def _wait(timeout: float, argv: tuple[str, ...]) -> None:
 def done(positional: str | None, name: str | None, changed_tests: str | None, as_json: bool) -> None:
     """Finish the run, or claim a plan's unit. Refused unless every check is green, also as it was."""
     store, run = _find(positional or name, to_steer=True)
+    left = store.runs.open_units(run)
     run = gates.done(store, run, not hosts.calling_session(), changed_tests or "")
     if run.unit:
         return _report(store, run, as_json, claimed(git.uncommitted(run.place.checkout)))
     verdict = ": every check is green" if run.gates.verified else f", but {run.reason}"
-    _report(store, run, as_json, f"Run {run.name} is done{verdict}.")
+    _report(store, run, as_json, f"Run {run.name} is done{verdict}.", *runs.keep_work(run, left))
 
 
 @group.command()

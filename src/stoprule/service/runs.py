@@ -136,11 +136,16 @@ def cancel(store: Store, run: Run, session: str | None = None) -> tuple[Run, lis
     with store:
         left = store.runs.open_units(run := store.runs.shown(store.runs[run.id]))
         apply(store, runs.cancel(run, by_agent=bool(session)))
+    return store.runs[run.id], keep_work(run, left)
+
+
+def keep_work(run: Run, left: list[Run]) -> list[str]:
+    """The run has ended with these units unfinished. Says where their work is."""
     if not left or not git.exists(run.place.checkout):
-        return store.runs[run.id], []
+        return []
     from stoprule.service.parking import retire
 
-    return store.runs[run.id], list(filter(None, (retire(run.place.checkout, unit) for unit in left)))
+    return list(filter(None, (retire(run.place.checkout, unit) for unit in left)))
 
 
 def escalate(store: Store, run: Run, cause: Cause, reason: str) -> Run:
