@@ -230,7 +230,7 @@ class Scheduler:
             try:
                 with contextlib.closing(Store(patience=30)) as store:
                     supervisor = dataclasses.replace(self.supervisor, store=store, stop=stop, command=0)
-                    with contextlib.suppress(RunOver), supervisor.overseeing():
+                    with supervisor.overseeing():
                         work(Job(supervisor, self.shared))
             except Exception as error:
                 failure = error
@@ -253,6 +253,8 @@ class Scheduler:
         if not news or (key := news[0]) not in self.running or self.running[key].thread is not news[1]:
             return None
         action, failure = self.running.pop(key).action, news[2]
+        if isinstance(failure, RunOver):  # it is half done, even if the run has been resumed since
+            raise failure
         self.users_commit = None if action in ("work", "check_all") and not self.line else self.users_commit
         if action == "decide" or failure:
             self.line = [each for each in self.line if each.key != key]

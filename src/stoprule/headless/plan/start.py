@@ -45,9 +45,10 @@ def settle(supervisor: Supervisor, terms: Terms, given: Checklist | None, before
         root, units.label_of(run), settings.setup, settings.services, folder, seconds, settings.in_place,
         lambda text: tell(text, warning=True), supervisor.reaper.watch,
     )  # fmt: skip
-    pool.recover([unit.place.checkout for unit in store.runs.units(run) if unit.place.checkout])
     dollars = settings.max_unit_dollars or (budget.for_a_unit(shared, left) if settings.keep_going else float("inf"))
-    return Shared(terms, pool, dollars)
+    (job := Job(supervisor, Shared(terms, pool, dollars))).move_branch()  # a runner may have been killed before that
+    pool.recover([unit.place.checkout for unit in store.runs.units(run) if unit.place.checkout])
+    return job.shared
 
 
 def answer(supervisor: Supervisor, answers: Sequence[tuple[str, str]], by: Author) -> None:
