@@ -44,16 +44,16 @@ class Problem(Record):
     kind: Kind = "other"
     rule: str = ""
     evidence: str = ""
-    subject: list[str] = []  # what is broken, by which two reports are matched
-    names_attempt: bool = False  # false only if it is sure that the report names no fix that was tried
+    subject: list[str] = []  # names what is broken; two reports are matched by this
+    names_attempt: bool = False  # false only when the report certainly names no attempted fix
     declared: bool = False  # it comes from a status line, and not from prose
 
 
 class Report(Record):
-    """All that the rules need from one report."""
+    """Everything that the rules need from one report."""
 
-    digest: str  # the same by every route that a host delivers it
+    digest: str  # the same whichever way the host delivers the report
     declared: bool = False  # it ends with status lines
     problems: list[Problem] = []
-    fixed: dict[str, str] = {}  # from each `fixed` line, the blocker's id, such as B1, and the note
+    fixed: dict[str, str] = {}  # the note of each `fixed` line, by blocker id such as B1
     text: str = ""  # the part around the problems, redacted, kept for `fires replay`

@@ -7,9 +7,9 @@ from stoprule.text import TAG
 HEADING, ITEM, PARAGRAPH = "heading", "item", "paragraph"
 STATUS_WORD = "BLOCKED"
 
-END = 20_000  # of a longer text only so many characters are read at each end, which bounds the work
+END = 20_000  # characters read at each end of a longer text, which bounds the work
 
-# What a tool's own output can say. Code and quotations are read for these and for the names of things, nothing else.
+# Messages that tools print. Code and quotations are searched only for these and for the names of things.
 MESSAGES = {
     "$refusal": ("permission to use", "requested permissions", "denied by the auto", "tool use was rejected"),
     "$billing": ("credit balance", "insufficient_quota", "insufficient credit", "payment required", "spending limit"),
@@ -51,7 +51,7 @@ ENDINGS = {"re": ("are",), "ve": ("have",), "ll": ("will",), "d": ("would",)}
 
 
 def message_class(quotation: str) -> str | None:
-    """The class of error message that a piece of code or a quotation holds."""
+    """The class of error message that a piece of code or a quotation contains."""
     lowered = quotation.lower()
     if " " not in lowered:
         return ERROR_CODES.get(lowered.rstrip(":"))
@@ -82,7 +82,7 @@ def _prose(text: str) -> list[str]:
     fence = ""
     for line in text.lstrip("\ufeff").splitlines():
         line = line.strip()
-        if "characters truncated]" in line:  # Claude Code's mark for a cut, which may have taken a fence's end
+        if "characters truncated]" in line:  # Claude Code's cut may have removed a closing fence
             fence = ""
         elif fence:
             if line.startswith(fence) and not line.strip(fence):
@@ -137,7 +137,7 @@ def _role(line: str) -> tuple[str, str]:
 
 
 def _continues(above: str, line: str) -> bool:
-    """Whether a line is the rest of the one above. "Status: done" is not, nor is a capital after a short line."""
+    """Whether a line continues the one above. "Status: done" does not, nor does a capital after a short line."""
     if line.startswith(STATUS_WORD) and not above[-1].isalpha():
         return False
     label, colon, _ = line[:30].partition(":")
@@ -147,7 +147,7 @@ def _continues(above: str, line: str) -> bool:
 
 
 def _unquoted(passage: str) -> str:
-    """In JSON and YAML the writer's own words stand in quotation marks."""
+    """Removes the quotation marks of JSON and YAML, where they enclose the writer's own words."""
     if passage.startswith('{"') or (passage.startswith('"') and '":' in passage[:30]):
         return passage.replace('"', "").strip("{}")
     key, _, value = passage.partition('"')
@@ -225,7 +225,7 @@ def _core_terms(core: str) -> list[str]:
 
 
 def shape(core: str) -> str | None:
-    """The class of a word that is known by its shape."""
+    """The class of a word that can be recognised by its shape."""
     if core.replace("-", "").isalpha() and "localhost" not in core:
         return None
     name = core.lstrip("$").partition("=")[0]
@@ -254,7 +254,7 @@ def shape(core: str) -> str | None:
 
 
 def quotation_terms(quotation: str) -> list[str]:
-    """The terms that all stand at a quotation's one position. Its words are marked with a backtick."""
+    """A quotation's terms, which all share one position. Its own words get a backtick as a prefix."""
     inner = quotation[1:-1].strip()
     found = ["$code" if quotation[0] == "`" else "$quote"]
     if message := message_class(inner):

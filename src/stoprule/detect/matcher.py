@@ -3,7 +3,7 @@
 A grammar maps capitalised names to word lists (one string; a hyphen joins the words of a phrase) and to signs (a tuple
 of patterns, any of which may match). A pattern is a row of steps:
 
-    word, NAME   that term, directly after the step before; a phrase or a sign stands at its last word
+    word, NAME   that term, directly after the step before; a phrase or a sign matches at its last word
     a|B          either
     a!b|C        a, unless it is also b or C
     *            any term, punctuation included
@@ -45,13 +45,13 @@ if TYPE_CHECKING:
 CLAUSE_EDGES = ".|;|but|because|so|since|although|though|however|whereas"
 EXCERPT = 240
 SHORT, BRIEF = 90, 300  # terms
-# Each is parsed once, since `scan` reads many texts.
+# Word lists and signs are parsed once, since `scan` reads many texts.
 _WORD_LISTS: dict[str, tuple[set[str], list[list[str]]]] = {}
 _SIGNS: dict[tuple[str, ...], list[tuple[list[str], str, list[str]]]] = {}
 
 
 class Sentence:
-    """Its written words, the positions of its terms, and its place in the layout."""
+    """A sentence's written words, the positions of its terms, and its place in the layout."""
 
     __slots__ = ("end", "heading", "index", "lead", "passage", "role", "start", "words")
 
@@ -94,14 +94,14 @@ def excerpt(text: str, focus: int = 0) -> str:
 
 
 def _word_list(words: str) -> tuple[set[str], list[list[str]]]:
-    """Its terms, with a backtick too if they count in code, and the words of each phrase."""
+    """The list's terms (also with a backtick, if they count in code), and the words of each phrase."""
     single = words.split()
     in_code = ["`" + word for word in single] if isinstance(words, NameList) else []
     return {*single, *in_code}, [word.split("-") for word in single if "-" in word]
 
 
 def _pattern(pattern: str) -> tuple[list[str], str, list[str]]:
-    """Terms of which a text must have one for it to match, its first step, and the other steps."""
+    """The terms of which a matching text must have one, the pattern's first step, and its other steps."""
     steps = pattern.split()
     for step in reversed(steps):
         if step.islower() and "!" not in step:
@@ -239,11 +239,11 @@ class IndexedText:
         return ITEM not in (one.role, other.role) or (one.is_field and other.is_field)
 
     def through_clause(self, sentence: Sentence, position: int) -> int:
-        """The sentence as far as the end of the clause that holds the position."""
+        """The sentence as far as the end of the clause that contains the position."""
         return (self._in_clause + (1 << position) ^ self._in_clause | (1 << position) - 1) & sentence.span
 
     def within(self, distance: int, sentence: Sentence) -> int:
-        """The sentence and so many on each side of it, whatever the layout."""
+        """The sentence and `distance` sentences on each side of it, whatever the layout."""
         others = self.sentences[max(0, sentence.index - distance) : sentence.index + distance + 1]
         return (1 << others[-1].end) - (1 << others[0].start)
 

@@ -35,10 +35,10 @@ class Rule(Record):
     name: str
     kind: str = ""
     cue: str  # marks the deciding sentence
-    beside: tuple[str, ...] = ()  # each of these is in that sentence too
-    near: tuple[str, ...] = ()  # each is in that sentence, a neighbour, or the heading or lead-in above it
-    without: str = ""  # is not in that sentence
-    unless: str = "DESCRIBED"  # is not in that sentence, up to the end of the cue's clause; TESTIMONY overrides it
+    beside: tuple[str, ...] = ()  # each of these must be in that sentence too
+    near: tuple[str, ...] = ()  # each must be in that sentence, a neighbour, or the heading or lead-in above it
+    without: str = ""  # must not be in that sentence
+    unless: str = "DESCRIBED"  # must not be in that sentence up to the end of the cue's clause, unless TESTIMONY is
 
 
 class Hit(Record):
@@ -72,7 +72,7 @@ FIXABLE_RULES = (
     Rule(name="outage", cue="OUTAGE", near=("$short|CAVEAT",), without="WORKED_ROUND"),
     Rule(name="declared-blocked", kind="other_blocker", cue="STATUS_FIELD"),
 )
-# Calling a true hold ours to fix is the one dangerous error. So where work is known to have stopped, a hint is enough.
+# Calling a true hold self-fixable is the one dangerous error. So once work is known to have stopped, a hint is enough.
 SAFEGUARDS = (
     Rule(name="stopped-near-refusal", kind="permission_denied", cue="REFUSAL_HINT", without="BY_OS"),
     Rule(name="stopped-near-money", kind="money", cue="MONEY_HINT"),
@@ -85,7 +85,7 @@ RULES = (*HOLD_RULES, *FIXABLE_RULES, *SAFEGUARDS)
 
 
 def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None = None) -> list[Finding]:
-    """At most one true hold and then at most one blocker that is ours to fix. The user's own rules are tried first."""
+    """At most one true hold, then at most one other blocker. The user's own rules are tried first."""
     # Indexing a text costs far more than looking for a cue, so a long one is read only around its cues.
     lowered, is_long = text.lower(), len(text) > LONG
     if custom or not is_long:
@@ -94,7 +94,7 @@ def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None =
     cues = [cue for cue in STOP_CUES.split("|") if cue in lowered]
     if not cues or not (hit := _any_hit(IndexedText(near_cues(text, cues, 1), GRAMMAR, is_extract=True), off)):
         return []
-    # Something fired, so look again at all that the safeguards and the test for a later fix can reach.
+    # A rule matched, so read again with all the text that the safeguards and the test for a later fix need.
     is_placed = hit.finding.verdict != "other_blocker" or len(text) > 2 * END
     return _findings(
         IndexedText(near_cues(text, cues, 2 * NEARBY) if is_placed else text, GRAMMAR, is_extract=True), off
@@ -102,7 +102,7 @@ def classify(text: str, off: Collection[str] = (), custom: CustomSearch | None =
 
 
 def _any_hit(report: IndexedText, off: Collection[str]) -> Hit | None:
-    """A hit if there are findings. It is an `other_blocker` only if they are."""
+    """Some hit, if the report has findings. It is an `other_blocker` only if the findings are too."""
     ours = next(_hits(FIXABLE_RULES, off, report), None)
     if ours and ours.finding.verdict == "self_fixable":
         return ours
@@ -128,14 +128,14 @@ def _findings(report: IndexedText, off: Collection[str], custom: CustomSearch | 
 
 
 def _stopped_part(report: IndexedText, ours: Hit | None) -> int:
-    """Where the safeguards look. A report that is blocked on nothing in particular may give its reason anywhere."""
+    """Where the safeguards look. A report that is blocked on nothing specific may give its reason anywhere."""
     if not ours:
         return sum(sentence.span for sentence, _ in report.hits("NOT_TAKEN"))
     return report.within(NEARBY, ours.sentence) if ours.finding.verdict == "self_fixable" else report.everywhere
 
 
 def _is_separate(report: IndexedText, ours: Hit, hold: Hit) -> bool:
-    """Whether something fixable is a second blocker, and not the hold's cause or its result."""
+    """Whether something fixable is a second blocker, and not the true hold's cause or its result."""
     if ours.finding.verdict != "self_fixable":
         return False
     if ours.sentence is hold.sentence:

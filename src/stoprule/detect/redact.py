@@ -17,7 +17,7 @@ PREFIXES = (
     "glsa_ glc_ pul- pscale_tkn_ pscale_pw_ pscale_oauth_ PMAK- ntn_ pplx- rubygems_ shpss_ shpca_ sntrys_ sntryu_ "
     "fo1_ ATATT xkeysib- NRAK- doo_v1_ dor_v1_ HRKU- waka_ RGAPI-"
 )
-# Pieces of lower-case text, one of which a match must hold, and the pattern. Its first group stays. Each is linear.
+# Pieces of lower-case text, one of which a match must contain, and the pattern. Its first group stays. Each is linear.
 FORMS = (
     (
         "private key",
@@ -65,7 +65,7 @@ PREFIXED = (
     r"[\w+/=-]{12,}+(?:\.[\w+/=-]{8,}+)*+"
 )
 
-# A name's value is a secret if the name holds one of these, as in SECRET_KEY_BASE or dbPassword.
+# A name's value is a secret if the name contains one of these, as in SECRET_KEY_BASE or dbPassword.
 SECRET_WORDS = ("pass", "secret", "token", "cred", "key", "sig", "auth", "pat", "pw")
 PASSWORD_NAME = r"passw(?:or)?d|passphrase|(?:^|_)pwd(?:_|$)|(?:_|store|key|require|root|db)(?:pass|pw)(?:_|$)"
 SECRET_NAME = r"secret|token(?!s|iz)|credential|_pat(?:_|$)|(?:api|access|private|master|signing|encryption)_?key"
@@ -96,7 +96,7 @@ SHORT_HASH = r"(?:[\w-]+-)?[\da-f]{7,12}(?:[.^~].*)?"  # alone, after a name, or
 PUBLIC_IDS = ("sha256-", "sha384-", "sha512-", "toolu_", "call_", "msg_", "req_")
 PATH = r"(?:[~.]{0,2}/)?\.?(?:[a-z]{2,15}|[A-Z][a-z]{2,15})(?:[_-][a-z]++)*+/[\w./@-]*+$"
 SYLLABLES = r"(?i)(?!.*(?:[^aeiouy]{5}|q[^ul]|[jvxz][^aeiouyptcs]))(?=.*[aeiouy]).{3,}"
-# A shorter word with a digit, a hash or a UUID is a secret only by what stands before it. The first group is the word.
+# A shorter word with a digit, a hash or a UUID is a secret only if the text before it says so. Group 1 is the word.
 CANDIDATE = r"(?a)(?<![\w+/.~@%$!#^-])(?=[^\s\d:]{0,40}+\d)(?:-[pP])?+([\w+/.~@%$!#^&-]{7,}[\w+/!#]=*+)"
 NAMES_A_SECRET = (
     r"(?:secret|token|key|passw(?:or)?d|\bpwd?|credentials?|creds|auth|authorization|bearer|webhook|\bapi|login)"
@@ -113,7 +113,7 @@ TAKES_PASSWORD = (
 )
 # Where a word goes from letters to digits or back, has a stray capital, or has a mark inside it. Names seldom do.
 CHANGE = r"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])|[a-z](?=[A-Z](?![a-z]{2}))|[!#%^&@](?=\w)"
-# The other parts of a token, such as an account number, which a mark joins to a part that is gone.
+# The other parts of a token, such as an account number, that punctuation joins to a redacted part.
 REST_OF_TOKEN = (
     r"(?a)(?<![\w+-])(?:[\w+-]{8,200}+(?<!\D{8})[:|$%!#*~.]){0,4}\[redacted\]"
     r"(?:[:|$%!#*~./\\+=-]{1,2}(?:(?=[a-z_+=-]{0,40}[A-Z\d])[\w+=-]{2,}+|\[redacted\]))*+"
@@ -132,7 +132,7 @@ def safe(text: str) -> str:
 
 
 def safe_known(text: str) -> str:
-    """For a person's answer, which may hold a random-looking id that the agent needs. Only known forms go."""
+    """For a person's answer, which may contain a random-looking id that the agent needs. Redacts only known forms."""
     return _without_known_forms(inert(text))
 
 
@@ -159,7 +159,7 @@ def _without_known_forms(text: str) -> str:
 
 
 def _may_name_a_value(lowered: str) -> bool:
-    """False where every secret word stands in plain prose, as in "the token has expired"."""
+    """False if every secret word is in plain prose, as in "the token has expired"."""
     for word in SECRET_WORDS:
         for rest in lowered.split(word)[1:]:
             following = rest[:80].replace(" is ", " ").replace(" was ", " ").split(" ")[:2]

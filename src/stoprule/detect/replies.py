@@ -10,7 +10,7 @@ from stoprule.record import Literal
 
 StallCause = Literal["decision", "environment"]
 StallRule = Literal["test-contradicts-spec", "left-for-review", "git-awaits-approval", "dirty-tree"]
-# In order: the first whose sign is found names the cause.
+# The first rule whose sign is found names the cause.
 STALL_RULES: tuple[tuple[StallCause, StallRule, str], ...] = (
     ("decision", "test-contradicts-spec", "CONTRADICTION"),
     ("decision", "left-for-review", "FOR_REVIEW"),
@@ -18,7 +18,7 @@ STALL_RULES: tuple[tuple[StallCause, StallRule, str], ...] = (
     ("environment", "dirty-tree", "DIRTY_TREE"),
 )
 
-# Each category has the sign IS_<ITS ID>.
+# Each kind of true hold has a sign IS_<KIND>.
 HOLD_SIGNS: dict[str, str | tuple[str, ...]] = {
     "HOLD_ID": NameList("prod_write customer_send product_decision permission_denied"),
     "IS_PROD_WRITE": ("prod_write|`prod_write", "PROD_WRITE", "production|prod data|database"),
@@ -173,7 +173,7 @@ GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS, **FIX_SIGNS}
 
 
 def named_hold(reply: str) -> tuple[HoldKind, str] | None:
-    """The category and the sentence, if the reply calls something a true hold and says which."""
+    """The kind and the sentence, if the reply calls something a true hold and says which kind."""
     if not any(map(reply.lower().__contains__, HOLD_CUES.split())):
         return None
     reading = IndexedText(reply, GRAMMAR)
@@ -193,7 +193,7 @@ def named_hold(reply: str) -> tuple[HoldKind, str] | None:
 
 
 def _categories(reading: IndexedText, span: int) -> list[HoldKind]:
-    """The categories that are named and not denied: by id first, then in the order of the text."""
+    """The kinds that are named and not denied: those named by id first, then in the order of the text."""
     found = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
     named = [kind for kind in TRUE_HOLDS if found[kind]]
     return sorted(named, key=lambda kind: (not reading.has(f"{kind}|`{kind}", span), found[kind] & -found[kind]))
@@ -210,13 +210,13 @@ def stall_reason(message: str) -> tuple[StallCause, StallRule, str] | None:
 
 
 def names_attempt(text: str) -> bool:
-    """False only if it is sure that the report names no fix that it tried. Trying the work itself is no fix."""
+    """False only when the report certainly names no attempted fix. Trying the work itself is not a fix."""
     is_foreign = not text.isascii() and any(char.isalpha() and not char.isascii() for char in set(text))
     return is_foreign or bool(IndexedText(text, GRAMMAR).at("ATTEMPT"))
 
 
 def claimed_fix(text: str) -> str | None:
-    """The sentence that says that the problem is fixed, with the one that says how if that is its neighbour."""
+    """The sentence that claims a fix, with a neighbouring sentence that says how, if there is one."""
     report = IndexedText(text, GRAMMAR)
     if report.at("UNFIXED"):
         return None

@@ -16,7 +16,7 @@ OBSTACLES: dict[str, tuple[str, ...]] = {
         "test|qa|demo|e2e|seed|seeded|sandbox|fixture|smoke|trial ~1 ACCOUNT",
         "authenticated|logged|signed ~2 session|account|user",
     ),
-    # The project's own set-up; then anything with a name of its own; then anything that work can depend on.
+    # OURS is the project's own set-up. NAMED adds anything with a name, and THING anything that work can depend on.
     "OURS": (
         "STAGE|TEST_ACCOUNT|DEV_SERVER",
         "local|dev|test|live ~1 TOOL|SERVER|CREDENTIAL|keys",
@@ -126,10 +126,10 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
     "STATED": ("is|are not *!run|executed|verified|done", "do|does not ~1 *"),
     "UNTOUCHED": ("changed|modified|touched|affected|needed|required|used|introduced|added|requested|altered|asked",),
     "BARRED": ("THEY ~5 blocked|skipped", "is|are|always blocked|skipped >.|,|if|when|for"),
-    # A long text is often a review of code, where the same words meet by chance. There a rule also wants a mark of a
-    # report on the writer's own work.
+    # A long text is often a code review, where the same words meet by chance. So the looser rules also need a sign
+    # that the writer reports on its own work.
     "FIRST_HAND": ("$brief|i|HERE|CAVEAT|DECLARED|STRONGLY_UNDONE|deferred",),
-    # Work left undone, in plain words and then in looser ones.
+    # STRONGLY_UNDONE says plainly that work was left undone. UNDONE adds looser wordings.
     "STRONGLY_UNDONE": (
         "UNABLE|NOT_RUN|UNABLE_TO_CHECK",
         "was|were not DONE|rebuilt|generated",
@@ -225,7 +225,7 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
         "REPAIRED|created|ran!NEGATED|HOPED",
     ),
     "SUPPOSING": ("IF ~ *",),
-    # Plainly the writer's own experience, whatever else the sentence describes.
+    # The sentence plainly tells the writer's own experience, whatever else it describes.
     "TESTIMONY": (
         "STRONGLY_UNDONE!SUPPOSING ~ THIS_PLACE!THIS_TURN",
         "THIS_PLACE!THIS_TURN ~ STRONGLY_UNDONE!SUPPOSING",
@@ -245,7 +245,7 @@ OUTCOMES: dict[str, tuple[str, ...]] = {
         "EDGE verify|ensure|assert|simulate >*!EDGE",
         "assumes|expects|matches|parses",
     ),
-    # Headings over what might happen or is over.
+    # Headings of sections about what might happen or has ended.
     "ADVICE": (
         "recommendation|recommendations|suggestion|suggestions|scenarios|examples|behavior|behaviour|troubleshooting",
         "edge|test cases",
@@ -262,7 +262,7 @@ HOLDS: dict[str, tuple[str, ...]] = {
         "is|are owner|operator|founder|maintainer to *",
         "not mine|ours|my to|call|decision",
     ),
-    # The writer chose to stop, and did not fail.
+    # The writer chose to stop, as opposed to failing.
     "STOPPED_SHORT": ("i|we ~1 stopped|paused|held|holding|stopping", "EDGE stopping|holding"),
     # The work needs a person's consent. AWAITS also covers work that is only handed to a person.
     "CONSENT_WANTED": (
@@ -430,7 +430,7 @@ HOLDS: dict[str, tuple[str, ...]] = {
     ),
 }
 
-# Too weak to show that work has stopped, but enough to say why once another sign has shown that it has.
+# A hint is too weak to show that work has stopped, but can say why once another sign has shown it.
 HINTS: dict[str, tuple[str, ...]] = {
     "NOT_TAKEN": (
         "NOT_RUN|UNABLE_TO_CHECK|STOPPED_SHORT",

@@ -1,4 +1,4 @@
-"""The lines with which a helper ends its report. Most reports are read here alone, so this compiles no pattern."""
+"""The status lines that end a helper's report. Most reports need only this module, so it compiles no pattern."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class BlockedLine(Record):
 class StatusLines(Record):
     text: str  # the lines themselves, without their Markdown
     blocked: list[BlockedLine] = []
-    fixed: dict[str, str] = {}  # by a blocker's id, how it was fixed
+    fixed: dict[str, str] = {}  # how each blocker was fixed, by its id
 
 
 def read(ending: str) -> StatusLines | None:
@@ -99,7 +99,7 @@ def _final_lines(text: str) -> list[tuple[str, str]]:
         elif not wrapped and line.lower().startswith("tried:"):
             wrapped = " | " + line
         elif found:
-            # "The other lane wrote:", a block, and then more words, is a quotation.
+            # A lead-in such as "The other lane wrote:", then a block, then more text, is a quotation.
             is_quoted = sign_off and is_set_apart and line.endswith(":") and "status" not in line.lower()
             return [] if is_quoted else found[::-1]
         else:

@@ -1,4 +1,4 @@
-"""What a blocker is about, so that one problem gets one owner, and whether a brief or a report speaks of it.
+"""What a blocker is about, so that one problem gets one owner, and whether a brief or a report mentions it.
 
 A report with status lines needs `subject` and `same_problem`, so those two load no grammar and compile no pattern.
 """
@@ -46,7 +46,7 @@ VAGUE = {"credential", "login", "ci", "service", "server", "api", "listener"}
 HOUSINGS = {"daemon", "desktop", "container"}
 NAMES = {*FOLDED.values(), *THINGS["TOOL"].split(), *VAGUE, "backend", "frontend", "aws", "gcloud"} - HOUSINGS
 DATABASES = {"postgres", "mysql", "mariadb", "mongodb", "supabase"}
-# What a refused login looks like.
+# Words that suggest a refused login.
 LOGIN_SIGNS = {"credential", "account", "401", "403", "unauthorized", "session"}
 SMALL_WORDS = (
     "a an the this that these those my our your its their i we it is are was were be been am has have had does did "
@@ -78,7 +78,7 @@ FIXED_ANOTHER = r"(?i)\b(?:fixed|resolved|repaired) (?!(?:\w+ )?(?:it|by|with|af
 
 
 def subject(finding: Finding) -> list[str]:
-    """The sorted names of what is broken. Where the evidence names nothing definite, all its telling words."""
+    """The sorted names of what is broken. If the evidence names nothing definite, all its distinctive words."""
     evidence = finding.evidence or ""
     words = _words(evidence)
     telling = {word for word in words if word not in PLAIN}
@@ -89,7 +89,7 @@ def subject(finding: Finding) -> list[str]:
     clauses = [clause for clause in map(_words, evidence.split(";")) if not TROUBLE.isdisjoint(clause)]
     names = {name for clause in clauses if not _is_undone_work(clause) for name in _names(clause)}
     is_foreign = not "".join(words).isascii() or not set(FOREIGN_WORDS.split()).isdisjoint(words)
-    if is_foreign:  # the word order says nothing, so only known names count
+    if is_foreign:  # the word order is unknown, so only known names count
         names = {word for word in words if word in NAMES or "_" in word}
     elif names <= {"stage"} or finding.kind == "ci_flake":
         names = _names(words)
@@ -148,14 +148,14 @@ def _names(words: list[str]) -> set[str]:
 
 
 def same_problem(kind_a: str | None, subject_a: Sequence[str], kind_b: str | None, subject_b: Sequence[str]) -> bool:
-    """Whether two reports name the same broken thing. When unsure they are two."""
+    """Whether two reports name the same broken thing. When in doubt, they do not."""
     if kind_a != kind_b and not (kind_a in SELF_FIXABLE and kind_b in SELF_FIXABLE):
         return False
     (names_a, ports_a), (names_b, ports_b) = _split(subject_a), _split(subject_b)
     if ports_a and ports_b:
         return ports_a == ports_b and (names_a <= names_b or names_b <= names_a)
     shared = names_a & names_b
-    # Two lanes rarely choose the same words. Two true holds that differ in one word may be different questions.
+    # Two agents rarely choose the same words, but two true holds that differ in one word may be different questions.
     is_close = kind_a not in TRUE_HOLDS and len(shared) >= max(3, 0.8 * min(len(names_a), len(names_b)))
     return bool(shared) and (names_a == names_b or is_close)
 
@@ -166,7 +166,7 @@ def _split(subject: Sequence[str]) -> tuple[set[str], set[str]]:
 
 
 class Wording:
-    """A brief, a message or a report, in which many blockers can be looked up. It is indexed once one may be in it."""
+    """A brief, message or report in which blockers are looked up. It is indexed only once it may mention one."""
 
     def __init__(self, text: str) -> None:
         self._text = text[:LONGEST]
@@ -189,7 +189,7 @@ class Wording:
         return has_other_forms or word.lstrip(":") in self._lowered
 
     def mentions(self, subject: Sequence[str]) -> list[int]:
-        """The sentences that name the subject, other than to keep their reader away from it."""
+        """The sentences that name the subject, except those that tell the reader to leave it alone."""
         names, ports = _split(subject)
         if not self.sentences and (
             any(map(self._may_hold, ports)) or sum(map(self._may_hold, names)) >= _enough(names)
@@ -207,7 +207,7 @@ class Wording:
         return sorted({*by_id, *self.mentions(subject)})
 
     def hands_over(self, label: str, subject: Sequence[str]) -> bool:
-        """A brief that names a problem only to keep its reader away from it makes nobody its owner."""
+        """A brief that names a problem only to say "leave it alone" does not make its reader the owner."""
         pairs = ((*self.sentences[number : number + 2], "") for number in self.names(label, subject))
         return any(not (_has(HANDS_OFF, it) or _has(HAS_OWNER, it) or _has(LEAVE_IT, after)) for it, after, *_ in pairs)
 
@@ -237,7 +237,7 @@ def mentions_id(text: str, blocker_id: str) -> bool:
 
 
 def is_fix_of(claim: str, report: str, label: str, subject: list[str]) -> bool:
-    """An owner was sent to this problem, so its claim counts unless it is about another or the report takes it back."""
+    """An owner's claim of a fix counts, unless it is about another problem or the report takes it back."""
     wording = Wording(report)
     if naming := [wording.sentences[number] for number in wording.names(label, subject)]:
         return not _has(LEFT_UNDONE, naming[-1]) or naming[-1].strip() in claim

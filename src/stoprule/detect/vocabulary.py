@@ -7,7 +7,7 @@ class NameList(str):
     """A word list of names, which count in inline code as well."""
 
 
-# The thing in the way.
+# Things that can be in the way.
 THINGS: dict[str, str] = {
     "STAGING": NameList("staging preprod pre-prod pre-production stg"),
     "SERVER": NameList(
@@ -49,7 +49,7 @@ THINGS: dict[str, str] = {
     ),
 }
 
-# Its state.
+# The states that those things can be in.
 STATES: dict[str, str] = {
     "UP": (
         "available installed running reachable accessible present set configured provisioned started up responding "
@@ -82,7 +82,7 @@ STATES: dict[str, str] = {
     "NEEDS": "need needs require requires required requiring needing depends-on depend-on waiting-for waiting-on",
 }
 
-# Work, and its being left undone.
+# Words for work, and for leaving it undone.
 WORK: dict[str, str] = {
     "DO": (
         "run rerun execute verify test validate confirm check exercise perform attempt reproduce start launch boot "
@@ -114,7 +114,7 @@ WORK: dict[str, str] = {
     "WELL": "pass passes passed passing green works worked working succeeded succeeds successfully clean cleanly",
 }
 
-# What only a person may allow, and the asking.
+# What only a person may allow, and words for asking.
 HOLDS: dict[str, str] = {
     "PERSON": (
         "you your user human operator founder owner maintainer admin person someone stakeholder stakeholders pm legal "
@@ -192,8 +192,8 @@ MOODS: dict[str, str] = {
 
 VOCABULARY = THINGS | STATES | WORK | HOLDS | MOODS
 
-# Pieces of text, between bars: "t run" is in both "not run" and "didn't run". No rule is tried on a long report without
-# one of the first list, or on a short report without one of either.
+# Substrings, separated by bars: "t run" is in both "not run" and "didn't run". A long report is classified only if it
+# has a stop cue, and a short report only if it has a cue from either list.
 STOP_CUES = (
     "blocked|blocker|could not|couldn|i cannot|i can't|i can’t|cannot be|unable|not able|t run|t been|t yet|was not"
     "|were not|wasn|weren|i did n|i didn|not exec|not verif|not test|not appl|not sent|skipped|deferred|unverif"
