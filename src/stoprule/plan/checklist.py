@@ -56,7 +56,7 @@ def read(text: str, unit_kind: UnitKind) -> FoundPlan:
 
 
 def _item(page: MarkdownPage, box: Checkbox) -> _Part:
-    """Its detail runs on to the next box or heading, because a step's code is often not indented under it."""
+    """A unit's details run to the next box or heading, because a step's code is often not indented under it."""
     end, lines = box.line + 1, page.lines
     while end < len(lines) and end not in page.outermost and end not in page.headings:
         if end not in page.quoted and column(lines[end]) < column(lines[box.line]) and lines[end].lstrip()[:2] == "- ":
@@ -150,7 +150,7 @@ def _trimmed(lines: list[str]) -> list[str]:
 
 
 def _set_order(page: MarkdownPage, parts: list[_Part], entries: list[FoundUnit]) -> None:
-    """Neighbours under one heading share a stage, unless the plan says that they go one by one."""
+    """Neighbouring units under one heading share a stage, unless the plan orders them one by one."""
     marked = [bool(_PARALLEL.search(part.title)) for part in parts]
     tasks = [None if part.is_heading else part.boxes[0].task for part in parts]
     uses_marks = any(marked)
@@ -177,11 +177,11 @@ def _intro_end(page: MarkdownPage, heading: Heading) -> int:
 
 def _set_names(page: MarkdownPage, parts: list[_Part], entries: list[FoundUnit]) -> set[Remark]:
     known = names.Names(entries, [_labels(page, part) for part in parts])
-    under: dict[Heading, list[names.Line]] = {}  # what a numbered heading says for all its units
+    under: dict[Heading, list[names.Line]] = {}  # the dependency lines of each numbered heading
     for number, (part, entry) in enumerate(zip(parts, entries, strict=True), 1):
         for heading in part.above:
             if heading not in under:
-                # One that is over the whole plan can only name work in other files.
+                # A heading over the whole plan can only name work in other files.
                 is_whole = heading in parts[0].above and heading in parts[-1].above
                 label = None if is_whole else names.heading_label(heading.title)
                 end = _intro_end(page, heading)
@@ -204,7 +204,7 @@ def _labels(page: MarkdownPage, part: _Part) -> list[headings.Numbering | None]:
 
 
 def _opening(page: MarkdownPage, parts: list[_Part]) -> str:
-    """All before the first unit, less the heading and text that are about that unit's section alone."""
+    """The text before the first unit, without the heading and text that are only about that unit's section."""
     if not parts:
         return ""
     first = parts[0]

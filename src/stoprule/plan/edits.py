@@ -43,7 +43,7 @@ def reopened(plan: Checklist, key: str, words: str) -> Checklist:
     start = line_end(text) + ("" if first.startswith("#") else " " * (column(first) + 2))
     note = "".join(f"{start}{NOTE} {line}" for line in words.splitlines() if line.strip())
     if _PROSE.match(text, span.end):
-        note += line_end(text)  # or the words would join a heading that is written with a line under it
+        note += line_end(text)  # otherwise the note would join a following underlined heading
     return reread(plan, text[: span.end] + note + text[span.end :])
 
 

@@ -1,4 +1,4 @@
-"""Ralph's `prd.json` and Task Master's `tasks.json`, with each value's place, so that a tick rewrites only that."""
+"""Reads Ralph's `prd.json` and Task Master's `tasks.json`, with each value's position, so a tick rewrites only that."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _TASK_MASTER = _Format("status", '"done"', '"pending"', "dependencies", "details
 
 
 def readable(text: str) -> str:
-    """The same length of text, with a replacement character for each byte that was not UTF-8."""
+    """The text at the same length, with a replacement character for each byte that was not UTF-8."""
     return _SURROGATE.sub("\ufffd", text)
 
 
@@ -140,7 +140,7 @@ def _wrong_field(task: Any, form: _Format) -> str:
     if not isinstance(task, dict) or not (task.get("title") or task.get("description")):
         return "title"
     if form.state not in task and task.keys() & {"status", "passes", "done", "completed"}:
-        return form.state  # another tool's file, whose finished work would be done again
+        return form.state  # this is another tool's file, and its finished work would be redone
     kinds: dict[str, Any] = {"id": str | int | float, form.dependencies: list | None}
     kinds |= {"passes": bool | None} if form is _RALPH else {"status": str | None}
     wrong = [name for name, kind in kinds.items() if name in task and not isinstance(task[name], kind)]

@@ -42,7 +42,7 @@ def blocks(lines: list[str]) -> tuple[list[Heading], list[Verbatim]]:
         elif token.type in ("fence", "html_block") or (token.type == "code_block" and not token.level):
             verbatim.append(Verbatim(span, token.meta.get("doubt")))
     if any(token.type == "fence" and token.meta.get("doubt") == "unclosed" for token in tokens):
-        # One fence line is missing or too many, so any block before the last may be inside out.
+        # A fence line is missing or extra, so any earlier block may have code and prose swapped.
         fences = {token.map[0] for token in tokens if token.type == "fence" and token.map}
         verbatim = [
             block._replace(doubt=block.doubt or "unclear_fence") if block.lines.start in fences else block
@@ -52,7 +52,7 @@ def blocks(lines: list[str]) -> tuple[list[Heading], list[Verbatim]]:
 
 
 def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """No other HTML makes a block: agents write Markdown, fences included, right inside tags such as `<action>`."""
+    """Only a comment is an HTML block, since agents write Markdown and fences right inside tags like `<action>`."""
     if not _text(state, start).startswith("<!--") or not html_block(state, start, end, silent):
         return False
     if not silent and "-->" not in state.tokens[-1].content:
@@ -82,7 +82,7 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if depth:
         token.meta["doubt"] = "unclosed"
     elif nests and not token.info.strip().lower().startswith(("md", "markdown")):
-        token.meta["doubt"] = "unclear_fence"  # a closing line that was forgotten looks the same
+        token.meta["doubt"] = "unclear_fence"  # a forgotten closing line looks the same
     return True
 
 

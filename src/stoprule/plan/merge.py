@@ -1,7 +1,7 @@
-"""Carries what is harmless in one edit of a plan over to another version of it.
+"""Applies the harmless part of one edit of a plan to another version of that plan.
 
-The edit is cut into changes: the text of the units that are being ticked, new open units, and the prose between units.
-No change is made of another unit's text. A change is kept if the plan, read again with it, has its units as they were.
+The edit is split into changes: the text of the units being ticked, new open units, and the prose between units. Edits
+to other units are dropped. A change is kept only if the plan, read again with it, has its other units unchanged.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from stoprule.plan.edits import line_end, reread, ticked
 from stoprule.plan.model import Checklist, TextSpan, Unit
 from stoprule.plan.page import LINE_END, line_starts
 
-_MOST_READS = 40  # an edit with many harmful changes must not hold up a landing
+_MOST_READS = 40  # an edit with many harmful changes must not delay a landing
 _UNIT = "\0"  # starts the one row that stands for a whole unit in a diff; no readable plan has this character
 
 
@@ -63,7 +63,7 @@ def successor(before: Checklist, candidates: list[Checklist]) -> Checklist | Non
 
 
 def _parsed(plan: Checklist) -> Checklist:
-    """With spans that fit its text, which a tick may have made longer."""
+    """The plan with up-to-date spans, since a tick may have made its text longer."""
     return plan if plan.text == plan.layout.text else reread(plan, plan.text)
 
 
@@ -72,7 +72,7 @@ def _new(before: Checklist, after: Checklist) -> list[Unit]:
 
 
 def _counterparts(base: Checklist, edited: Checklist, own: Sequence[str]) -> dict[str, Unit]:
-    """What each unit has become, by its old key: also if it was moved, got words added, or is `own` and reworded."""
+    """Each unit's edited version, by its old key, even if it was moved, gained words, or is `own` and reworded."""
     found = {key: unit for key, unit in edited.by_key.items() if key in base.by_key}
     fresh: dict[str, list[Unit]] = {}
     for unit in _new(base, edited):
@@ -104,7 +104,7 @@ def _counterparts(base: Checklist, edited: Checklist, own: Sequence[str]) -> dic
 
 
 def _boxes(plan: Checklist, unit: Unit) -> int:
-    """Removing one from a heading is no way to finish it."""
+    """The unit's number of boxes. Deleting a box under a heading must not count as finishing it."""
     return len(plan.layout.entries[unit.number - 1].marks)
 
 
@@ -169,7 +169,7 @@ class _Merge:
         texts = {unit.key: _source(self.edited, unit) for unit in units}
         if not any(name.isdecimal() for name in free):
             return {key: renamed(text) for key, text in texts.items()}
-        for field in (r'"id"\s*:[^,}]*', r'"dependencies"\s*:[^\]}]*'):  # elsewhere a number is no id
+        for field in (r'"id"\s*:[^,}]*', r'"dependencies"\s*:[^\]}]*'):  # a number in any other field is not an id
             texts = {key: re.sub(field, lambda found: renamed(found[0]), text, count=1) for key, text in texts.items()}
         return texts
 
@@ -222,7 +222,7 @@ class _Merge:
         return _Change(TextSpan(end, end), gap + self.new[key], (key,))
 
     def _keep(self, changes: list[_Change]) -> None:
-        """All of them if that does no harm, or else what can be kept of each half."""
+        """Keep all the changes if that does no harm, or else what can be kept of each half."""
         if not changes or self.reads >= _MOST_READS:
             return
         self.reads += 1

@@ -1,4 +1,4 @@
-"""A plan as its users see it, and as the reader of a format hands it over."""
+"""A plan as the rest of stoprule sees it (`Checklist`), and as a format's reader returns it (`FoundPlan`)."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Unit:
     done: bool
     line: int
     last_line: int
-    headings: list[str] = field(default_factory=list)  # those that it stands under, outermost first
+    headings: list[str] = field(default_factory=list)  # the headings above it, outermost first
     intro: str = ""  # the text between the nearest of them and the first unit there
     details: list[str] = field(default_factory=list)
     named_after: list[int] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Unit:
 
     @property
     def after(self) -> list[int]:
-        """What it waits for with several jobs, less the earlier stages that those wait for in turn."""
+        """The units that it waits for with several jobs, without the earlier stages that those wait for in turn."""
         return sorted({*self.named_after, *self.stage_before}) if self.named_after else self.stage_before
 
 
@@ -72,7 +72,7 @@ class Checklist:
     units: list[Unit]
     remarks: list[Remark]
     opening: str
-    fits_headings: bool  # the units are items, and most are small steps of a task that has a heading
+    fits_headings: bool  # the units are boxes, and most are small steps of a task that has a heading
     order: list[int]  # the units' numbers, in the order to start them
     by_key: dict[str, Unit] = field(compare=False, repr=False)
     # These two let a tick be made without parsing again.
@@ -81,7 +81,7 @@ class Checklist:
 
     @property
     def unclear(self) -> list[Remark]:
-        """Why it is refused."""
+        """The reasons why the plan is refused."""
         return [remark for remark in self.remarks if remark.is_refusal]
 
 
@@ -100,7 +100,7 @@ class TickMark(NamedTuple):
 
 @dataclass(kw_only=True)
 class FoundUnit:
-    """A unit, and where it stands in the text."""
+    """A unit and its position in the text."""
 
     id: str
     title: str
@@ -118,7 +118,7 @@ class FoundUnit:
     is_step: bool = False
     details_when_done: list[str] | None = None
     remarks_when_done: list[Remark] = field(default_factory=list)
-    first_mark: int = 0  # how many marks stand before its own
+    first_mark: int = 0  # how many marks come before its own
 
 
 @dataclass(kw_only=True)

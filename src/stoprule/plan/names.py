@@ -38,7 +38,7 @@ _LABEL = re.compile(r"[\s*_]*+(?:#\d|\d++(?:\.\d|[.:)]))")
 class Name(NamedTuple):
     written: str
     label: Numbering
-    is_meant: bool  # it can only be a unit's name, so it is an error if none has it
+    is_meant: bool  # it can only be a unit's name, so it is an error if no unit has it
     closes_range: bool = False
     is_loose: bool = False
 
@@ -124,7 +124,7 @@ class Names:
         return self.lists[tuple(found)]
 
     def _first_beside(self, number: int, line: Line) -> int:
-        """The unit itself or, for a line above it, the first unit under that line."""
+        """This unit's number or, for a line above the unit, the number of the first unit after that line."""
         return min(number, bisect_right(self.entries, line.number, key=lambda entry: entry.line) + 1)
 
     def _names(self, number: int, text: str) -> Iterator[Name]:
@@ -157,7 +157,7 @@ class Names:
             yield Name(each, _id_label(each), is_meant=False, is_loose=True)
 
     def _find(self, number: int, name: Numbering) -> range | None:
-        """By a unit's label, or a heading's. In a plan that numbers nothing, by the unit's place."""
+        """Finds units by their label or their heading's, or by position in a plan that numbers nothing."""
         is_vague = name.word in ("", "item", "unit", "task", "step", "story")
         for each in (name, Numbering("", name.number)) if is_vague else (name,):
             units = self.units.get((each, "\n".join(self.entries[number - 1].headings))) or self.units.get((each, None))

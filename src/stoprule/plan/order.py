@@ -1,7 +1,7 @@
 """Which unit waits for which.
 
 A plan implies stages, by its headings, `[P]` marks or priorities, and each stage waits for all before it. A unit may
-also name others. One that names a unit of a later stage is put off until after it, so the two form no cycle.
+also name others. One that names a unit of a later stage is moved to after it, so the two form no cycle.
 """
 
 from __future__ import annotations

@@ -15,7 +15,7 @@ from stoprule.plan.headings import undone
 from stoprule.plan.markdown import Heading
 from stoprule.plan.model import Remark, TextSpan
 
-NOTE = "Redo:"  # starts each line of a person's words under a reopened unit; nothing in such a line is read
+NOTE = "Redo:"  # starts each line of a person's note under a reopened unit; such lines are not parsed
 LINE_END = re.compile(r"\r\n?|\n")
 
 _BEFORE_BOX = r"[\s>#*+•–\d.)\\-]*+"
@@ -141,7 +141,7 @@ class MarkdownPage:
     def bare_headings(self, units: set[Heading]) -> Iterator[Remark]:
         """A task or phase needs a box: under it, or elsewhere with its number.
 
-        A phase counts only beside others that have boxes, since plans also tell of phases in passing.
+        A phase counts only beside others that have boxes, since plans also mention phases in passing.
         """
         boxed = {heading for box in self.boxes for heading in box.headings}
         titles = [box.title for box in self.boxes] + [heading.title for heading in boxed]

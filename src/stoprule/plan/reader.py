@@ -86,7 +86,7 @@ def _other_format(name: str) -> FoundPlan:
 
 
 def _keys(entries: list[FoundUnit]) -> list[str]:
-    """A digest, because keys are stored and shown where a title would have to be redacted."""
+    """A key without an id is a digest, because keys are stored and shown where a title would need redacting."""
     ids, seen, keys = Counter(entry.id for entry in entries), Counter[str](), []
     for entry in entries:
         if entry.id and ids[entry.id] == 1:
