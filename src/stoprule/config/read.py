@@ -14,7 +14,7 @@ from stoprule.errors import BadInput
 from stoprule.system import paths, textfile
 from stoprule.system.timed_search import pattern_fault
 
-# tomllib takes time and memory by the square of a dotted key's length.
+# tomllib's time and memory grow with the square of a dotted key's length.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _DEEP_KEY = re.compile(r"(?m)(?:^|[{,])[ \t\[]*+(?:" + _KEY_PART + r"[ \t]*+\.[ \t]*+){32}")
 
@@ -41,12 +41,12 @@ def read_file(path: str) -> dict[str, Any]:
 
 
 def read_users_table(name: str) -> dict[str, Any]:
-    """A table of the user's file that can hold secrets, and so is not in the cached Settings."""
+    """A table of the user's file that may contain secrets, and so is not in the cached Settings."""
     return dict(read_file(path).get(name, {})) if os.path.exists(path := paths.user_config()) else {}
 
 
 def read_settings(path: str, is_users: bool) -> dict[str, Any]:
-    """The file's values, by the names of the fields of Settings."""
+    """The file's values, keyed by the field names of Settings."""
     document = read_file(path)
     if "notify" in document:
         if not is_users:
@@ -69,7 +69,7 @@ def _check_table(table: dict[str, Any], prefix: str) -> None:
     for name, value in table.items():
         key = prefix + ("*" if "*" in known else name)
         shown = (prefix + name).replace("[]", "")
-        # TOML files a key under the last [table] above it. But a check or a service may be called "setup".
+        # TOML puts a key in the last [table] above it. A check or a service may be called "setup", though.
         if prefix and name in KEYS and KEYS[name].accepts(value) and (name, "*" in known) != ("setup", True):
             raise BadInput(f"`{name}` stands inside `{shown.rpartition('.')[0]}`; move it above the first [table].")
         if key in KEYS:

@@ -16,7 +16,7 @@ class Key(NamedTuple):
     takes: str
     accepts: Callable[[Any], bool]
     purpose: str
-    optional: bool = False  # in a table of a list such as [[phases]]
+    optional: bool = False  # only for keys in a list of tables, such as [[phases]]
 
 
 def is_text(value: Any) -> bool:
@@ -109,7 +109,7 @@ KEYS = {
     "unit": Key(
         '"item" or "heading"',
         lambda value: value in ("item", "heading"),
-        "What `headless` gives one session: an item of the plan, or a heading with all the boxes under it.",
+        "What `headless` gives one session: a box of the plan, or a heading with all the boxes under it.",
     ),
     "keep_going": Key(
         "true or false",
@@ -117,7 +117,7 @@ KEYS = {
         "Whether `headless` parks a unit that needs a person or stalls, and goes on with the next.",
     ),
     "wait_for_answers": Key(
-        TIME, is_time, "How long `headless` waits when only parked units or an open hold are left."
+        TIME, is_time, "How long `headless` waits when only parked units or an open question are left."
     ),
     "idle_timeout": Key(TIME, is_time, "How long a host may print nothing before `headless` ends it."),
     "max_unit_sessions": Key(
@@ -169,7 +169,7 @@ KEYS = {
     "notify.command": Key(
         "a command in quotes", is_text, "A command that gets each notification as JSON on stdin. User's config only."
     ),
-    "notify.silence_minutes": Key(AMOUNT, is_amount, "How long a run may show no life before you are told."),
+    "notify.silence_minutes": Key(AMOUNT, is_amount, "How long a run may show no activity before you are told."),
     "notify.reply": Key(
         'an ntfy topic\'s URL with no login, such as "https://ntfy.example.com/my-replies"',
         is_topic,

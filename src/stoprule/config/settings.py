@@ -43,7 +43,7 @@ class Settings(Record):
     rules: list[dict[str, str]] = []
     fixes: list[dict[str, str]] = []
     silence_minutes: float = 60
-    notifies: bool = False  # where to is read at delivery, so that no secret URL is copied into the cache
+    notifies: bool = False  # the URLs are read at delivery, so that no secret is copied into the cache
     has_team_url: bool = False
 
     @property
@@ -84,7 +84,7 @@ def load(folder: str | None = None, read_only: bool = False) -> Settings:
 
 
 def _binding(users: dict[str, Any], projects: dict[str, Any]) -> dict[str, Any]:
-    """What a project's file cannot undo, since it comes with whatever the user clones."""
+    """The user's settings that a project cannot override, since its file comes with any cloned repository."""
     binding: dict[str, Any] = {
         key: no for key, no in (("mode", "off"), ("checks_in_hook", False)) if users.get(key) == no
     }

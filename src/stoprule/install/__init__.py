@@ -1,1 +1,1 @@
-"""Putting the hooks and skills into a host, taking them out, and checking on them."""
+"""Installs, removes and checks a host's hooks and skills."""

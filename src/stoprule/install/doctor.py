@@ -60,7 +60,7 @@ def examine(checkout: Checkout) -> list[Observation]:
 
 
 def examine_live(only: str | None) -> Iterator[Observation]:
-    """Play the table of scenarios to each host on PATH. Findings come one at a time, since each takes some seconds."""
+    """Run the scenarios against each host on PATH. Findings come one at a time, since each takes some seconds."""
     from stoprule.testing.isolation import isolation_problem
 
     names = [only] if only else hosts.NAMES
@@ -229,7 +229,7 @@ def _store() -> Iterator[Observation]:
 
 def _rebuild_markers() -> None:
     with closing(Store()) as store, store:
-        pass  # every commit brings them into step
+        pass  # every commit updates the markers
 
 
 def _team() -> Iterator[Observation]:
@@ -258,8 +258,8 @@ def _team() -> Iterator[Observation]:
 def _faults() -> Observation:
     if not (recent := faults.since(time.time() - RECENT)):
         return Observation("hook faults", "ok", "none in the last 7 days")
-    text = f"{len(recent)} in the last 7 days, each let go; the last: {recent[-1][1]}"
-    return Observation("hook faults", "problem", text, f"mend its cause, then {FIX} to archive the log", faults.archive)
+    text = f"{len(recent)} in the last 7 days, none of which held a stop; the last: {recent[-1][1]}"
+    return Observation("hook faults", "problem", text, f"fix its cause, then {FIX} to archive the log", faults.archive)
 
 
 def _split(error: Refusal) -> tuple[str, str]:

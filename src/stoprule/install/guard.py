@@ -1,6 +1,6 @@
 """The command that hosts run, and the shell guard behind it.
 
-The command holds no path of this machine, so it can be committed, and it does not change between releases, so a host's
+The command has no path of this machine, so it can be committed, and it does not change between releases, so a host's
 trust in it lasts. Everything that does vary is in the installed `guard.sh`.
 """
 
@@ -27,7 +27,7 @@ def command(host: str, registration: Registration, via: str) -> str:
     folder = "watch" if gate == "wake" else gate
     leave_early = f'[ -e "${{d-}}/{folder}" ] || exit 0; ' if folder in FOLDERS else ""
     script, otherwise = "guard.sh", f"{SIGNATURE} {host} --via {via} --event {event} 2>/dev/null"
-    if gate == "wake":  # hosts trust an entry by its text, so this keeps its own script
+    if gate == "wake":  # hosts trust an entry by its text, so the waiter keeps its own script
         script, otherwise = "waiter.sh", f": {SIGNATURE} {host} has no waiter yet"
     return (
         'd=${STOPRULE_HOME-} x=${XDG_STATE_HOME-}; : "${d:=${x:=${HOME-}/.local/state}/stoprule}"; '

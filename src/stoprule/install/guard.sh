@@ -21,7 +21,7 @@ filter() {
     PATH=$PATH:/usr/bin:/bin LC_ALL=C GREP_OPTIONS='' exec grep -aE -C 9999 "^[{]\$$wanted"
 }
 
-# Whether this checkout has a run with no owner that this session has not heard of.
+# Whether this checkout has a run with no owner that this session has not been told of.
 unowned() {
     while IFS=' ' read -r told checkout; do
         IFS=,
@@ -49,7 +49,7 @@ command) wanted='|worktree add|"agent_id".*"command".*stoprule|"command".*stopru
 mention) wanted='|worktree add|"command".*stoprule' ;;
 *) wanted= ;;
 esac
-# Where no variable holds the session's id, look in the payload for each id that has a marker.
+# Where no variable has the session's id, look in the payload for each id that has a marker.
 [ -n "$id" ] || for marker in "$folder"/*; do
     [ -e "$marker" ] && wanted="$wanted|\"${marker##*/}\""
 done

@@ -48,7 +48,7 @@ class SettingsFile:
         return [(event, at, n) for event, at, group in groups for n, hook in enumerate(_hooks(group)) if _is_ours(hook)]
 
     def check(self, wanted: Entries) -> None:
-        """Refuse now if `set_ours` would."""
+        """Raise the refusal that `set_ours` would, without writing."""
         if self.ours() == wanted:
             return
         for event in wanted:
@@ -61,7 +61,7 @@ class SettingsFile:
         target = Path(self.path).resolve()
         folder = next(folder for folder in target.parents if folder.exists())
         for path in (target, folder):
-            # The mode is asked too, since root may write anything.
+            # The mode is checked too, since `os.access` lets root write anything.
             if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
                 raise Refusal(f"{path} is read-only; make it writable, or edit the settings' source ({by_hand}).")
 

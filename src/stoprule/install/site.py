@@ -1,4 +1,4 @@
-"""One place to install into: a host's settings for the user or for a project. Or its plugin."""
+"""One place to install into: a host's user settings, its project settings, or its plugin."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Site:
         return [*switches, *broken, *self.host.steps(checkout, self.project, places)]
 
     def commands(self, via: str | None = None) -> list[str]:
-        """One for each registration. The first is the stop's."""
+        """One command for each registration. The first is for the stop event."""
         return [guard.command(self.host.name, each, via or self.scope) for each in self.host.registrations]
 
     def entries(self, via: str | None = None) -> Entries:
@@ -89,7 +89,7 @@ class Site:
             return False  # the host cannot read hooks from a broken file either
 
     def failed_proof(self) -> str | None:
-        """Fire the registered stop command at a throw-away run, through the real guard. Returns why it did not hold."""
+        """Run the registered stop command on a throw-away run, through the real guard. Says why no stop was held."""
         with tempfile.TemporaryDirectory(prefix="stoprule-") as folder:
             shutil.copy(paths.guard(), folder)
             env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "STOPRULE_HOME": folder}
@@ -102,7 +102,7 @@ class Site:
                 return None
             logs = [Path(folder, name) for name in (faults.LAUNCH_FILE, faults.FILE)]
             said = [log.read_text(errors="replace") for log in logs if log.exists()] + [fired.stderr, started.stderr]
-            return next(filter(None, said), "it printed no hold").strip()
+            return next(filter(None, said), "it gave no answer that holds a stop").strip()
 
 
 def _run(argv: list[str], cwd: str, env: dict[str, str], stdin: str = "") -> subprocess.CompletedProcess[str]:

@@ -54,7 +54,7 @@ _TEMPLATE = """\
 # dollars = 50
 # reruns = 6
 
-# A known fix rides along with the reminder when a helper reports that problem.
+# A known fix is added to the reminder when a helper reports that problem.
 # [[fixes]]
 # when = "listener"
 # fix = "Restart it with `make listener`."
@@ -112,7 +112,7 @@ def _from_package(text: str, folder: Path, root: Path) -> Guess:
     script = scripts.get("test", "")
     if not script.strip() or "no test specified" in script:
         return Guess(why_not="package.json has no `test` script")
-    script = " && ".join([script, *(scripts[word] for word in script.split() if word in scripts)])  # those that it runs
+    script = " && ".join([script, *(scripts[word] for word in script.split() if word in scripts)])  # and those it calls
     if re.search(_WATCHES, script):
         return Guess(why_not="the `test` script in package.json watches files, so it would never end")
     # A package of a workspace has no lock file of its own.

@@ -4,7 +4,7 @@ python=@PYTHON@
 root=@ROOT@
 id=${CLAUDE_CODE_SESSION_ID-}
 
-# Under -p the host would wait for it.
+# Under -p the host would wait for the waiter.
 [ "${CLAUDE_CODE_SESSION_ATTENDED-}" = 1 ] && [ -n "$id" ] && [ -x "$python" ] || exit 0
 [ -e "$d/watch/$id" ] || [ -e "$d/watch/.all" ] || exit 0
 
