@@ -13,7 +13,7 @@ from stoprule.store.db import Store, is_locked
 from stoprule.system import git
 from stoprule.text import tagged
 
-# These can be handled late. A prompt can too, but no prompt is ever stored.
+# These events can be handled late. So could a prompt, but prompts are never stored.
 _KEEPS = ("report", "helper_start", "helper_stop", "delegating", "delegated", "delegation_failed", "messaged", "end")
 _LONGEST_WAIT = 8  # seconds for the store, well within the time that hosts allow such a hook
 
@@ -22,7 +22,7 @@ def handle(store: Store, events: list[HostEvent], via: str = "", digest: str = "
     """Handle the events of one payload. `via` names the registration that brought it."""
     store.deadline = time.monotonic() + _LONGEST_WAIT if can_wait(events) else None
     if not take_in_kept_events(store, patient=not can_wait(events)):
-        return keep(events)  # behind the others, so that their order stays
+        return keep(events)  # queue behind the spooled events, to keep the order
     return _handle(store, events, via, digest)
 
 
@@ -31,7 +31,7 @@ def can_wait(events: list[HostEvent]) -> bool:
 
 
 def keep(events: list[HostEvent]) -> Reply:
-    """Put aside events that cannot be written now. A helper is still told its rule."""
+    """Spool events that cannot be stored yet. A starting helper still gets its briefing."""
     from stoprule.service.helpers import briefing
     from stoprule.store import spool
 
@@ -42,7 +42,7 @@ def keep(events: list[HostEvent]) -> Reply:
 
 
 def take_in_kept_events(store: Store, patient: bool = True) -> bool:
-    """False if another process is at it, and this one is not `patient`."""
+    """Handle the spooled events. False if another process is doing so and `patient` is false."""
 
     def take_in(events: list[HostEvent]) -> None:
         try:
@@ -50,7 +50,7 @@ def take_in_kept_events(store: Store, patient: bool = True) -> bool:
         except Exception as error:
             if is_locked(error):
                 raise
-            faults.record(f"A kept event was dropped: {error}")  # so that it cannot keep the others waiting for ever
+            faults.record(f"A kept event was dropped: {error}")  # dropped, so that it cannot block the others
 
     if not markers.spooled():
         return True
@@ -64,7 +64,7 @@ def _handle(store: Store, events: list[HostEvent], via: str = "", digest: str = 
     caller = Caller(store=store, settings=settings.Settings(), checkout=git.locate(first.cwd), session=first.session)
     try:
         caller = replace(caller, settings=settings.load(caller.checkout.config_folder))
-    except BadInput as error:  # nothing is held until the config is mended, so a run's person has to know
+    except BadInput as error:  # no stop is held until the config is fixed, so the run's user must be told
         from stoprule.service.sessions import on_idle
 
         on_idle(caller, "bad_config", str(error))
@@ -134,5 +134,5 @@ def _use_case(caller: Caller, event: HostEvent, is_alone: bool) -> Reply | None:
             from stoprule.service import delegation
 
             return delegation.HANDLERS[event.kind](caller, event)
-        case "listening":  # nothing has happened, but the coordinator can be told its news
+        case "listening":  # nothing has happened, but pending messages can be delivered
             return None

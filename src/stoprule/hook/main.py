@@ -15,7 +15,7 @@ from stoprule.record import Any
 
 def main() -> None:
     """Answer one event and exit 0, whatever happens: hosts read other exit codes as "block"."""
-    gc.disable()  # nothing lives long enough to need it
+    gc.disable()  # the process is too short-lived to need it
     try:
         if not switched_off():
             _answer_stdin(sys.argv[1:])
@@ -31,7 +31,7 @@ def _answer_stdin(arguments: list[str]) -> None:
     options = _options(arguments)
     data = sys.stdin.buffer.read(limits.PAYLOAD + 1)
     if len(data) > limits.PAYLOAD:
-        raise BadInput(f"A payload was larger than the limit of {limits.PAYLOAD // limits.MB} MB, and was let go.")
+        raise BadInput(f"A payload was larger than the limit of {limits.PAYLOAD // limits.MB} MB, and was ignored.")
     payload = json.loads(data)
     if options["--event"]:
         payload.setdefault("hook_event_name", options["--event"])
@@ -84,7 +84,7 @@ def _handle(events: list[HostEvent], via: str, data: bytes, is_last: bool) -> Re
 
 
 def _tell_of(error: Exception, event: HostEvent) -> None:
-    """A run's owner is being let go. A config error has a notification of its own."""
+    """Notify the user that a fault lets a run's owner stop. A config error has its own notification."""
     from stoprule.detect.redact import safe
     from stoprule.service import outbox
     from stoprule.store import markers
@@ -98,7 +98,7 @@ def _described(error: BaseException) -> str:
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
-    """Not argparse: it exits 2 on a mistake, which would hold the stop."""
+    """argparse exits 2 on a mistake, which would hold the stop."""
     options = {"--host": "claude", "--via": "", "--event": ""}
     words = [word for argument in arguments for word in argument.split("=", 1)]
     given = dict(zip(words[::2], words[1::2], strict=False))

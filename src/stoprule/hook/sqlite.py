@@ -1,7 +1,7 @@
 """Loads SQLite for a process that is about to exit, without `functools`.
 
-SQLite's module imports that only for `lru_cache`, in which it keeps prepared statements. With `collections` and the
-rest that come along, that is a tenth of a held stop. A process this short can simply keep them all.
+`sqlite3` imports `functools` only for `lru_cache`, to cache prepared statements. With `collections` and its other
+imports, that takes a tenth of a held stop. A process this short can keep every statement.
 """
 
 from __future__ import annotations
@@ -29,6 +29,6 @@ def load() -> None:
     try:
         import _sqlite3  # noqa: F401
     except (AttributeError, ImportError):
-        pass  # a later Python needs more of it, so the store's own import will bring the real one
+        pass  # a later Python needs more of `functools`; the store's own import then loads the real one
     finally:
         del sys.modules["functools"]

@@ -18,7 +18,7 @@ WAKE = 2
 
 
 def main() -> None:
-    """Only a real wake exits 2. The deciding hook meets the same faults, and it records them."""
+    """Exits 2 only to wake the session. Faults are ignored, since the main hook meets and records the same ones."""
     code = 0
     try:
         if news := _wait(sys.argv[1], sys.argv[2]):

@@ -1,4 +1,4 @@
-"""Lets one process wake another without polling. A bell is a named pipe in the state folder, and carries no text."""
+"""Lets one process wake another without polling, through a named pipe in the state folder that carries no text."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ FOLDER = "bells"
 
 
 def of_session(session: str | None) -> str:
-    """Its waiter listens to this."""
+    """The wake-up that the session's waiter listens for."""
     return f"session {session}"
 
 
 def of_run(run: int) -> str:
-    """Its runner listens to this, while it waits for an answer."""
+    """The wake-up that the run's runner listens for while it waits for an answer."""
     return f"run {run}"
 
 
 def of_wait(session: str) -> str:
-    """This is present while the session has a `stoprule run wait` going."""
+    """The name that is `present` while the session runs `stoprule run wait`."""
     return f"wait {session}"
 
 
@@ -30,15 +30,15 @@ class Bell:
         self._path, self._lock = _path(name), lock
         if not os.path.exists(self._path):
             os.mkfifo(self._path, 0o600)
-        self._pipe = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never reads an end
+        self._pipe = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)  # also a writer, so that it never reads end-of-file
 
     @classmethod
     def listen(cls, name: str) -> Bell | None:
-        """None if another process is listening. A ring after this returns is never missed."""
+        """None if another process is listening. No wake-up that is sent after this returns is missed."""
         return cls(name, lock) if (lock := locks.if_free(_lock_path(name))) else None
 
     def wait(self, seconds: float | None, *readable: int, hang_up: int | None = None) -> list[int]:
-        """Block until it rings, one of `readable` is, or the far end of `hang_up` closes. Returns which of those."""
+        """Block until a wake-up, one of `readable` is ready, or `hang_up` is closed. Returns the ready descriptors."""
         ready = platform.wait(seconds, (self._pipe, *readable), hang_up)
         if self._pipe in ready:
             os.read(self._pipe, 65536)
@@ -66,7 +66,7 @@ def ring(name: str) -> bool:
     try:
         os.write(pipe, b"!")
     except BlockingIOError:
-        pass  # it has thousands of rings to hear already
+        pass  # the pipe is full of unread wake-ups
     except BrokenPipeError:
         return False
     finally:
@@ -75,7 +75,7 @@ def ring(name: str) -> bool:
 
 
 def present(name: str) -> locks.Lock:
-    """Say that something is going on, until the result is closed or this process ends. Several may at once."""
+    """Mark `name` as in progress until the result is closed or this process ends. Several may do so at once."""
     return locks.Lock(_lock_path(name), shared=True)
 
 
@@ -91,7 +91,7 @@ def remove_unused(made_before: float) -> None:
                     os.unlink(entry.path)
                     os.unlink(entry.path.removesuffix(".lock"))
                 except FileNotFoundError:
-                    pass  # it is a presence, and has no pipe
+                    pass  # a lock made by `present` has no pipe
 
 
 def _lock_path(name: str) -> str:

@@ -26,7 +26,7 @@ class GitFailed(Refusal):
 
 
 def locate(folder: str) -> Checkout:
-    """The checkout that holds `folder`, found without starting git."""
+    """The checkout that contains `folder`, found without starting git."""
     folder = here = platform.real_path(folder)
     configured = None
     while not exists(here):
@@ -49,17 +49,17 @@ def exists(root: str) -> bool:
 
 
 def head(root: str, ref: str = "HEAD") -> Head:
-    """Where `ref` stands. Empty outside git, in a removed worktree and before the first commit."""
+    """The commit that `ref` names. Empty outside git, in a removed worktree and before the first commit."""
     if not exists(root):
         return Head()
     lines = optional(root, *_where_is(ref)).splitlines()
-    if not lines:  # git echoes a name that it cannot resolve, so silence means that it did not get that far
+    if not lines:  # git echoes a name that it cannot resolve, so no output means that it failed earlier
         raise GitFailed(f"git cannot read {root}; run `git status` there to see why.")
     return Head(commit=lines[0], tree=lines[1], branch=lines[2].removeprefix("refs/heads/")) if lines[2:] else Head()
 
 
 def expect_head(folder: str) -> None:
-    """Start git on the question that `head` is about to ask, so that it works while the hook loads."""
+    """Start the git command that `head` will need, so that it runs while the hook loads."""
     if (checkout := locate(folder)).in_git:
         question = (checkout.root, *_where_is("HEAD"))
         _started[question] = _start(*question)
@@ -80,7 +80,7 @@ def uncommitted(root: str, untracked: Literal["no", "normal", "all"] = "normal")
 
 
 def content(root: str, base: str, tree: str | None, ignored: list[str]) -> str:
-    """A name for a tree, or with None for the working tree, that leaves out the files matched by these globs."""
+    """A digest of a tree, or with None of the working tree, without the files matched by these globs."""
     base = base or output(root, "hash-object", "-t", "tree", os.devnull).strip()
     globs = [
         glob if "/" in glob.rstrip("/") else f"**/{glob}" for glob in (each.removeprefix("./") for each in ignored)
@@ -97,12 +97,12 @@ def content(root: str, base: str, tree: str | None, ignored: list[str]) -> str:
 
 
 def edits(root: str) -> str:
-    """A name for the uncommitted changes to tracked files."""
+    """A digest of the uncommitted changes to tracked files."""
     return digest(os.fsencode(optional(root, "--no-optional-locks", "diff-index", "-p", "--full-index", "HEAD")))
 
 
 def submodules(root: str) -> list[str]:
-    """The registered ones that are checked out."""
+    """The registered submodules that are checked out."""
     if not os.path.exists(os.path.join(root, ".gitmodules")):
         return []
     entries = optional(root, "config", "--file", ".gitmodules", "-z", "--get-regexp", r"\.path$").split("\0")
@@ -148,7 +148,7 @@ def output(root: str, *args: str) -> str:
 
 
 def optional(root: str, *args: str) -> str:
-    """The output of a question to which git may say no by failing, such as one about a missing file."""
+    """The output of a command that may fail to say no, such as one about a missing file."""
     return _run(root, *args)[0]
 
 
@@ -164,7 +164,7 @@ def _run(*question: str) -> tuple[str, int]:
         if not answered:
             try:
                 os.killpg(child, _SIGKILL)  # with any filter that it has started
-            except PermissionError:  # macOS says so of a group that has exited
+            except PermissionError:  # macOS raises this for a group that has exited
                 pass
         status = os.waitpid(child, 0)[1]
     if answered:

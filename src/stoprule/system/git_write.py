@@ -17,8 +17,8 @@ class GitTimedOut(git.GitFailed):
 
 class Done(NamedTuple):
     code: int
-    output: str  # whole, and exact through `os.fsencode`
-    error: str  # the end of it, safe to store and show
+    output: str  # complete; `os.fsencode` gives back the exact bytes
+    error: str  # the end of stderr, safe to store and show
 
 
 def run(

@@ -62,7 +62,7 @@ class GitHub:
         names: list[str] = (protection.get("required_status_checks") or {}).get("contexts") or []
         try:
             rules = self._json("api", f"repos/{{owner}}/{{repo}}/rules/branches/{name}?per_page=100")
-        except GhFailed as failure:  # a plan or a server without rulesets refuses the question
+        except GhFailed as failure:  # GitHub refuses this on a plan or server without rulesets
             return names if names and re.search("HTTP 40[34]", str(failure)) else None
         lists = [rule["parameters"][kind] for rule in rules if (kind := rule["type"]) == "required_status_checks"]
         return names + [check["context"] for checks in lists for check in checks]

@@ -1,4 +1,4 @@
-"""Locks between processes. The kernel holds them, so one ends with its process, however that ends.
+"""Locks between processes. The kernel keeps them, so a lock ends with its process, however that ends.
 
 A lock belongs to one opening of a file: two in one process exclude each other, and a child that inherits it shares it.
 """
@@ -10,7 +10,7 @@ import os
 
 
 class Lock:
-    """Waits for the lock on a folder, or on a file, which it makes. It is held until `close`, or the end of `with`."""
+    """Waits for the lock on a folder, or on a file, which it makes. It lasts until `close`, or the end of `with`."""
 
     def __init__(self, path: str, *, shared: bool = False, wait: bool = True) -> None:
         self._file = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDWR | os.O_CREAT, 0o600)

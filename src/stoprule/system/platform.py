@@ -1,7 +1,7 @@
 """Where macOS differs from Linux. The macOS branches follow Apple's manuals and source, and have not run on a Mac.
 
 These are the same on both, so they need nothing here: `flock`, on a folder too; and `time.monotonic` and the time-outs
-of `poll` and `kevent`, which all stand still while the machine sleeps. macOS's libraries do not survive a fork
+of `poll` and `kevent`, which all pause while the machine sleeps. macOS's libraries do not survive a fork
 that starts no new program; only `scan` has workers, and Python spawns those there.
 """
 
@@ -24,11 +24,11 @@ _FICLONE = 0x40049409  # from <linux/fs.h>
 
 
 def wait(seconds: float | None, readable: Sequence[int] = (), hang_up: int | None = None) -> list[int]:
-    """Block until one of `readable` is, or nobody reads from `hang_up` any more. Returns which of those."""
+    """Block until one of `readable` is ready, or `hang_up` loses its reader. Returns the ready descriptors."""
     seconds = None if seconds is None else min(max(seconds, 0), _LONGEST_WAIT)
     if sys.platform == "darwin":
-        # Its `poll` ignores a descriptor for which no event is asked. A filter for reading would fire at once, since
-        # Bun (and so Claude Code) shuts that half of a child's stderr. One for writing fires once, and then at the end.
+        # macOS's `poll` ignores a descriptor with no events asked. A read filter would trigger at once, since Bun (and
+        # so Claude Code) shuts that half of a child's stderr. A write filter triggers once, and again at the hang-up.
         changes = [select.kevent(each, select.KQ_FILTER_READ) for each in readable]
         if hang_up is not None:
             changes.append(select.kevent(hang_up, select.KQ_FILTER_WRITE, select.KQ_EV_ADD | select.KQ_EV_CLEAR))
@@ -70,7 +70,7 @@ def watch_for_removal(path: str) -> int:
 
 
 def parent_and_arguments(pid: int) -> tuple[int, list[str]] | None:
-    """None if the process is gone or hidden. Arguments that cannot be read, as another user's, are one empty one."""
+    """None if the process is gone or hidden. Unreadable arguments, such as another user's, are given as `[""]`."""
     if sys.platform == "darwin":  # `ps` joins the arguments with spaces, which paths there often have too
         import ctypes
 
@@ -94,7 +94,7 @@ def parent_and_arguments(pid: int) -> tuple[int, list[str]] | None:
 
 
 def real_path(path: str) -> str:
-    """The one name of a file or folder. On macOS, names that differ in case or Unicode normal form lead to the same."""
+    """The canonical path. On macOS, names that differ in case or Unicode normal form are the same file."""
     path = os.path.realpath(path)
     if sys.platform == "darwin":
         import fcntl

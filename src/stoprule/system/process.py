@@ -20,19 +20,19 @@ LONG_TAIL = 256 * 1024  # bytes
 _FATAL = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _GLANCE = 0.02  # seconds between calls of the overseer
 
-# A runner keeps an eye on every command that is run for it. This is called with the command's process group while that
-# runs, and may raise to end it; then with 0.
+# Lets a runner supervise the commands that are run for it. It is called with a command's process group while the
+# command runs, and may raise to end it. Afterwards it is called with 0.
 overseer: ContextVar[Callable[[int], None]] = ContextVar("overseer", default=lambda group: None)
 
 
 class Ended(NamedTuple):
     code: int | None  # None if its time ran out
-    output: str  # the end of it, safe to store and show
+    output: str  # the end of the output, safe to store and show
     raw: str = ""  # much more of it, not redacted: to be parsed, and never stored or shown
 
 
 def environment() -> dict[str, str]:
-    """Ours, without the URL of a team's ledger, which holds a password."""
+    """This process's variables, without the URL of a team's ledger, which contains a password."""
     return {name: value for name, value in os.environ.items() if name != paths.TEAM_URL}
 
 
@@ -78,7 +78,7 @@ def execute(
 
 
 def _pipe_of(data: bytes) -> BinaryIO:
-    """Not a file, which would fail on a full disk, just when a person has to be told."""
+    """A pipe, since a temporary file would fail on a full disk, just when a person has to be told."""
 
     def write() -> None:
         with contextlib.suppress(BrokenPipeError), open(writing, "wb") as pipe:
@@ -92,7 +92,7 @@ def _pipe_of(data: bytes) -> BinaryIO:
 def _follow(
     child: subprocess.Popen[bytes], pipes: dict[int, Callable[[bytes], object]], deadline: float, signals: list[int]
 ) -> int | None:
-    """Wait for the command, not for its pipes: a child that it left behind can hold those open for ever."""
+    """Wait for the command, not for its pipes: a child that it left behind can keep those open for ever."""
     exited, running = os.pipe()
 
     def wait() -> None:
@@ -130,7 +130,7 @@ def _follow(
 
 @contextlib.contextmanager
 def _signals_put_off() -> Iterator[list[int]]:
-    """A signal that would end us and leave the command running is only noted, and interrupts as Ctrl-C does later."""
+    """Defers signals that would end this process and orphan the command, then raises KeyboardInterrupt for them."""
     signals: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     earlier = {number: signal.getsignal(number) for number in _FATAL if is_main}

@@ -21,7 +21,7 @@ def origin(project: str) -> str:
     if not (written := config.get("remote.origin.url", "").strip()):
         return ""
     real = _with_real_host(git.optional(project, "remote", "get-url", "origin").strip() or written)
-    # A real host's name may be sent to a mirror or an address, and is then still the name that the team knows.
+    # A real host name may be redirected to a mirror or an address, but is still the name that the team knows.
     is_rerouted = _DOMAIN.fullmatch(_host(written)) and not (_host(real) and _host(real) in _host(written))
     return written if is_rerouted else real
 

@@ -71,7 +71,7 @@ def _sized(text: str, cells: int) -> str:
 
 @contextlib.contextmanager
 def live_screen() -> Iterator[Callable[[], contextlib.AbstractContextManager[None]]]:
-    """Gives `frame`: what is said inside one replaces the screen. A pipe gets each frame that differs from the last."""
+    """Yields `frame`, whose output replaces the screen. A pipe gets each frame that differs from the last."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text

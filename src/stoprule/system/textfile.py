@@ -6,7 +6,7 @@ from stoprule.errors import BadInput
 
 
 def read_regular(path: str, limit: int) -> str:
-    """For a file that a repository may hold. As a link to a pipe or a device, it could block for ever."""
+    """For a file that may come from a repository, where a link to a pipe or a device could block for ever."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise BadInput(f"{path} is a folder, a pipe or a device, or a link to one; replace it with a text file.")
     return read(path, limit)
