@@ -138,7 +138,7 @@ def test_a_killed_host_is_told_of_and_then_nothing_is_left_running(world, a, inb
     a.stoprule("run", "start", "login")
     (note,) = inbox(1)
     assert (note["event"], note["command"]) == ("silent", "stoprule run resume login")
-    assert "no sign of life" in world.status()["needs_nudge"]
+    assert "no activity" in world.status()["needs_nudge"]
     until(lambda: not NotifierProcess.running())
     outbox.wake_notifier(Store())
     assert started == []

@@ -1,4 +1,4 @@
-"""Tells a person without the store, which may be what failed. As a process, it tells that the hook has failed."""
+"""Notifies a person without the store, which may be what failed. Run as a program, it reports a hook fault."""
 
 import sqlite3
 import sys

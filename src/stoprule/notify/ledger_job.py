@@ -1,4 +1,4 @@
-"""Keeps the notifier alive while a team's ledger has something to get or to give."""
+"""Keeps the notifier running while there is something to push to or pull from a team's ledger."""
 
 from stoprule import team
 from stoprule.errors import Refusal

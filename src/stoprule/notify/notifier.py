@@ -1,4 +1,8 @@
-"""The one background process. It sleeps until a job's next deadline or message, and exits when no job has either."""
+"""The one background process. It sleeps until a job's next deadline or message, and exits when no job has either.
+
+It runs in the home folder, without an agent's or git's variables. On Linux the hook replaces a notifier from another
+network namespace, which could reach nobody.
+"""
 
 import json
 import os
@@ -22,13 +26,13 @@ from stoprule.system.bell import Bell
 
 _AFTER_A_FAULT = 30  # seconds
 _MOST_FAULTS = 20  # in a row; the next event then starts another notifier
-_HANDOVER = 300  # seconds that the notifier which is giving way may take over its last step
+_HANDOVER = 300  # seconds that an exiting notifier may take for its last step
 
 
 class Notifier:
     def __init__(self) -> None:
         self.process = NotifierProcess.this()
-        # The last sends what the others queue.
+        # Sender comes last, since it sends what the other jobs queue.
         self.jobs: list[NotifierJob] = [SpoolJob(), Watch(), Replies(), LedgerJob(), Sender()]
         self.faults = 0
 
@@ -39,11 +43,11 @@ class Notifier:
                 with open(platform.watch_for_removal(paths.state(outbox.PID_FILE)), "rb", buffering=0) as removed:
                     if not self._serve(bell, removed.fileno()):
                         return
-            if not self._step():  # whoever rang while the bell was closing has started no other notifier
+            if not self._step():  # a process that sent a wake-up while the pipe closed has started no notifier
                 return
 
     def _listen(self) -> Bell | None:
-        """None if another notifier is at work. One that has the bell and no pid file is about to leave."""
+        """None if another notifier is running. One that has the wake-up pipe but no pid file is about to exit."""
         deadline = time.monotonic() + _HANDOVER
         while os.path.isdir(paths.state()) and time.monotonic() < deadline:
             if (bell := Bell.listen(outbox.NOTIFIER)) or NotifierProcess.running():
@@ -68,7 +72,7 @@ class Notifier:
         return False
 
     def _step(self) -> list[Wait]:
-        """A job that fails keeps no other from its work. Each opens the store, since a damaged one is replaced."""
+        """A failing job does not stop the others. Each reopens the store, since a damaged one gets replaced."""
         try:
             if not settings.load().needs_notifier:
                 return []

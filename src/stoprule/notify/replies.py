@@ -37,7 +37,7 @@ _LASTING = 300  # seconds for which connecting may fail before a person is told
 _LONGEST_LINE = 65536
 _FAILURES = (OSError, HTTPException, ValueError)
 
-News = tuple[str, str] | Exception | None  # a message's id and text, a failure that lasts, or the end of that
+News = tuple[str, str] | Exception | None  # a message's id and text, a lasting failure, or None for recovery
 
 
 def offer(store: Store, note: Note, config: NotifyConfig) -> Offer | None:
@@ -77,7 +77,7 @@ def read_fault(config: NotifyConfig) -> str | None:
 
 
 class Replies:
-    """The notifier's job of listening, for as long as a question with a code is open."""
+    """The notifier's job that listens for replies while a question with a code is open."""
 
     def __init__(self) -> None:
         self.subscription: Subscription | None = None
@@ -102,7 +102,7 @@ class Replies:
 
 
 class Subscription:
-    """A thread that blocks on the topic, and rings the notifier for each message and each change of health."""
+    """A thread that reads the topic, and wakes the notifier for each message, lasting failure and recovery."""
 
     def __init__(self, config: NotifyConfig) -> None:
         self.config, self.ended = config, threading.Event()
@@ -118,7 +118,7 @@ class Subscription:
                         return
                     if text:
                         self._pass_on((key, text))
-                    elif key == "keepalive":  # a connection that breaks before the first one is not working
+                    elif key == "keepalive":  # a connection counts as working only after its first keep-alive
                         if is_told:
                             self._pass_on(None)
                         pause, worked, is_told = 0.5, time.monotonic(), False
@@ -138,7 +138,7 @@ def _is_a_refusal(error: Exception) -> bool:
 
 
 def _take(store: Store, news: News) -> None:
-    """A code that is not ours gets no answer: it may be another machine's."""
+    """An unknown code gets no answer, since it may be another machine's."""
     if not isinstance(news, tuple):
         with store:
             outbox.cancel(store, lambda note: note.about == TOPIC)
@@ -174,7 +174,7 @@ def _apply(store: Store, note: Note, text: str) -> Note:
 
 
 def _messages(config: NotifyConfig, query: str, patience: float) -> Iterator[tuple[str, str]]:
-    """The id and text of all that the topic has kept, then of what comes. Any other event is its name and no text."""
+    """The id and text of each stored message, then of each new one. Other events give their name and no text."""
     url = f"{(config.reply or '').rstrip('/')}/json?since=all{query}"
     with _open(url, _reader(config), patience) as response:
         while line := response.readline(_LONGEST_LINE):
@@ -186,7 +186,7 @@ def _messages(config: NotifyConfig, query: str, patience: float) -> Iterator[tup
 
 
 def _reader(config: NotifyConfig) -> dict[str, str]:
-    """Without `read_token`, the login of an ntfy target on the same server serves."""
+    """Without `read_token`, use the login of an ntfy target on the same server."""
     server = urlsplit(config.reply or "")
     for url in [urlsplit(each.url or "") for each in config.targets if each.is_ntfy and not config.read_token]:
         if (url.netloc.rpartition("@")[2], url.scheme[-1] == "s") == (server.netloc, server.scheme == "https"):

@@ -16,7 +16,7 @@ class Sender:
             _make_due(store, [note for note in store.notes.queued() if note.error])
             self.is_new = False
         if flush(store):
-            return Wait(until=store.now)  # a code may have gone out, and its reply has to be listened for
+            return Wait(until=store.now)  # a code may have gone out, so the other jobs must run again to listen for it
         return Wait(until=min(note.due for note in queued)) if (queued := store.notes.queued()) else None
 
 
@@ -34,7 +34,7 @@ def flush(store: Store) -> bool:
 
 
 def retry(store: Store) -> list[Note]:
-    """Send the notes that failed, and return them as they stand then."""
+    """Resend the notes that failed, and return their new state."""
     _make_due(store, failed := store.notes.failed())
     flush(store)
     return [store.notes[note.id] for note in failed]

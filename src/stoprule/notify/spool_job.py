@@ -1,4 +1,4 @@
-"""Takes in the events that met a locked store. One may be a question, and no further event may come."""
+"""Handles events that were spooled while the store was locked. One may be a question, and no later event may come."""
 
 from stoprule.hook.dispatch import take_in_kept_events
 from stoprule.notify import Wait

@@ -36,7 +36,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Target:
-    name: str  # safe to show: a URL holds a secret
+    name: str  # safe to show, unlike the URL, which contains a secret
     command: str | None = None
     url: str | None = None
 
@@ -49,7 +49,7 @@ class Target:
         return is_ntfy(self.url or "")
 
     def takes(self, note: Note) -> bool:
-        """What became of a reply goes only to where replies come from."""
+        """The outcome of a reply goes only to ntfy, where replies come from."""
         return self.is_ntfy or note.event != "reply" or note.about == words.TOPIC
 
     def send(self, note: Note, offer: Offer | None = None) -> str | None:
@@ -107,7 +107,7 @@ def fitted(note: Note, reply: str, fits: Callable[[str], bool]) -> tuple[str, st
 
 
 def _without_mentions(text: str) -> str:
-    """A space of no width keeps a mention readable, and from calling anyone."""
+    """A zero-width space keeps an @mention readable, and stops it from notifying anyone."""
     return _MENTION.sub("\\g<0>\u200b", text)
 
 
@@ -116,7 +116,7 @@ def _scheme(url: str) -> str:
 
 
 def _fail_at_a_redirect(_: object, request: Any, response: Any) -> None:
-    """`requests` follows any redirect but these two without the message, and Apprise takes the answer for "sent"."""
+    """`requests` drops the message on any redirect but 307 and 308, and Apprise would still report success."""
     if response.status_code not in (307, 308) and request.method != "GET":
         sys.exit(words.redirected(request.url))
 

@@ -1,4 +1,4 @@
-"""The notifier's watch over what can stop without an event: a run, a blocker's owner, a blocker that has none."""
+"""The notifier's job that notices what stops without an event: a run, a blocker's owner, or an unowned blocker."""
 
 import functools
 import glob
@@ -19,7 +19,7 @@ from stoprule.store.db import Store
 from stoprule.system import bell, git
 from stoprule.text import span
 
-_REMEMBERED = 86400  # seconds for which a time is known to be from before the clock was set back
+_REMEMBERED = 86400  # seconds for which a timestamp is remembered to be from before the clock was set back
 
 
 class Watch:
@@ -28,7 +28,7 @@ class Watch:
         self.last_look = (time.time(), time.monotonic())  # the second clock stands still while the machine sleeps
         self.seen: dict[str, float] = {}  # for each session, when its `run wait` was last seen alive
         self.set_back = 0.0  # seconds by which the clock has been set back since this process began
-        self.dates: dict[float, float] = {}  # each time that has been read, and what today's clock would have said
+        self.dates: dict[float, float] = {}  # each timestamp read, and its value on the current clock
 
     def step(self, store: Store) -> Wait | None:
         (then, ticks), self.last_look = self.last_look, (store.now, time.monotonic())
@@ -44,12 +44,12 @@ class Watch:
             *(self._run(store, run) for run in unfinished),
             *(self._blocker(store, each) for each in store.blockers.open() if silence.awaits_an_owner(each)),
             *map(blockers.lapses_at, store.blockers.owned()),
-            *(store.now + self.seconds for run in unfinished if run.runner),  # its reaper may be killed too
+            *(store.now + self.seconds for run in unfinished if run.runner),  # a runner's reaper may be killed too
         ]
         return Wait(until=min(filter(None, deadlines))) if any(deadlines) else None
 
     def _run(self, store: Store, run: Run) -> float | None:
-        """Returns when to look again. Files and git are asked only once the store has shown no life for too long."""
+        """Returns when to look again. Files and git are checked only once the store shows no activity for too long."""
         dated = functools.partial(self._dated, store)
         if (since := outbox.silent_since(store, run, 0, dated)) and self._due(since) > store.now:
             return self._due(since)
@@ -61,11 +61,11 @@ class Watch:
             return since and self._due(since)
         with _telling(store, run.place.checkout):
             if is_unchanged := store.runs[run.id] == run:
-                apply(store, silence.fall_silent(run, f"no sign of life for {span(store.now - since)}", store.now))
+                apply(store, silence.fall_silent(run, f"no activity for {span(store.now - since)}", store.now))
         return None if is_unchanged else store.now
 
     def _dated(self, store: Store, moment: float) -> float:
-        """A time from a record, a file or a commit, by today's clock."""
+        """A timestamp from a record, a file or a commit, corrected for a clock that was set back."""
         now = store.clock()
         true = min(now, moment - self.set_back) if silence.is_ahead(moment, now) else moment
         return self.dates.setdefault(moment, true)
@@ -86,7 +86,7 @@ class Watch:
         return None
 
     def _signs(self, store: Store, sessions: list[str]) -> Iterator[float]:
-        """When these sessions and their helpers were last at work."""
+        """The last activity of these sessions and their helpers."""
         for session in map(store.sessions.or_new, sessions):
             if bell.is_present(bell.of_wait(session.id)):
                 self.seen[session.id] = store.now
@@ -113,5 +113,5 @@ def _commits(run: Run, latest: float) -> Iterator[float]:
     for checkout in filter(git.exists, (run.place.checkout, *run.place.lanes)):
         with suppress(git.GitFailed):
             words = git.optional(checkout, "rev-list", "-1", "--timestamp", "HEAD").split()
-            if words and int(words[0]) <= latest:  # git takes any date, and one in the future is no sign of life
+            if words and int(words[0]) <= latest:  # git accepts any date, and a future one is not activity
                 yield int(words[0])

@@ -1,7 +1,7 @@
 """A team's ledger on PostgreSQL. Each machine still decides from its own store; this only keeps the two in step.
 
-`rows` says what goes up and checks what comes down, `ledger` has the SQL, `sync` does one exchange, `link` does one
-whenever there is news, and `view` reads the ledger for `status` and `retro`.
+`rows` says what is pushed and checks what is pulled, `ledger` has the SQL, `sync` does one exchange, `link` does one
+whenever something changes, and `view` reads the ledger for `status` and `retro`.
 """
 
 from __future__ import annotations

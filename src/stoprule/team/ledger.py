@@ -33,7 +33,7 @@ MOST = 1000  # records of one kind in one reading
 MOST_EVENTS = 500_000
 _DEFAULTS = {"connect_timeout": "5", "application_name": "stoprule", "client_encoding": "utf8"}
 _NOT_UTF8 = (
-    "The ledger's database has the encoding {}, which cannot hold every text; make one with "
+    "The ledger's database has the encoding {}, which cannot store every text; make one with "
     "`createdb --encoding=UTF8 --template=template0 NAME`."
 )
 _DOC = "left(doc::text, 100000) AS doc"  # as text, so that one bad row cannot fail the whole query
@@ -137,7 +137,7 @@ class Ledger:
     def _one(self, query: str, **values: object) -> Row:
         return next(iter(self._all(query, **values)), {})
 
-    # News. A notice holds only a machine's name, a project's or a message's id; the reader then asks for the rest.
+    # Notices. Each has only a machine's name, a project's name or a message's id; the listener then queries the rest.
 
     def listen(self) -> None:
         if not self.is_listening:
@@ -162,8 +162,8 @@ class Ledger:
     # Pushing.
 
     def sign_in(self, machine: str, known: list[str], token: str) -> Literal["new", "known", "taken"]:
-        """Swap the machine's token for a fresh one. If the ledger has none of those known, the name is another's."""
-        self._db.execute(  # its claims lapsed while it was silent, so they go to the back of the queue
+        """Swap the machine's token for a fresh one. If the ledger's is not in `known`, another store has the name."""
+        self._db.execute(  # a silent machine's claims have lapsed, so they go to the back of the queue
             f"""UPDATE stoprule.blockers SET claimed = now() WHERE claimed IS NOT NULL AND machine = (SELECT machine
             FROM stoprule.machines WHERE machine = %(machine)s AND seen < now() - interval '{SILENCE} s')""",
             {"machine": machine},
@@ -256,7 +256,7 @@ class Ledger:
         return self._messages("id = ANY(%(ids)s) AND outcome IS NOT NULL", ids=ids)
 
     def take_over(self, machine: str, project: str, run: str, keys: list[str]) -> list[Row]:
-        """What was said to the machines that had this parked run before, each with the `key` of its question."""
+        """Messages sent to the machines that had this parked run before, each with the `key` of its question."""
         values = {"machine": machine, "project": project, "run": run, "keys": keys}
         others = "project = %(project)s AND machine != %(machine)s"
         asked = f"{others} AND doc->>'key' = ANY(%(keys)s)"
@@ -290,7 +290,7 @@ class Ledger:
     # Reading.
 
     def blockers(self, project: str) -> list[Row]:
-        """The unsettled ones, and the latest that were fixed."""
+        """The unsettled blockers, and the latest fixed ones."""
         select = f"""SELECT machine, number, {_DOC}, {_seconds("seen", "changed", "claimed", "stopped")}
             FROM stoprule.blockers old JOIN stoprule.machines USING (machine) WHERE project = %(project)s"""
         return self._all(
@@ -300,7 +300,7 @@ class Ledger:
         )
 
     def records(self, table: RecordTable, project: str | None, since: float) -> list[Row]:
-        """Of a machine that has been gone since then, only the questions matter."""
+        """For a machine that has not been seen since `since`, only questions are returned."""
         return self._all(
             f"""SELECT machine, project, name, {_DOC}, {_seconds("seen")}
             FROM stoprule.{table} JOIN stoprule.machines USING (machine)
@@ -312,7 +312,7 @@ class Ledger:
         )
 
     def events(self, project: str | None, since: float) -> list[Row]:
-        """The newest first. Of those before `since`, the stops are left out, which are most of them."""
+        """Newest first. Stop events, which are the majority, are left out before `since`."""
         return self._all(
             f"""SELECT machine, number, project, kind, rule, session, run, left(data::text, 100000) AS data,
                 {_seconds("at")}
@@ -323,7 +323,7 @@ class Ledger:
         )
 
     def moved(self) -> list[Row]:
-        """The runs and holds that another machine has taken up."""
+        """The runs and questions that another machine has taken up."""
         return self._all(
             """SELECT machine, number::text AS id FROM stoprule.runs WHERE state = 'moved'
             UNION ALL SELECT machine, name FROM stoprule.holds WHERE state = 'moved'"""
@@ -338,7 +338,7 @@ class Ledger:
         )
 
     def is_live(self, machine: str) -> bool:
-        """Whether it is likely to be listening."""
+        """Whether the machine is likely to be listening."""
         with self.transaction():
             query = "SELECT 1 FROM stoprule.machines WHERE machine = %(machine)s AND seen > now() - interval '150 s'"
             return bool(self._all(query, machine=machine))

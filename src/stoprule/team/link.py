@@ -1,4 +1,4 @@
-"""Syncs in a thread whenever the store or the ledger has news. The notifier has a link, and so has each runner."""
+"""Syncs in a thread whenever the store or the ledger changes. The notifier and each runner have a link."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def sync_once(store: Store) -> Sync:
 
 
 class Link(threading.Thread):
-    """Only one link of a store is at work. The others wait for its process to end."""
+    """Only one link of a store is active. The others wait for its process to end."""
 
     def __init__(self, after_sync: Callable[[], object] = lambda: None) -> None:
         super().__init__(daemon=True)
@@ -51,7 +51,7 @@ class Link(threading.Thread):
                         pause = _FIRST_PAUSE if self._follow(local) else min(2 * pause + _FIRST_PAUSE, _LONGEST_PAUSE)
 
     def _follow(self, local: bell.Bell) -> bool:
-        """Sync at each piece of news, until a fault. Returns whether any sync went through."""
+        """Sync at each change, until a fault. Returns whether any sync succeeded."""
         from stoprule.team.ledger import Ledger
         from stoprule.team.sync import HEARTBEAT, Sync
 
@@ -59,7 +59,7 @@ class Link(threading.Thread):
         try:
             with contextlib.closing(Ledger(self.config)) as ledger:
                 while not self._ended.is_set() and os.path.isdir(paths.state()):
-                    with contextlib.closing(Store()) as store:  # afresh, since a damaged one is replaced
+                    with contextlib.closing(Store()) as store:  # reopened, since a damaged one gets replaced
                         subjects = Sync(store, ledger).run(listen=True).subjects
                     has_synced, deadline = True, time.monotonic() + HEARTBEAT
                     self._after_sync()

@@ -1,4 +1,4 @@
-"""What goes up to the ledger, and how what comes down is checked. Both ways, text is redacted, inert and short."""
+"""What is pushed to the ledger, and how pulled rows are checked. Both ways, text is redacted, inert and short."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ MACHINE = r"[a-z0-9][a-z0-9-]{0,39}"
 _MOST_ITEMS = 60
 _DEEPEST = 5
 _TIMES = ("at", "started", "updated", "answered")
-# Commands never travel, and a worktree's path and a check's output stay on their machine.
+# Commands, a worktree's path and a check's output never leave their machine.
 _BLANKED = {"next": None, "unmerged": None, "worktree": None, "output": ""}
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
@@ -83,7 +83,7 @@ def _text(text: str) -> str:
 
 
 def question_key(hold: Hold) -> str:
-    """The same on each machine that takes up the unit that asked it, and on no other question."""
+    """Identifies a question on every machine that takes over the unit that asked it."""
     return digest(f"{hold.first_asked or hold.started!r} {safe(hold.question)}".encode())
 
 
@@ -251,7 +251,7 @@ class Reader:
 
 
 def doc_down(row: Row, shape: type, behind: float) -> Row:
-    """`behind` is what turns the server's times into this machine's."""
+    """`behind` is added to the server's times to give this machine's."""
     msgspec.convert([row["machine"], row["seen"]], tuple[Machine, Moment])
     doc: Row = clean(json.loads(row["doc"]), behind)
     msgspec.convert(doc, shape)

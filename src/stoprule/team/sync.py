@@ -1,6 +1,6 @@
 """One exchange with the ledger: push what has changed here, then pull and apply what concerns this machine.
 
-Each step can be cut short and taken again. The ledger drops an event that it has, and a message is applied in the same
+Each step can be interrupted and repeated. The ledger ignores an event that it has, and a message is applied in the same
 transaction as its receipt is saved.
 """
 
@@ -32,7 +32,7 @@ from stoprule.team import LedgerFault, rows
 from stoprule.team.ledger import RECORD_TABLES, Ledger
 from stoprule.text import short
 
-HEARTBEAT = 60  # seconds between syncs of a machine that has work open and no news
+HEARTBEAT = 60  # seconds between syncs of a machine that has work open and no changes
 BATCH = 2000  # events in one transaction; a tenth as many records
 _PRUNE_EVERY = 3600
 
@@ -44,15 +44,16 @@ class Sync:
         self.is_exposed = False
         self.subjects: set[str] = set()  # the announcements that concern this machine
         self._origins: dict[str, str] = {}
+        # The server's clock orders claims. Other times are shifted by this, which is measured at each sync.
         self._ahead = 0.0  # seconds by which the server's clock is ahead of ours
 
     def run(self, listen: bool = False) -> Sync:
-        """With `listen` it first subscribes to the ledger's news, so that no change during the sync is missed."""
+        """With `listen` it first subscribes to the ledger's notices, so that no change during the sync is missed."""
         began = self.store.clock()
         try:
             if listen:
                 self.ledger.listen()
-            with self.ledger.transaction():  # an absent server is found out before others are made to wait
+            with self.ledger.transaction():  # find an unreachable server before taking the lock
                 self.is_exposed = self.ledger.is_exposed()
             with locks.Lock(paths.state("team.lock")):
                 catch_up(self.store)
@@ -83,14 +84,14 @@ class Sync:
                     apply(store, replace(store.shared_projects.or_new(project), origin=origin))
                     member = store.memberships.own()
                     if origin and 0 < (first := sharing.first_event(store, project)) <= member.pushed:
-                        sharing.forget_pushes(store)  # what it did before it was shared goes up too
+                        sharing.forget_pushes(store)  # so that its earlier history is pushed too
                         apply(store, replace(member, pushed=first - 1))
             self._origins[project] = origin
         return self._origins[project]
 
     @contextlib.contextmanager
     def _signed_in(self) -> Iterator[str]:
-        """A transaction under this machine's name. A copy of the store soon has a stale token, and is renamed."""
+        """A transaction under this machine's name. Each push swaps a random token."""
         member, token = self.store.memberships.own(), secrets.token_hex(8)
         machine = member.machine or self._new_name()
         while True:
@@ -101,6 +102,7 @@ class Sync:
                 if (standing := self.ledger.sign_in(machine, member.tokens, token)) == "taken":
                     machine = self._new_name()
                     continue
+                # A copied or restored store has a stale token, so it has a new name here and pushes everything again.
                 if standing == "new":
                     with self.store as store:
                         sharing.forget_pushes(store)
@@ -119,7 +121,7 @@ class Sync:
                 store.refresh()
                 member = store.memberships.own()
                 is_due = not 0 <= store.now - member.refreshed < HEARTBEAT
-                if is_due or store.holds.unpushed(1):  # a run's row also has its budget, last commit and open holds
+                if is_due or store.holds.unpushed(1):  # a run's row also has its budget, last commit and questions
                     with store:
                         sharing.forget_unfinished_runs(store)
                 events = sharing.events_after(store, member.pushed, BATCH)
@@ -222,11 +224,11 @@ class Sync:
         return self._only([store.holds.get(raised.hold if raised else _number(message.target, "H"))], message)
 
     def _questions(self, run: Run) -> list[Hold]:
-        """A unit's questions are its plan's."""
+        """The questions of a plan's run and of its units."""
         return [hold for each in (run, *self.store.runs.units(run)) for hold in self.store.holds.of_run(each)]
 
     def _only(self, records: Sequence[rows.T | None], message: rows.IncomingMessage) -> rows.T:
-        """The one that the message is about. A project that is not shared cannot be reached."""
+        """The record that the message is about. Records of a project that is not shared are refused."""
         for record in records:
             if record and self._origin(vars(record)["project"]) == message.project != "":
                 return record
@@ -235,8 +237,8 @@ class Sync:
     def _heard(self, delivery: answers.Delivery) -> str:
         machine = self.store.memberships.own().machine
         if delivery.heard:
-            return f"It was applied on {machine}, where a live session heard it."
-        return f"It was applied on {machine}. No live session heard it; `stoprule status` there says what to type."
+            return f"It was applied on {machine}, where a live session received it."
+        return f"It was applied on {machine}. No live session received it; `stoprule status` there says what to type."
 
     def _prune(self) -> None:
         if not 0 <= self.store.now - self.store.memberships.own().pruned < _PRUNE_EVERY:

@@ -71,7 +71,7 @@ class TeamView:
                 found |= {"id": row["number"], "at": row["at"] + behind, "store": machine, "source": machine}
                 if not check(found):
                     return None
-                # A run or hold that another machine took up goes on there, under another id.
+                # A run or question that another machine took up goes on there, under another id.
                 is_moved = (machine, found.get("hold")) in moved
                 if found["kind"] == "escalated" and (machine, str(row["run"])) in moved:
                     found["kind"] = "paused"
@@ -109,7 +109,7 @@ class TeamView:
 
 
 def _filled(table: RecordTable, doc: Row) -> Any:
-    """A row of 0.2.0's lacks the fields that came later, and so does a reading that 0.2.0 kept."""
+    """Adds the fields that are missing from a row that 0.2.0 pushed or cached."""
     if table != "runs":
         return {"added": []} | doc if table == "holds" else doc
     doc = {"at_work": [], "flags": [], "landing_branch": None, "unmerged": None} | doc
@@ -119,7 +119,7 @@ def _filled(table: RecordTable, doc: Row) -> Any:
 
 
 def _shown(table: RecordTable, row: Row, behind: float, now: float) -> Row:
-    """Its commands are made here, from ids that have been checked."""
+    """A row for display. Its commands are built here, from ids that have been checked."""
     doc, machine = rows.doc_down(row, _SHAPES[table], behind), row["machine"]
     name = msgspec.convert(row["name"], rows.Name)
     doc |= {"id": f"{name}@{machine}", "machine": machine, "project": rows.clean(row["project"])}
