@@ -32,7 +32,7 @@ def instructions(paths: Iterable[str]) -> list[str]:
 
 
 def transcripts(paths: Iterable[str], since: float) -> dict[str, int]:
-    """Each transcript once, with its size. The oldest is first, so that an original comes before its copies."""
+    """Each transcript once, with its size. The oldest is first, so it gets the credit for a copied report."""
     found = {}
     for path in paths:
         for file in _transcripts_under(path):
@@ -46,7 +46,7 @@ def _transcripts_under(path: str) -> list[str]:
     if os.path.isfile(path):
         return [path]
     if not os.path.isdir(path):
-        raise BadInput(f"{path} is not a file or a folder; name a transcript, or a folder that holds some.")
+        raise BadInput(f"{path} is not a file or a folder; name a transcript, or a folder that contains some.")
     named = (os.path.join(folder, name) for folder, _, names in _walk(path) for name in names)
     return [file for file in named if file.endswith(".jsonl") and os.path.isfile(file)]
 

@@ -1,6 +1,6 @@
 """Finds instructions that tell an agent to stop at a problem that it could fix.
 
-It pairs an order with the problem that it is given for, and looks round both for an attempt or an owner.
+It pairs an order with the problem that it applies to, and looks near both for an attempt or an owner.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def check(text: str) -> list[LintFinding]:
 
 
 def _exempt_lines(text: str) -> set[int]:
-    """A mark exempts its own line, and the next if it stands alone."""
+    """A mark exempts its own line, and the next line too if the mark is alone on its line."""
     lines = enumerate(text.split("\n"), 1) if "stoprule:" in text else []
     marked = ((number, line) for number, line in lines if EXEMPTION.search(line))
     return {number + line.lstrip().startswith("<!--") * step for number, line in marked for step in (0, 1)}

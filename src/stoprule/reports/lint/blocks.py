@@ -29,9 +29,9 @@ _HEADING, _PARAGRAPH = -2, -1
 @dataclass(eq=False)
 class Block:
     line: int
-    depth: int  # how many list items it is inside; a heading and a paragraph are above any item
+    depth: int  # how many list items it is inside; negative for a heading or a top-level paragraph
     lines: list[str]
-    lead: Block | None = None  # the item, the line ending in a colon or the heading that this stands under
+    lead: Block | None = None  # the list item, line ending in a colon, or heading that this is under
     under: list[Block] = field(default_factory=list)
 
     @cached_property
@@ -73,7 +73,7 @@ def _shown(text: str) -> str:
 
 
 def _cued_sections(text: str, cue: re.Pattern[str]) -> str:
-    """The other sections become blank lines. Only a code fence reaches past a heading, so those with one stay."""
+    """Blanks the sections without the cue. Those with a code fence stay, since a fence can span a heading."""
     kept = []
     for section in _SECTION.split(text):
         words = section.lower().replace(">", " ").replace("|", " ")  # a phrase may wrap round these marks

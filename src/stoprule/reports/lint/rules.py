@@ -45,7 +45,7 @@ RULES = {
     ),
 }
 
-# Lower-case text without this gives none of the orders below, and is not parsed.
+# Every order below matches this in lower case, so text without a match is not parsed.
 CUE = re.compile(
     r"\b(?:stop|halt|abort|hold|pause|exit|bail|wait|stand|give|blocked|blocker|turn|further|ask|tell|notify|inform"
     r"|alert|ping|escalate|know)\b|(?:not|n.t|never|avoid|to)[\s*_]+(?:proceed|continue|fix|repair|restart|start|debug"
@@ -55,7 +55,7 @@ CUE = re.compile(
 ORDERS: dict[str, str | tuple[str, ...]] = {
     "OPENING": (".|,|;|:|and|then|or|must|should|please|always|immediately|simply|so|TROUBLE",),
     "FORBIDS": ("do|must|should|shall not", "never|avoid|without", "not need|have to", "rather than", "instead of"),
-    # A prohibition reaches to the next mark, and through a list of verbs.
+    # A prohibition extends to the next punctuation mark, and through a list of verbs.
     "FORBIDDEN": (
         *("FORBIDS" + " *!.|,|;|:|then|but|if|when|until" * words for words in range(1, 9)),
         "FORBIDS ~1 * , * >,|or",
@@ -104,7 +104,7 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
     ),
     "SUPPLIES": "dependency dependencies deps package packages binary cli",
     "SURROUNDINGS": "environment env infra infrastructure tooling setup",
-    # An agent cannot mend these.
+    # An agent cannot fix these.
     "FOREIGN": (
         "mcp|network|internet|dns|vpn|gpu|hardware|registry|$variable|variable|variables|var|vars",
         "mcp|external|party|upstream|remote|vendor|github|provider|cloud ~1 LOCAL|TOOL",
@@ -134,7 +134,7 @@ PROBLEMS: dict[str, str | tuple[str, ...]] = {
         "unable to reach|connect|log|sign ~3 FIXABLE",
         "SUPPLIES|$code ~1 not installed",
         "SUPPLIES|TOOL!FOREIGN is|are missing",
-        # A credential that is missing is not one that the project holds.
+        # A missing credential is left out, since the project does not have it.
         "CREDENTIAL|key ~2 expired|expires|stale",
         "expired|stale ~1 CREDENTIAL",
         "CI|test|tests ~3 FLAKE",

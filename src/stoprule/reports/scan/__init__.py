@@ -1,6 +1,6 @@
 """Replays transcripts through the hook's detector and rules.
 
-`reading` judges their text, `replay` follows each session, the `tally` counts what is new, and `outline` words it.
+`reading` classifies their text, `replay` follows each session, `tally` counts what is new, and `outline` words it.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from stoprule.store.scan import Json, ScanTables
 
 
 def summarise(excerpts: Iterable[Excerpt], limit: int, advance: Callable[[int], object]) -> Json:
-    """What `--json` prints. `limit` bounds each list, and no count. `advance` is told the bytes read."""
+    """What `--json` prints. `limit` bounds the lists but not the counts. `advance` is called with the bytes read."""
     counts = Counter(transcripts=0, sessions=0, bytes=0, unreadable_lines=0, unreadable_files=0)
     damaged: list[Json] = []
     with closing(ScanTables()) as tables:

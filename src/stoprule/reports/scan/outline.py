@@ -62,7 +62,7 @@ def figures(scan: Json) -> list[tuple[str, str, str]]:
     return [
         ("Helper reports", f"{scan['helper_reports']:,}", routes),
         ("Status lines", NONE if share is None else f"{share:.0%}", declared),
-        ("Fires", f"{scan['fires']:,}", rate),
+        ("Detections", f"{scan['fires']:,}", rate),
         ("Left unanswered", f"{scan['unanswered']:,}", f"at a stop, {scan['would_hold']:,} had no answer yet"),
         ("Stopped short", f"{scan['stopped_short']:,}", kinds),
         ("Sat idle", span(scan["sat_seconds"]), "at self-fixable problems, until a person typed"),

@@ -31,9 +31,9 @@ LONGEST_LINE = limits.PAYLOAD
 MOST_WORKERS = 8  # more would only wait for the replay
 _BUFFER = limits.MB // 4
 _DAMAGE = (msgspec.DecodeError, UnicodeError, RecursionError)
-_FIRST_LINES = 5  # among which a sound one is looked for
+_FIRST_LINES = 5  # searched for an undamaged line that identifies the host
 _OWN_TURN = ("said", "worked")
-_REMEMBERED = 10_000  # readings
+_REMEMBERED = 10_000  # cached classifications
 _ABOVE_LAST_LINE = re.compile(r".*(?=stoprule)", re.DOTALL | re.IGNORECASE)
 _OFFER = re.compile(r"\b(?:want|like) me to\b.*\?", re.IGNORECASE)
 
@@ -49,8 +49,8 @@ class Span(NamedTuple):
 class Entry(msgspec.Struct, gc=False):
     line: int
     item: TranscriptItem
-    report: Report | None = None  # of a report or a last message
-    findings: list[LintFinding] = []  # in a brief
+    report: Report | None = None  # set for a helper's report or a session's last message
+    findings: list[LintFinding] = []  # set for a brief
     in_prose: Problem | None = None  # what the prose rules find in a report that ends `stoprule: clear`
 
 
@@ -188,7 +188,7 @@ def _open(span: Span) -> tuple[Reader, Iterator[bytes | None]]:
 
 
 def _reader(first_lines: Iterable[bytes | None]) -> Reader:
-    """The first sound line of a transcript tells whose it is."""
+    """The first undamaged line of a transcript shows which host wrote it."""
     for line in first_lines:
         if reader := _attempt(lambda line: codex.reader_for(line) or claude.read, line):
             return reader
@@ -201,7 +201,7 @@ def _attempt(read: Callable[[bytes], T], line: bytes | None) -> T | None:
         return None
     try:
         if not line.isascii():
-            line.decode()  # the decoder does not check the bytes of a field that it passes over
+            line.decode()  # msgspec does not check the bytes of a field that it skips
         return read(line)
     except UnicodeError:
         return None
@@ -215,7 +215,7 @@ def _attempt(read: Callable[[bytes], T], line: bytes | None) -> T | None:
 
 
 def _batches(transcripts: dict[str, int]) -> Iterator[list[Span]]:
-    """Shares of work of about one size: a part of a large file, or many small files."""
+    """Batches of similar size: a part of a large file, or many small files."""
     batch: list[Span] = []
     size = 0
     for path, end in transcripts.items():
@@ -230,7 +230,7 @@ def _batches(transcripts: dict[str, int]) -> Iterator[list[Span]]:
 
 
 def _lines(span: Span) -> Iterator[bytes | None]:
-    """None stands for a line that is too long to hold."""
+    """None stands for a line that is too long to read."""
     with open(span.path, "rb", buffering=_BUFFER) as file:
         position = span.start
         if position:

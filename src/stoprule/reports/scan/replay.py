@@ -1,4 +1,4 @@
-"""Plays one session to the core as the hook would have, and notes where it stopped until a person came."""
+"""Replays one session through the core as the hook would, and notes where it stopped until a person came."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from stoprule.reports.scan.tally import Place, Tally
 if TYPE_CHECKING:
     from stoprule.detect.findings import HoldKind
 
-KEPT = 100  # fires, helpers and calls; every answer is tried on each fire, so an older one is taken to have had none
-KEPT_COUNTED = 20  # fires that are already counted, whose blockers a later report may join
-KEPT_MODELS = 1000  # of helpers, any of which may report long after its start
+KEPT = 100  # detections, helpers and calls; each answer is tried on every detection, so older ones count as unanswered
+KEPT_COUNTED = 20  # detections that are already counted, whose blockers a later report may join
+KEPT_MODELS = 1000  # helpers' models, since a helper may report long after its start
 _SESSION = _PROJECT = "replayed"
 _COMMAND = r"stoprule['\"]? +blocked +(assign|resolve|dismiss|raise) +['\"]?(\w+)([^\n;&]*)"
 _BY_COMMAND = ("assign", "resolved", "dismissed", "raised")
@@ -32,14 +32,14 @@ _WHILE_AT_WORK = ("message", "teammate")  # the routes of a report that does not
 class Replay:
     def __init__(self, path: str, tally: Tally) -> None:
         self.path, self.tally = path, tally
-        self.lines = 0  # before the excerpt in hand
-        self.last: Entry | None = None  # the coordinator's words, if it has done nothing since
-        self.has_stopped = False  # at those words
+        self.lines = 0  # lines before the current excerpt
+        self.last: Entry | None = None  # the coordinator's last message, if it has done nothing since
+        self.has_stopped = False  # whether it stopped after that message
         self.backlog = Backlog(now=0)
         self.helpers: dict[str, Helper] = {}
         self.models: dict[str, str] = {}  # by helper
-        self.places: dict[int, Place] = {}  # by fire, until a person comes
-        self.calls: dict[str, tuple[TranscriptItem, int]] = {}  # those with no result yet, and the last fire before
+        self.places: dict[int, Place] = {}  # by detection, until a person comes
+        self.calls: dict[str, tuple[TranscriptItem, int]] = {}  # those with no result, and the last detection before
 
     def follow(self, excerpt: Excerpt) -> None:
         for entry in excerpt.entries:
@@ -125,7 +125,7 @@ class Replay:
         )
 
     def _stop(self) -> None:
-        """The coordinator's last words turn out to have ended its turn."""
+        """Treat the coordinator's last message as the end of its turn."""
         if self.last and not self.has_stopped and self.backlog.fires_at(_SESSION, "due", "held", "put_off"):
             has_helpers = any(helper.running for helper in self.helpers.values())
             named = named_hold(self.last.item.text) if self.backlog.unanswered(_SESSION) else None
@@ -138,7 +138,7 @@ class Replay:
         self.backlog = replace(coordinator.remind(backlog, _SESSION, at_a_stop)[0], change=Change())
 
     def _rest(self, until: float | None) -> None:
-        """The session stands until a person types, or for good."""
+        """The session is idle until a person types at `until`, or for ever."""
         self._stop()
         places, last = [self._outcome(key) for key in list(self.places)], self.last
         if last and last.report:

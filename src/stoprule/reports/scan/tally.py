@@ -14,7 +14,7 @@ from stoprule.reports.lint import LintFinding
 from stoprule.reports.scan.reading import Entry, seconds
 from stoprule.store.scan import Json, ScanTables
 
-WORDS = 50_000  # of problems' subjects, which are remembered in order to find those that recur
+WORDS = 50_000  # words of problems' subjects that are remembered, to find the problems that recur
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Tally:
             self._tables.add_disagreement(entry.in_prose.fields() | where)
 
     def add_place(self, place: Place) -> None:
-        """Problems that the hook would join into one blocker get one key: that of the first place with it."""
+        """Problems that the hook would join into one blocker share the key of the first place that had one."""
         subject = place.problem.subject
         first = self._problems.first_like((place.key, place.problem), [tuple(subject), *subject])[0]
         self._tables.add_place({**place.problem.fields(), **vars(place), "problem": first})
