@@ -1,4 +1,4 @@
-"""`hook` and `status --line` go round the command-line parser, which is slow and exits 2 on a mistake."""
+"""`hook` and `status --line` bypass the command-line parser, which is slow and exits 2 on a mistake."""
 
 import sys
 

@@ -44,7 +44,7 @@ def classify(text: str) -> Classification:
 
 
 def status(folder: str | os.PathLike[str] = ".") -> StatusView:
-    """The runs, blockers and holds of the project that holds `folder`, as `stoprule status --json` gives them."""
+    """The runs, blockers and questions of the project at `folder`, as `stoprule status --json` gives them."""
     with closing(Store()) as store:
         catch_up(store)
         outbox.wake_notifier(store)

@@ -1,4 +1,4 @@
-"""The largest inputs that stoprule takes. Past them the CLI refuses, and the hook logs a fault and lets go."""
+"""The largest inputs that stoprule takes. Past them the CLI refuses, and the hook logs a fault and holds nothing."""
 
 MB = 1024 * 1024
 

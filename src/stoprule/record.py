@@ -1,4 +1,4 @@
-"""Frozen records. Importing `dataclasses` or `typing` would cost the hook more than all its own work.
+"""Frozen records, in place of `dataclasses`. Importing that or `typing` would cost the hook more than its own work.
 
 So mypy is shown the real `replace` and the real names from `typing`, and at run time they are small substitutes.
 """
@@ -67,7 +67,7 @@ class Record:
 
     @classmethod
     def _parts(cls) -> dict[str, type[Record]]:
-        """The fields that hold a record or a list of them. Most classes are never decoded, so this is found late."""
+        """The fields that contain a record or a list of them. Found lazily, since most classes are never decoded."""
         if cls not in _PARTS:
             _PARTS[cls] = {name: kind for name, declared in cls._types.items() if (kind := _record_in(declared))}
         return _PARTS[cls]

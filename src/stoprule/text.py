@@ -1,6 +1,6 @@
 """Small operations on text that every part uses."""
 
-TAG = "[stoprule]"  # the detector skips lines that start with it, so a quoted reminder never fires
+TAG = "[stoprule]"  # the detector skips lines that start with it, so a quoted reminder is never detected
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
@@ -59,12 +59,12 @@ def span(seconds: float) -> str:
 
 
 def duration(text: str) -> float | None:
-    """The seconds in such as `90s`, `20m` or `1.5h`. None for anything else, and for none at all."""
+    """The seconds in a duration such as `90s`, `20m` or `1.5h`. None for anything else, and for zero."""
     number, unit = text.strip().lower()[:-1].rstrip(), _SECONDS.get(text.strip().lower()[-1:])
     is_number = number.isascii() and number.replace(".", "", 1).isdigit() and len(number) < 20
     return (float(number) * unit or None) if unit and is_number else None
 
 
 def digest(data: bytes) -> str:
-    """A short name for some content. It tells repeats apart and protects nothing, so `hashlib` is not worth loading."""
+    """A short name for some content. It only tells repeats apart, so `hashlib` is not worth loading."""
     return format(int.from_bytes(data) % (2**64 - 59), "x")

@@ -14,7 +14,7 @@ class SetupFailed(Refusal):
 
 
 def folder_of(project: str, run_label: str = "") -> str:
-    """Where a run keeps its worktrees and all else. It is not made. With no label, the folder of all runs."""
+    """The folder for a run's worktrees and other files, which this does not make. With no label, that of all runs."""
     state = platform.real_path(paths.state())
     places = [os.path.dirname(paths.guard()) + "-worktrees", os.path.expanduser("~/.local/share/stoprule-worktrees")]
     usable = (
@@ -30,7 +30,7 @@ def folder_of(project: str, run_label: str = "") -> str:
 
 
 def make_folder(project: str, run_label: str) -> str:
-    """A worktree holds copies of files such as `.env`, so no other user may look into these folders."""
+    """A worktree has copies of files such as `.env`, so no other user may look into these folders."""
     base = os.path.dirname(folder_of(project))
     os.makedirs(base, 0o700, exist_ok=True)
     if os.stat(base).st_uid != os.getuid():
@@ -41,7 +41,7 @@ def make_folder(project: str, run_label: str) -> str:
 
 
 def plain_name(path: str) -> str:
-    """Safe in a `#!` line, in PATH and in a Makefile."""
+    """The path's last part, made safe for a `#!` line, PATH and a Makefile."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(path))[:24].strip("-") or "project"
 
 

@@ -18,8 +18,8 @@ from stoprule.worktrees import files, ignored
 from stoprule.worktrees.relocate import Move
 
 OFFERS = "offers"
-MOST_BYTES = 200_000_000  # carried in one run from folders that are not known to hold dependencies
-_MARKS = ("package.json", "__init__.py", "RECORD")  # an installer writes these anew with their package
+MOST_BYTES = 200_000_000  # carried in one run from folders that are not known to contain dependencies
+_MARKS = ("package.json", "__init__.py", "RECORD")  # an installer rewrites these with their package
 _CACHES = ("__pycache__", ".cache", ".vite", ".vite-temp")
 _TEN_YEARS = 10 * 365 * 86400 * 10**9
 
@@ -94,7 +94,7 @@ class Offers:
         self._offers = {}
 
     def bring(self, root: str, after: int, keep: set[str] | None) -> int:
-        """Bring the offers after this number, and return the last. `keep` is not overwritten; None stands for all."""
+        """Bring the offers after this number, and return the last. Names in `keep` (None: all) are not overwritten."""
         with self._lock:
             for name, offer in sorted(self._offers.items(), key=lambda each: (each[1].number, each[0])):
                 if offer.number > after:
@@ -122,4 +122,4 @@ def _pieces(root: str, name: str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _older(date: int) -> int:
-    return max(date - _TEN_YEARS, _TEN_YEARS * 2)  # a zip file cannot hold a date before 1980
+    return max(date - _TEN_YEARS, _TEN_YEARS * 2)  # a zip file cannot store a date before 1980

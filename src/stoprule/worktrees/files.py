@@ -12,7 +12,7 @@ from stoprule.worktrees.relocate import Move
 
 DRAFT = ".draft"  # the ending of a copy that is not yet whole
 PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
-# Only these files in a package folder hold the project's path. Reading all others would undo the gain of a reflink.
+# Only these files in a package folder contain the project's path. Reading all others would undo the gain of a reflink.
 _HOLD_PATHS = (".pth", ".egg-link", "direct_url.json", ".modules.yaml", ".pnpm-workspace-state.json")
 
 
@@ -79,9 +79,9 @@ class Copier:
             else:
                 return
             os.utime(target, ns=(found.st_atime_ns, self.date(found.st_mtime_ns)), follow_symlinks=False)
-        except (PermissionError, FileExistsError):  # the second where names differ only in case
+        except (PermissionError, FileExistsError):  # FileExistsError: names that differ only in case
             self.unreadable.append(name)
-        except (FileNotFoundError, NotADirectoryError):  # the user goes on working while we copy
+        except (FileNotFoundError, NotADirectoryError):  # the user may remove files during the copy
             pass
 
 
@@ -100,7 +100,7 @@ def in_words(size: float) -> str:
 
 
 def remove(path: str) -> None:
-    """Go's and Bazel's caches have folders that may not be written. What belongs to another user stays."""
+    """Also removes read-only folders, as in Go's and Bazel's caches. Another user's files stay."""
     if os.path.islink(path) or not os.path.isdir(path):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             os.unlink(path)

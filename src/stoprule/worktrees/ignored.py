@@ -32,7 +32,7 @@ def entries(root: str) -> list[str]:
     names = [*whole, *(name for name in names if not holder(name, whole))]
     for submodule in git.submodules(root):
         names += [f"{os.path.relpath(submodule, root)}/{name}" for name in entries(submodule)]
-    # Compiled Python files hold the path of their source, which tracebacks would then show.
+    # Compiled Python files contain the path of their source, which tracebacks would then show.
     return sorted(name for name in names if "__pycache__" not in name.split("/"))
 
 
@@ -73,7 +73,7 @@ def fitting(root: str, names: list[str], target: str) -> tuple[list[str], list[s
 
 
 def kind(root: str, name: str) -> Literal["dependency", "output", "other"]:
-    """Of an entry. One that lies deep in `vendor` is what a build has left beside tracked sources."""
+    """What an ignored entry is. One that lies deep in `vendor` was left by a build beside tracked sources."""
     parts = name.split("/")
     if name.endswith((".o", ".lo", ".tsbuildinfo")):
         return "output"
@@ -83,7 +83,7 @@ def kind(root: str, name: str) -> Literal["dependency", "output", "other"]:
 
 
 def holder(name: str, entries: Collection[str]) -> str:
-    """The one of these that is this relative path or holds it, or ""."""
+    """The entry that is this relative path or contains it, or ""."""
     while name and name not in entries:
         name = name.rpartition("/")[0]
     return name

@@ -15,19 +15,19 @@ class Leftover(NamedTuple):
     kind: Literal["worktree", "files", "dependencies", "branch"]
     name: str  # a path, or a branch
     size: int
-    has_work: bool  # that has not landed
+    has_work: bool  # work that has not landed
 
 
 class RunStates(NamedTuple):
-    """Asked about each thing after it is found, since a run may start at any moment."""
+    """These are called after each leftover is found, since a run may start at any moment."""
 
-    is_open: Callable[[int], bool]  # a run or a unit
+    is_open: Callable[[int], bool]  # takes the id of a run or a unit
     has_landed: Callable[[int], bool]
     lands_on: Callable[[str], bool]  # whether an open run lands its work on this branch
 
 
 def find(project: str, runs: RunStates) -> list[Leftover]:
-    """Worktrees come first, since git keeps a branch that one has checked out."""
+    """Worktrees come first, since git will not delete a branch that a worktree has checked out."""
     ended, branches = _ended_folders(project, runs), []
     listing = ("for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)")
     lines = git.output(project, *listing, f"refs/heads/{pool.UNIT_BRANCHES}", f"refs/heads/{_RUN_BRANCHES}")

@@ -35,7 +35,7 @@ class Pool:
     seconds: float  # for `setup`
     in_place: bool
     tell: Callable[[str], None]
-    watch: Callable[[int, bool], None]  # is told when a service's process group begins and ends
+    watch: Callable[[int, bool], None]  # called when a service's process group begins and ends
 
     def __post_init__(self) -> None:
         self._project = git.locate(self.checkout_root).project
@@ -45,7 +45,7 @@ class Pool:
         self._open: dict[str, Worktree] = {}
         self._free: list[str] = []
         self._told: set[str] = set()
-        self._listens: dict[str, bool] = {}  # for each service that has once started
+        self._listens: dict[str, bool] = {}  # whether each service that has started opens a port
 
     def take(self, commit: str, branch: str | None) -> Worktree:
         """A clean worktree at this commit: on `branch`, which is made or moved, or else detached."""
@@ -85,12 +85,12 @@ class Pool:
         return self._connect(worktree)
 
     def forget(self, path: str) -> None:
-        """git holds on to the branch of a worktree that has been deleted."""
+        """git still treats the branch of a deleted worktree as checked out."""
         if path.startswith(folder_of(self._project) + "/") and not os.path.exists(path):
             self._remove(path)
 
     def recover(self, in_use: list[str]) -> None:
-        """Take over the worktrees that a killed runner has left, other than these and any that hold work."""
+        """Take over the worktrees that a killed runner has left, other than these and any that contain work."""
         for name in worktrees_in(self._home):
             root = f"{self._home}/{name}"
             if root in in_use or root in self._open:
@@ -139,7 +139,7 @@ class Pool:
                 worktree.learn({}, installed)
 
     def give_back(self, worktree: Worktree) -> None:
-        """All work in it has been saved. It is detached, so that its branch can be deleted."""
+        """Free a worktree whose work has been saved. It is detached, so that its branch can be deleted."""
         self.rest(worktree)
         if self.in_place:
             git_write.run(worktree.root, *submodules.CHECKOUT, "--detach")
@@ -160,7 +160,7 @@ class Pool:
         worktree.set_environment()
 
     def close(self, has_ended: bool = False) -> None:
-        """End all services, and remove the worktrees that are free. Unless its run has ended, it can be used again."""
+        """End all services and remove the free worktrees. The pool can be used again unless its run has ended."""
         for worktree in list(self._open.values()):
             self.rest(worktree)
             if worktree.ports:
@@ -231,7 +231,7 @@ class Pool:
     def _set_up(self, worktree: Worktree, extra_env: Mapping[str, str], lock_files: str) -> None:
         memory, untracked = worktree.memory, set(worktree.untracked())
         before = {} if self.in_place else worktree.pieces()
-        worktree.stop_services()  # they run on the dependencies that it replaces
+        worktree.stop_services()  # `setup` replaces the dependencies that they run on
         memory.set_up = []
         worktree.save()
         try:
@@ -258,7 +258,7 @@ class Pool:
         (service := worktree.services[name]).ensure(self._listens.get(name))
         if (code := service.failure) is None:
             self._listens[name] = service.listens
-        elif name in self._listens:  # it has worked, so the unit's code may be at fault, and its checks will say so
+        elif name in self._listens:  # it worked before, so the unit's checks will show if its code is at fault
             self._tell_once(f"The service {name} exited {code}; see {service.log}.")
         else:
             worktree.services.pop(name).stop()

@@ -1,4 +1,4 @@
-"""Makes what points into one folder point into another, so that a worktree tests its own code."""
+"""Rewrites paths into one folder as paths into another, so that a worktree tests its own code."""
 
 import contextlib
 import glob
@@ -21,7 +21,7 @@ class Move:
         self._ends = re.compile(re.escape(self._name) + r"(?![\w.-]|/\.git\b)(?=/?([\w.-]*))")
 
     def text(self, text: str) -> str:
-        """The old folder is also known when it is spelled through a link, as /tmp and /var are on macOS."""
+        """Also recognises the old folder when it is spelled through a link, as /tmp and /var are on macOS."""
         parts, done = [], 0
         for end in self._ends.finditer(text):
             if self._name == self.old and not os.path.lexists(f"{self.old}/{end[1]}"):
@@ -53,7 +53,7 @@ class Move:
         return self.text(target)
 
     def variables(self) -> dict[str, str]:
-        """Those of our variables that change, such as PATH and VIRTUAL_ENV. What only the old folder has stays."""
+        """The variables that change, such as PATH and VIRTUAL_ENV. A path that only the old folder has stays."""
 
         def move(part: str) -> str:
             return part if os.path.exists(part) and not os.path.exists(self.text(part)) else self.text(part)

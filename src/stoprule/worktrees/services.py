@@ -43,7 +43,7 @@ class Service:
         self._keeper = threading.Thread(target=self._keep, daemon=True)
 
     def ensure(self, listens: bool | None) -> None:
-        """Start it if it is down, and wait until it listens or ends. `listens` is what was seen of it before."""
+        """Start it if it is down, and wait until it listens or ends. `listens` is whether it did before."""
         if os.path.exists(self.log) and os.path.getsize(self.log) > _LARGEST_LOG:
             os.truncate(self.log, 0)
         if not self._keeper.ident:

@@ -16,7 +16,7 @@ _LOCAL = {"GIT_ALLOW_PROTOCOL": "file"}
 class Submodule(NamedTuple):
     name: str
     folder: str
-    commit: str  # that the index has for it
+    commit: str  # the commit recorded in the index
     source: str  # the git folder of the checkout's copy, which may not exist
     checkout: str  # the folder of the checkout's copy
 

@@ -17,9 +17,9 @@ class Memory(msgspec.Struct):
     copied: set[str] = set()  # files and folders that came from the checkout
     generated: set[str] = set()  # untracked files that `setup` made
     port: int = 0
-    set_up: list[str] = []  # names for the command, the port and the lock files, before and after `setup`
-    lock_files: str = ""  # a name for them at the last `ready`
-    offers: int = 0  # the last that it has got
+    set_up: list[str] = []  # digests of the command, the port and the lock files, before and after `setup`
+    lock_files: str = ""  # their digest at the last `ready`
+    offers: int = 0  # the number of the last offer that it received
 
 
 class Worktree:
@@ -30,7 +30,7 @@ class Worktree:
         self.environment: dict[str, str] = {}
         self.services: dict[str, Service] = {}
         self.ports: locks.Lock | None = None
-        self.was_idle = self.is_whole  # so the user may have added something for it to the checkout
+        self.was_idle = self.is_whole  # the user may have added files to the checkout while it was idle
         self.memory = msgspec.convert(_load(f"{records}/memory.json"), Memory)
 
     @property
@@ -88,7 +88,7 @@ class Worktree:
             files.remove(lock)
 
     def fill(self) -> list[str]:
-        """Copy the checkout's ignored files that have not come yet. Returns what could not come."""
+        """Copy the checkout's ignored files that the worktree lacks. Returns those that could not be copied."""
         local = set(ignored.settings(self.checkout, self.package))
         wanted = ignored.wanted(self.checkout)
         theirs = dependencies.scan(self.checkout, [*wanted, *local])
@@ -96,7 +96,7 @@ class Worktree:
         split = ignored.fitting(self.checkout, wanted if new else [], self.root)
         kept, left = ([name for name in names if name in new] for names in split)
         before = self.pieces() if self.is_whole else {}
-        # The hosts' settings stay as they are: a host's trust in them depends on their content.
+        # Paths in the hosts' settings are not rewritten, since a host's trust depends on their content.
         plain, moving = self._copier(None), self._copier(self.move)
         for name in sorted(local - self.memory.copied):
             plain.copy(name)
@@ -118,7 +118,7 @@ class Worktree:
         return [*left, *plain.unreadable, *moving.unreadable]
 
     def restore(self) -> None:
-        """git removes a copied file that an agent has committed when it moves to a commit without it."""
+        """Copy missing files again. git removes one that an agent committed, on moving to a commit without it."""
         for name in self.memory.copied:
             if not os.path.lexists(f"{self.root}/{name}") and ignored.kind(self.checkout, name) != "output":
                 self._copier(self.move).copy(name)
@@ -127,16 +127,16 @@ class Worktree:
         return dependencies.scan(self.root, ignored.entries(self.root))
 
     def known(self, whose: str = "own") -> dict[str, str]:
-        """The stamps of the pieces that are no news."""
+        """The stamps of the pieces that have already been seen."""
         return msgspec.convert(_load(f"{self.records}/{whose}.json"), dict[str, str])
 
     def learn(self, before: dict[str, dependencies.Piece], now: dict[str, dependencies.Piece] | None = None) -> None:
-        """Note that what has changed since `before` is not for the other worktrees."""
+        """Mark the pieces that changed since `before` as seen, so that they are not offered to other worktrees."""
         news = (now or self.pieces()).items() - before.items()
         _store(f"{self.records}/own.json", self.known() | {name: piece.stamp for name, piece in news})
 
     def set_environment(self) -> None:
-        """Also takes the user's Python environment back from an editable install that was made here."""
+        """Also points an editable install that was made here back at the user's checkout."""
         variables = {}
         if self.root != self.checkout:
             variables = self.move.variables()
