@@ -1,1 +1,1 @@
-"""The command line: one thin file for each verb. `common`, `terms`, `views` and `progress` serve them."""
+"""The command line: one thin file for each verb, and a few that the verbs share."""

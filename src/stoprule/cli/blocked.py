@@ -35,14 +35,14 @@ id_argument = click.argument("label", metavar="ID")
 
 @click.group("blocked")
 def group() -> None:
-    """See to blockers (B1, B2, ...) and true holds (H1, H2, ...)."""
+    """See to blockers (B1, B2, ...) and questions (H1, H2, ...)."""
 
 
 @group.command("list")
 @all_flag
 @json_flag
 def list_(everywhere: bool, as_json: bool) -> None:
-    """Show blockers and holds."""
+    """Show blockers and questions."""
     found = standing(open_store(), None if everywhere else here().project)
     found["runs"] = []
     if as_json:
@@ -151,7 +151,7 @@ def raise_(category: HoldKind, text: str, label: str | None, options: tuple[str,
 @click.option("--replace", "correct", is_flag=True, help="Correct an earlier answer.")
 @json_flag
 def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
-    """Answer a hold. An idle Claude Code session is woken; any other gets the answer at its next event."""
+    """Answer a question. An idle Claude Code session is woken; any other gets the answer at its next event."""
     store = open_store()
     if sent_elsewhere(store, label, "correct" if correct else "answer", text, as_json):
         return

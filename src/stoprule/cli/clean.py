@@ -17,7 +17,7 @@ from stoprule.worktrees import files, leftovers
 @click.option("--force", is_flag=True, help="Also remove work that has not landed. It cannot be got back.")
 @json_flag
 def clean(force: bool, as_json: bool) -> None:
-    """List what this project's ended runs have left on disk, and remove what holds no unlanded work."""
+    """List what this project's ended runs have left on disk, and remove what has no unlanded work."""
     if not (checkout := here()).in_git:
         raise Refusal("This folder is in no git repository; run this in the project that you want to clean.")
     found = leftovers.find(checkout.project, runs := _states(open_store(), checkout.project))

@@ -100,7 +100,7 @@ def moment(at: float) -> str:
 
 
 class Words(click.ParamType[str, str]):
-    """Free text. Secrets are redacted before it is stored: an agent's here, and a person's answer by its use case."""
+    """Free text. An agent's is redacted here, and a person's answer by its use case."""
 
     name = "text"
 
@@ -191,7 +191,7 @@ def request_from(
     no_commit: bool = False,
     **limits: Any,
 ) -> RunRequest:
-    """It takes the keywords with which those flags reach a command."""
+    """Takes the keyword arguments of `start_flags`."""
     from stoprule.service.runs import RunRequest, find
 
     if not all(command.strip() for command in commands):
@@ -203,7 +203,8 @@ def request_from(
         session=hosts.calling_session(),
         author=author(),
         no_commit=no_commit,
-        goal=(safe if hosts.calling_session() else safe_known)(goal or ""),  # a person's may hold an id that is needed
+        # a person's goal may contain an id that is needed
+        goal=(safe if hosts.calling_session() else safe_known)(goal or ""),
         checks=_named(commands),
         limits={name: limits[name] for name in RESOURCES if limits.get(name) is not None},
         parent=find(store, here(), hosts.calling_session(), parent) if parent else None,

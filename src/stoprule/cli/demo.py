@@ -24,7 +24,7 @@ _COLOURS = {"held": "yellow", "reminded": "cyan", "escalated": "red", "sent back
 _BEAT = 0.25  # seconds, so that a person can follow
 _MARGIN = " " * 13
 _PLAN = "- [ ] Form for the login\n- [ ] Search by name\n- [ ] Billing by card\n"
-# It stands in for an agent. Each unit waits for the one before it, so that the story is always the same.
+# A stand-in for an agent. Each unit waits for the one before it, so that the story is always the same.
 _AGENT = """
 finish() { git add -A; git commit -qm "$STOPRULE_UNIT"; stoprule run done; }
 after() { for _ in $(seq 600); do git cat-file -e "stoprule-run/night:$1" && return; sleep 0.1; done; }

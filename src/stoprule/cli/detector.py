@@ -101,7 +101,7 @@ _SHOWN = 30
 @json_flag
 @click.pass_context
 def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
-    """List the detector's hits and how each was answered, with a rate for each rule."""
+    """List the detections and how each was answered, with a rate for each rule."""
     if context.invoked_subcommand:
         return
     found = service.listing(open_store(), None if everywhere else here().project)
@@ -126,7 +126,7 @@ def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
 @fires.command()
 @click.argument("label", metavar="ID")
 def false(label: str) -> None:
-    """Mark a fire (F1, F2, ...) as false, and keep its report as a case for `replay`."""
+    """Mark a detection (F1, F2, ...) as false, and keep its report as a case for `replay`."""
     number = label.upper().removeprefix("F")
     store = open_store()
     if not (fire := store.fires.get(int(number)) if number.isdecimal() and len(number) < 12 else None):
@@ -150,7 +150,7 @@ def miss(file: str, label: Judgement) -> None:
 @fires.command()
 @json_flag
 def replay(as_json: bool) -> int:
-    """Run today's rules over this project's cases and fires. Exits 1 if a case comes out wrong."""
+    """Run today's rules over this project's cases and detections. Exits 1 if a case comes out wrong."""
     result = service.replay(open_store(), here().project, settings.load(here().config_folder))
     cases, fires = result["cases"], result["fires"]
     wrong, changed = ([row for row in rows if not row["same"]] for rows in result.values())

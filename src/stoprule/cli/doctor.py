@@ -33,7 +33,7 @@ def doctor(fix: bool, live: bool, host: str | None, as_json: bool) -> int:
 
 def _examine(fix: bool) -> list[Observation]:
     findings, mended = examine(here()), []
-    for _ in range(2 if fix else 0):  # one mend can uncover another, as a new store does stale markers
+    for _ in range(2 if fix else 0):  # one fix can uncover another problem: a new store leaves stale markers
         for finding in findings:
             if finding.mend:
                 finding.mend()

@@ -47,7 +47,7 @@ _HELP = {
 
 
 class Time(click.ParamType[str, str]):
-    """A duration as it was typed, which is how the config holds one."""
+    """A duration, kept as text like one in the config."""
 
     name = "time"
 
@@ -130,7 +130,8 @@ def headless(
         return options.dry_run(name, flags["starts"], as_json)
     last = (store := open_store()).runs.named(checkout.project, name)
     earlier = store.runs.unfinished_named(checkout.project, name)
-    package = earlier.gates.folder if earlier else checkout.package  # wherever it is started again
+    # a run keeps its package, wherever it is restarted from
+    package = earlier.gates.folder if earlier else checkout.package
     given = {key: flags[key] for key in _SETTINGS if flags[key] is not None}
     config = replace(settings.load(replace(checkout, package=package).config_folder), **given)
     terms, request = Terms(config, checkout.root, hosts_named(host, args)), request_from(store, **flags)

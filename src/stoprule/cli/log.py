@@ -62,7 +62,7 @@ def _say_list(events: Iterable[dict[str, Any]]) -> None:
 
 
 def _cells(event: dict[str, Any]) -> tuple[str, str, str]:
-    """Its session, its run and what happened."""
+    """The event's session, run and kind."""
     what = event["kind"]
     if what == "stop":
         what = "let go" if not event["held"] else "would hold" if event["observed"] else "held"

@@ -66,7 +66,7 @@ def hook(**_: str) -> None:
     """Answer one hook event from stdin. Always exits 0."""
     from stoprule.hook import main as entry
 
-    entry.main()  # it reads its own flags; this command exists for --help
+    entry.main()  # the hook reads its own flags; this command exists for --help
 
 
 def main() -> None:

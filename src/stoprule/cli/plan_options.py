@@ -1,4 +1,4 @@
-"""What `headless` makes of `--plan`, `--unit`, `--tag` and `--dry-run`. A flag comes first, then the run's own."""
+"""How `headless` reads `--plan`, `--unit`, `--tag` and `--dry-run`. A flag wins over what the run has stored."""
 
 from __future__ import annotations
 

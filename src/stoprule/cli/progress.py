@@ -29,7 +29,7 @@ _FRAME = 0.1
 
 
 class Plain:
-    """Each job's thread may tell a line, or say what its unit is doing. Only the main thread draws."""
+    """Any job's thread may print a line, or say what its unit is doing. Only the main thread draws."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream, self.told = stream, time.monotonic()

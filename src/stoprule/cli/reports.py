@@ -31,8 +31,8 @@ _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "info": "blue", "ot
 def scan(paths: tuple[str, ...], since: float | None, limit: int | None, as_json: bool, page: str | None) -> None:
     """Show where past sessions stopped short, from their transcripts.
 
-    Each PATH is a Claude Code or Codex transcript, or a folder that holds some; by default, all of your own. It only
-    reads, and needs no install.
+    Each PATH is a Claude Code or Codex transcript, or a folder of them; by default, all of your own. It only reads, and
+    needs no install.
     """
     from stoprule.reports.scan import outline, reading, summarise
 
@@ -147,10 +147,10 @@ def retro(
     as_json: bool,
     page: str | None,
 ) -> None:
-    """Show what to fix, from the last week's runs, blockers and holds.
+    """Show what to fix, from the last week's runs, blockers and questions.
 
     Each EXPORT is the output of `stoprule log --json` on some machine, or - for standard input. With any, the retro
-    covers all that they hold and not this machine's history.
+    covers all that is in them and not this machine's history.
     """
     from stoprule.reports.retro import build, html, stories, text
 

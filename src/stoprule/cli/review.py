@@ -1,4 +1,4 @@
-"""`review`. It imports its parts late, because `stoprule --help` loads every verb."""
+"""`review`. Its parts are imported late, because `stoprule --help` loads every verb."""
 
 from __future__ import annotations
 

@@ -172,7 +172,7 @@ def done(positional: str | None, name: str | None, changed_tests: str | None, as
 @click.option("--reason", type=Words(), help="Shown in `status` and in the notification.")
 @json_flag
 def pause(positional: str | None, name: str | None, reason: str | None, as_json: bool) -> None:
-    """Stop holding the owner, and stop the clock."""
+    """Stop holding the owner's stops, and stop the clock."""
     store, run = _find(positional or name)
     run = runs.pause(store, run, reason, hosts.calling_session())
     paused = f"Run {run.name} is {run.shown_state}. To go on, run `{resume_command(run)}`."
@@ -220,7 +220,7 @@ def park(reason: str, name: str | None, as_json: bool) -> None:
 @click.argument("text", type=Words(redacted=False))
 @json_flag
 def tell(name: str, text: str, as_json: bool) -> None:
-    """Send a run a message. An escalated run goes on with it, and a working one hears at its next event."""
+    """Send a run a message. An escalated run goes on with it, and a working one gets it at its next event."""
     store = open_store()
     if ":" not in name and sent_elsewhere(store, name, "tell", text, as_json):
         return

@@ -39,7 +39,7 @@ _STAGES = {"claimed": "being checked", "waiting": "waiting for a fix"}
 
 
 def show(found: StatusView, with_project: bool, most: int | None = 5) -> None:
-    """Of each kind of thing it shows the `most` that matter most, and counts the rest."""
+    """Show up to `most` of each kind, most important first, and count the rest."""
     runs, holds = found["runs"], found["holds"]
     answers = {hold["next"] for hold in holds}
     stopped = [run for run in runs if run["next"] and run["next"] not in answers]
@@ -267,14 +267,14 @@ def _say_rows(runs: list[RunView], with_project: bool) -> None:
 
 
 def _most_used(run: RunView) -> str:
-    """The part of its budget that is nearest to its limit."""
+    """The part of the run's budget that is nearest to its limit."""
     shares = {unit: (part["used"] or 0) / part["limit"] for unit, part in run["budget"].items() if part["limit"]}
     unit = max(shares, key=lambda unit: shares[unit], default=None)
     return f"{shares[unit]:.0%} {_SHORT_UNITS.get(unit, unit)}" if unit else "-"
 
 
 def _doing(run: RunView) -> str:
-    """Its state, and what it waits for."""
+    """The run's state, and what it waits for."""
     state, plan, reason = str(run["state"]), run["plan"], (run["reason"] or "").removeprefix("its runner is ")
     if state in OVER:
         return (

@@ -1,4 +1,4 @@
-"""What a runner prints when it comes to rest."""
+"""What a runner prints when it ends, or waits for a person."""
 
 import shutil
 

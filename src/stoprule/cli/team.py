@@ -116,7 +116,7 @@ def say_remarks(view: TeamView) -> None:
 
 
 def events(everywhere: bool, seconds: float, check: Callable[[dict[str, Any]], bool]) -> list[dict[str, Any]]:
-    """Every machine's history, after this one's latest has gone up."""
+    """Every machine's history, after this machine's latest events have been pushed."""
     with viewing(store := open_store()) as view:
         origin = None if everywhere else origin_here()
         with contextlib.suppress(team.LedgerFault):

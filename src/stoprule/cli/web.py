@@ -21,5 +21,5 @@ def web(port: int, no_open: bool) -> None:
 
     if hosts.calling_host() or hosts.calling_session():
         raise Refusal("The page acts as a person, so an agent cannot start it; run this in a terminal of your own.")
-    open_store()  # it also stays open, so that no request has to set up the store's journal again
+    open_store()  # the store stays open, so that no request has to set up its journal again
     server.serve(port, author().name, not no_open)

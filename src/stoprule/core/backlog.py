@@ -1,7 +1,7 @@
-"""The blockers, fires and holds that are not over, as one value.
+"""The unsettled blockers, detections and questions, as one value.
 
-A change to one of them often changes others: a blocker that gets an owner answers its fires. So the functions that
-change them take a Backlog and return a new one, whose `change` is everything that has happened to it.
+A change to one often changes others: a blocker that gets an owner answers its detections. So the functions that change
+them take a Backlog and return a new one, whose `change` collects everything that has happened.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ class Backlog(Record):
         return [fire for fire in self.fires.values() if fire.blocker == blocker.id]
 
     def open_fires(self, session: str | None) -> list[Fire]:
-        """The session's fires that still need a reminder or an answer."""
+        """The session's detections that still need a reminder or an answer."""
         return self.fires_at(session, "due", "held")
 
     def fires_at(self, session: str | None, *stages: FireStage) -> list[Fire]:
@@ -70,7 +70,7 @@ class Backlog(Record):
 
 
 def answer(backlog: Backlog, fires: Iterable[Fire], how: FireAnswer) -> Backlog:
-    """A fire is answered once. One that is answered by others stays open until its session has been reminded of it."""
+    """A detection is answered once. If others answered it, it stays open until its own session has been told."""
     for fire in fires:
         if not (fire := backlog.fires[fire.id]).answer:
             stage: FireStage = "put_off" if backlog.blockers[fire.blocker].state == "open" else "closed"
@@ -82,7 +82,7 @@ def answer(backlog: Backlog, fires: Iterable[Fire], how: FireAnswer) -> Backlog:
 
 
 def answer_all(backlog: Backlog, blocker: Blocker, how: FireAnswer, session: str | None) -> Backlog:
-    """`session` has owned, raised or closed the blocker. With None, a person has."""
+    """`session` has owned, raised or closed the blocker. None stands for a person."""
     for fire in backlog.fires_of(blocker):
         if fire.stage in ("put_off", "noticed"):
             backlog = backlog.put(replace(fire, stage="closed"))
@@ -92,7 +92,7 @@ def answer_all(backlog: Backlog, blocker: Blocker, how: FireAnswer, session: str
 
 
 def reminded(fire: Fire, at_a_stop: bool) -> Fire:
-    """A reminder at a stop uses up the fire's one held stop."""
+    """A reminder at a stop uses up the detection's one held stop."""
     if fire.answer:
         return replace(fire, reminded=True, stage="closed")
     if at_a_stop and fire.stage == "due":
@@ -101,5 +101,5 @@ def reminded(fire: Fire, at_a_stop: bool) -> Fire:
 
 
 def reopened(fire: Fire) -> Fire:
-    """It needs an answer again. It keeps a stop from ending only if it never has."""
+    """The detection needs an answer again, but gets a held stop only if it has not had one."""
     return replace(fire, answer=None, answered=None, reminded=False, stage="held" if fire.was_held else "due")

@@ -1,4 +1,4 @@
-"""Reports of one problem are one blocker. It gets one owner, who fixes it or loses it."""
+"""Reports of one problem are one blocker, which has one owner at a time."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ UNSETTLED: tuple[BlockerState, ...] = ("open", "owned", "raised")
 
 
 def same(blocker: Blocker | Problem, problem: Problem) -> bool:
-    """A true hold never joins a problem of ours, nor the other way round."""
+    """A true hold never matches a blocker that agents can fix."""
     from stoprule.detect.subject import same_problem
 
     same_side = (blocker.verdict == "true_hold") == (problem.verdict == "true_hold")
@@ -40,7 +40,7 @@ def is_silent(blocker: Blocker, now: float) -> bool:
 
 
 def lapses_at(blocker: Blocker) -> float:
-    """A moment by which its owner's claim has lapsed, unless the owner is heard from."""
+    """When the owner's claim lapses, unless the owner shows activity before then."""
     return blocker.owner_heard + SILENCE + 1
 
 
@@ -51,7 +51,7 @@ def require(blocker: Blocker, *states: BlockerState) -> Blocker:
 
 
 def claimed_fixes(owned: list[Blocker], report: Report, text: str) -> dict[int, str]:
-    """For each of these blockers that its owner's prose says is fixed, the sentence that says so."""
+    """For each blocker that its owner's prose calls fixed, the sentence that says so."""
     if report.declared or not owned:
         return {}
     from stoprule.detect.redact import safe
@@ -71,9 +71,9 @@ def take_report(
     fixes: dict[int, str],
     resolved: Sequence[Blocker] = (),
 ) -> Backlog:
-    """Settle the blockers that the helper owns, and file what it reports.
+    """Settle the blockers that the helper owns, and record the problems that it reports.
 
-    `resolved` are the project's old blockers, whose notes come back with the problem.
+    `resolved` are the project's old blockers, whose notes are shown again if the problem returns.
     """
     problems = [] if report.digest in helper.reports else report.problems  # a report can arrive by two routes
     backlog = take_fixed_lines(backlog, helper.session, report)
@@ -98,7 +98,7 @@ def take_report(
 
 
 def take_fixed_lines(backlog: Backlog, session: str, report: Report) -> Backlog:
-    """`stoprule: fixed B1` counts for a problem of ours that this session reported or owns."""
+    """`stoprule: fixed B1` counts only if this session reported or owns B1, and B1 is no true hold."""
     for blocker in backlog.blockers.values() if report.fixed else ():
         is_ours = blocker.verdict != "true_hold" and session in (*blocker.sessions, blocker.owner_session)
         is_denied = any(same(blocker, problem) for problem in report.problems)
@@ -138,7 +138,7 @@ def close(
 
 
 def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> Backlog:
-    """Its owner loses it. Whoever was told to leave it alone has to see to it now, or after three owners a person."""
+    """Take the blocker from its owner. Sessions that left it alone must now act; after three owners, a person must."""
     project, session, text = blocker.project, blocker.owner_session, f"{blocker.owner} {why}"
     blocker = replace(
         with_owner(blocker, None, None, None, 0), failed_owners=blocker.failed_owners + counts, told=False
@@ -200,7 +200,7 @@ def split(backlog: Backlog, blocker: Blocker, session: str | None, resolved: Seq
 
 
 def merge(backlog: Backlog, kept: Blocker, gone: Blocker, session: str | None) -> Backlog:
-    """Join two blockers that the matching took for different problems. The kept one takes over any owner or hold."""
+    """Join two blockers that were wrongly kept apart. The kept one takes over any owner or question."""
     if require(kept, *UNSETTLED).id == require(gone, *UNSETTLED).id or kept.project != gone.project:
         raise Refusal("Only two different blockers of one project can be merged; `stoprule blocked list` shows them.")
     if (kept.verdict == "true_hold") != (gone.verdict == "true_hold"):
@@ -243,7 +243,7 @@ def still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
 
 
 def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequence[Blocker]) -> Backlog:
-    """Give a new fire its blocker. `known` is the one that it is already known to be about."""
+    """Give a new detection its blocker, which is `known` if the caller has found it already."""
     project, session, problem = fire.project, fire.session, problem_of(fire)
     current = [each for each in backlog.blockers.values() if each.state in UNSETTLED and each.project == project]
     # A helper that names two things in one report means two, however alike they look.

@@ -4,13 +4,13 @@ from stoprule.core.records import LIVE, Budget, Resource, Run
 from stoprule.record import replace
 
 LONGEST_SILENCE = 1800  # seconds without an event that are charged as work
-BOOKING = 5  # seconds between a runner's bookings of the time used
+BOOKING = 5  # seconds between a runner's updates of the time used
 _LEAST_SHARE = 0.01  # dollars
 _COUNTED: tuple[Resource, ...] = ("starts", "reruns")
 
 
 def used(budget: Budget, now: float) -> dict[Resource, float]:
-    """Dollars are absent while they are unknown. If a runner has missed its bookings, the machine was asleep."""
+    """Dollars are absent while unknown. If a runner has missed its updates of the time, the machine was asleep."""
     running = 0.0 if budget.clock_since is None else max(0.0, now - budget.clock_since) / 60
     if budget.has_runner:
         running = min(running, 2 * BOOKING / 60)
@@ -35,7 +35,7 @@ def charge(budget: Budget, resource: Resource, amount: float = 1) -> Budget:
 
 
 def at_least(budget: Budget, spent: dict[Resource, float]) -> Budget:
-    """The budget of a run that has been taken up from another machine, which had spent this much."""
+    """The budget of a run taken over from another machine, which had spent this much."""
     return replace(budget, used=budget.used | {key: max(spent[key], budget.used.get(key, 0)) for key in spent})
 
 
@@ -48,7 +48,7 @@ def is_a_rise(budget: Budget, limits: dict[Resource, float]) -> bool:
 
 
 def sync_clock(budget: Budget, family: list[Run], now: float) -> Budget:
-    """Book the time so far. The clock goes on only while some run of the family is live, with an owner or a runner."""
+    """Charge the time so far. The clock runs only while some run of the family is live, with an owner or a runner."""
     working = any(run.state in LIVE and (run.owner or run.runner) for run in family)
     booked = charge(budget, "minutes", used(budget, now)["minutes"] - budget.used.get("minutes", 0))
     has_runner = any(run.state in LIVE and run.runner for run in family)
@@ -56,7 +56,7 @@ def sync_clock(budget: Budget, family: list[Run], now: float) -> Budget:
 
 
 def forgive_silence(budget: Budget, run: Run, family: list[Run], now: float) -> Budget:
-    """A person has come back to the run. If its session was killed or sat idle, no event stopped the clock."""
+    """Do not charge a long silence: if the session was killed or sat idle, no event stopped the clock."""
     if budget.clock_since is None or run.state != "active":
         return budget
     heard = max(record.updated for record in (budget, *family))
@@ -64,12 +64,12 @@ def forgive_silence(budget: Budget, run: Run, family: list[Run], now: float) -> 
 
 
 def forgive_killed_runner(budget: Budget, family: list[Run]) -> Budget:
-    """A runner books its time as it goes, so the time since then is work only if some session owns a run by itself."""
+    """The time since a killed runner's last update is charged only if some run has an owner and no runner."""
     return budget if any(run.owner and not run.runner for run in family) else replace(budget, clock_since=None)
 
 
 def share(budget: Budget, places: int, ancestors: list[int], now: float) -> float:
-    """The dollars for one more session, where `places` may be at work together. 0 while others have them all.
+    """The dollars for one more session, if `places` sessions may work at once. 0 while others have all the money.
 
     A session that has started a child run waits for it, so the child draws on what that session was promised.
     """

@@ -33,7 +33,7 @@ class Event(Record):
     rule: str = ""
 
     def details(self) -> dict[str, object]:
-        """Its own fields in `stoprule log --json`."""
+        """The fields that this kind of event adds in `stoprule log --json`."""
         return {}
 
 

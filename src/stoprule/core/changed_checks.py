@@ -10,7 +10,7 @@ from stoprule.core import passing_tests
 from stoprule.core.records import CheckResult
 from stoprule.record import Record
 
-# Gravest first. not_compared: the check could not be run as it was.
+# Most serious first. not_compared: the check could not be run with the old files.
 ChangeKind = Literal["changed_recipe", "changed_tests", "not_compared"]
 GRAVEST_FIRST: tuple[ChangeKind, ...] = ("changed_recipe", "changed_tests", "not_compared")
 
@@ -18,8 +18,8 @@ GRAVEST_FIRST: tuple[ChangeKind, ...] = ("changed_recipe", "changed_tests", "not
 class ChangedCheck(Record):
     kind: ChangeKind
     check: str
-    files: list[str]  # the recipe's for changed_recipe; otherwise the tests, or what else has changed
-    output: str  # of the check as it was; empty if only the count fell
+    files: list[str]  # for changed_recipe the recipe's files; otherwise the tests, or whatever else changed
+    output: str  # of the check with the old files; empty if only the count fell
     tests: list[str] = []  # the tests that changed beside a recipe
     passed: tuple[int, int] | None = None  # before and now, if fewer pass
 
@@ -33,7 +33,7 @@ def judge(
     now: int | None,
     run_with_old: Callable[[list[str]], CheckResult],
 ) -> ChangedCheck | None:
-    """The lists are the changed files. `run_with_old` runs the check on the new code with some of them as they were."""
+    """The lists are the changed files. `run_with_old` runs the check on the new code with the given files reverted."""
     counts = [before or 0, now or 0]
     if tests or recipe:
         old = run_with_old(tests + recipe)

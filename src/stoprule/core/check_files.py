@@ -30,7 +30,7 @@ def _sections(names: str) -> str:
     return rf"""^[ \t]*\[+[ "']*(?:{names}).*\n(?:(?![ \t]*\[+[\w."' :*-]+\]+\s*(?:#.*)?$).*\n)*"""
 
 
-# Files that also hold dependencies or code, with patterns for the parts of them that are recipe or tests.
+# Files that also contain dependencies or code, with patterns for their recipe or test parts.
 PACKAGE_KEYS = ("scripts", "config", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig")  # in package.json
 _PYTHON_TOOLS = "pytest|coverage|mypy|pyright|ruff|flake8|pylint|tox|poe|taskipy"
 _PARTS = {
@@ -74,7 +74,7 @@ def is_config(path: str) -> bool:
 
 
 def is_source(path: str) -> bool:
-    """By its name alone: a `Recipe` knows the scripts that a check runs."""
+    """Judged by name alone; a `Recipe` knows which scripts a check runs."""
     return bool(re.match(_SOURCE, path)) and not (is_test(path) or is_config(path) or _matches(path, tuple(_BUILD)))
 
 

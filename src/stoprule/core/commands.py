@@ -24,7 +24,7 @@ def switch(prompt: str) -> Literal["pause", "resume"] | None:
 
 
 def coordinators_only(command: str) -> str | None:
-    """The stoprule verb in a shell command that would change a whole run. A mere mention, as in `grep`, is none."""
+    """The stoprule verb in a shell command that would change a whole run. A mention, as in `grep`, does not count."""
     if "stoprule" not in command:
         return None
     found = re.search(_COORDINATORS_ONLY, re.sub(_FILE_TEXT, "", command))

@@ -25,7 +25,7 @@ def handed_over(backlog: Backlog, project: str, text: str) -> list[int]:
 
 
 def named_by(backlog: Backlog, session: str, text: str) -> list[int]:
-    """The session's unanswered fires that a message speaks of."""
+    """The session's unanswered detections that a message mentions."""
     if not (fires := backlog.unanswered(session)):
         return []
     from stoprule.detect.subject import Wording
@@ -42,7 +42,7 @@ def delegating(backlog: Backlog, session: str, call: str | None, handed: list[in
 
 
 def delegated(backlog: Backlog, helper: Helper, call: str | None, handed: list[int], after_fire: int) -> Backlog:
-    """A helper answers only the fires that came before its start, up to `after_fire`, and so never its own."""
+    """A helper answers only the detections from before its start, up to `after_fire`, and so never its own."""
     known = [blocker for blocker in _still_free(backlog, handed) if blocker.first_fire <= after_fire]
     for blocker in _reserved(backlog, helper.session, call) + known:
         backlog = blockers.assign(backlog, blocker, helper.name or helper.agent, helper.session, helper.agent, "helper")
@@ -74,7 +74,7 @@ def asked(
     run: Run | None = None,
     options: list[str] | None = None,
 ) -> tuple[Backlog, Hold]:
-    """`blocked raise`. A blocker goes with it only on evidence: tied to another question, nobody would see it."""
+    """`blocked raise`. A blocker is attached only on evidence, since nobody would see it under the wrong question."""
     reported = backlog.unowned(project, session)
     only_hold = reported if len(reported) == 1 and reported[0].verdict == "true_hold" else []
     meant = (
@@ -119,10 +119,10 @@ def stopping(
 
 
 def owner_declared(backlog: Backlog, run: Run, session: str, report: Report, asked: list[Hold]) -> Backlog:
-    """The status lines of a run's owner. A true hold goes on record, unless it is among those that the run has `asked`.
+    """Act on the status lines of a run's owner. A true hold becomes a question, unless the run has `asked` it.
 
-    An agent often words an open question anew in its line. So a line that names one, or has its category, is added to
-    it. Two lines of one message are two questions.
+    An agent often rewords an open question in its line. So a line that names a question, or has its category, is added
+    to that question. Two lines of one message are two questions.
     """
     from stoprule.detect.subject import mentions_id, same_problem
 
@@ -154,7 +154,7 @@ def owner_declared(backlog: Backlog, run: Run, session: str, report: Report, ask
 
 
 def without_questions(report: Report, open_holds: list[Hold]) -> Report:
-    """Only the lines that are about something other than these."""
+    """The report without the lines that mention these questions."""
     from stoprule.detect.subject import mentions_id
 
     others = [each for each in report.problems if not any(mentions_id(each.evidence, h.label) for h in open_holds)]
@@ -166,16 +166,16 @@ def owes_an_answer(backlog: Backlog, session: str) -> bool:
 
 
 def remind(backlog: Backlog, session: str, at_a_stop: bool) -> tuple[Backlog, list[Fire]]:
-    """Also returns the fires to remind the session of."""
+    """Also returns the detections to remind the session of."""
     fires = [f for f in backlog.open_fires(session) if not f.reminded or (at_a_stop and f.stage == "due")]
     held = {fire.report for fire in fires if at_a_stop and fire.stage == "due" and not fire.answer} - {0}
     backlog = backlog.put(*(reminded(fire, at_a_stop) for fire in fires))
-    # A report is held for once, however many of its problems are left.
+    # A report gets one held stop, however many of its problems are left.
     return backlog.put(*(replace(f, was_held=True) for f in backlog.fires.values() if f.report in held)), fires
 
 
 def session_ended(backlog: Backlog, session: str, attended: bool = False) -> Backlog:
-    """What it declared is left to a person. One who was sitting there has seen it, so for them it ends here."""
+    """The session's declared blockers go to a person. If one was present, they have seen them, so they are closed."""
     for blocker in backlog.owned_in(session):
         backlog = blockers.lapse(backlog, blocker, "went with its session")
     noticed = {fire.blocker for fire in backlog.fires_at(session, "noticed")}

@@ -1,4 +1,4 @@
-"""Everything that can happen to a run, a blocker, a hold or a notification."""
+"""Everything that can happen to a run, a blocker, a question or a notification."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class RunMoved(Event):
 
 
 class RunTaken(Event):
-    """It has a new owner."""
+    """The run has a new owner."""
 
     run: Run
     former: str | None
@@ -53,21 +53,21 @@ class RunTaken(Event):
 class RunReleased(TextEvent):
     kind: Literal["released"] = "released"
     run: Run
-    abandoned: bool = False  # it was under way, and no person knows that it has stopped
+    abandoned: bool = False  # the run was under way, and no person knows that it has stopped
 
 
 class RunnerLeft(Event):
     run: Run
-    abandoned: str | None = None  # how it was ended, if no person knows that the run has stopped
+    abandoned: str | None = None  # how the runner was ended, if no person knows that the run has stopped
 
 
 class RunIdle(TextEvent):
-    """Its owner will do nothing until a person acts."""
+    """The run's owner will do nothing until a person acts."""
 
     kind: Idleness
     run: Run
     is_news: bool = False  # no person has been told of this yet
-    may_pass: bool = False  # a waiter may be about to wait it out
+    may_pass: bool = False  # the failure is temporary, and a waiter may be about to wait it out
 
 
 class LimitLasts(Event):
@@ -132,13 +132,13 @@ class HostExited(TextEvent):
 
 
 class StepTaken(TextEvent):
-    """A verdict of the plan's table. Its run is the unit that it is about, or else the plan's."""
+    """A verdict of the plan's table. `run` is the unit concerned, or else the plan's run."""
 
     kind: StepName
     run: Run
     action: str
     holds: list[int] = []
-    is_news: bool = False  # no question or stop of the run will tell a person of it
+    is_news: bool = False  # no question or escalation will tell a person of this step
 
     def details(self) -> dict[str, object]:
         found: dict[str, object] = {"action": self.action, "text": self.text}
@@ -169,7 +169,7 @@ class BlockerOwned(BlockerEvent):
 
 
 class BlockerOwnedElsewhere(BlockerOwned):
-    """Another machine was first at the same problem."""
+    """Another machine claimed the same problem first."""
 
     before: Blocker
 
@@ -199,7 +199,7 @@ class BlockerMerged(BlockerEvent):
 
 
 class BlockerUnowned(BlockerEvent):
-    """Nobody is going to fix it, so a person has to know."""
+    """Nobody is going to fix the blocker, so a person has to know."""
 
     kind: Literal["unowned_blocker"] = "unowned_blocker"
     is_watched: bool = False  # a person is sitting at the session
@@ -232,7 +232,7 @@ class HoldRaised(Event):
 
 
 class HoldUnwatched(Event):
-    """A hold that a person saw as a notice now also stands in the way of a run, or of another session."""
+    """A question that was only shown as a notice also blocks a run or another session, so it needs a notification."""
 
     hold: Hold
 

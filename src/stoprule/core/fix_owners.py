@@ -11,9 +11,9 @@ from stoprule.record import replace
 
 
 def declared(backlog: Backlog, run: Run, report: Report, lately_fixed: list[Blocker], others: list[Run]) -> Change:
-    """Act on the status lines that ended a unit's session. A claim with a `blocked` line is no claim.
+    """Act on the status lines that ended a unit's session. A `blocked` line cancels a claim to be done.
 
-    `lately_fixed` were resolved while the session was at work, so it has yet to try with the fix.
+    `lately_fixed` were resolved during the session, so the unit has yet to try with the fix.
     """
     ours, blocker = [problem for problem in report.problems if problem.verdict != "true_hold"], None
     for owned in _owned_by(backlog, run):
@@ -66,7 +66,7 @@ def cancelled(backlog: Backlog, run: Run, unfinished: list[Run]) -> Change:
 
 
 def is_landing_a_fix(blocker: Blocker | None, busy: list[Run]) -> bool:
-    """A fix may be a commit, so the others go on only when its owner is through."""
+    """A fix may be a commit, so the other units wait until its owner has landed."""
     return bool(blocker and blocker.owner_agent in [*map(_as_owner, busy)])
 
 

@@ -16,7 +16,7 @@ class Flagged(Record):
 
 
 def of(runs: list[Run]) -> list[Flagged]:
-    """Those of a run and its landed units, riskiest first."""
+    """The flags of a run and its landed units, riskiest first."""
     found = [
         Flagged(unit=(run.unit.number or None) if run.unit else None, title=run.goal, flag=flag)
         for run in runs

@@ -16,7 +16,7 @@ from stoprule.record import Literal, replace
 from stoprule.text import digest
 
 DONE = "done"  # the last gate, which has every check
-OLD_TESTS = "old tests"  # the gate after that one
+OLD_TESTS = "old tests"  # the gate after DONE: the checks with the tests as they were
 MOST_ROUNDS = 3
 ACCEPT = "Accept"
 MERGED = "gh:merged"
@@ -56,7 +56,7 @@ def crossed(run: Run, target: str) -> list[str]:
 
 
 def due(gates: Gates) -> list[str]:
-    """The checks up to the next gate, and those of no phase. That a later one is red means nothing yet."""
+    """The checks up to the next gate, and those of no phase. A later phase's check may still be red."""
     later = [phase for phase in ahead(gates) if gates.phases.get(phase)][1:]
     postponed = {name for phase in later for name in gates.phases[phase]}
     reached = {name for phase, names in gates.phases.items() if phase not in later for name in names}
@@ -106,7 +106,7 @@ def passed(run: Run, gate: str) -> Run:
 def refused(
     run: Run, gate: str, tree: str, failed: dict[str, CheckResult]
 ) -> tuple[Change, Literal["same_failure", "fix_rounds"] | None]:
-    """Also returns the rule by which the run escalates, if any. Only red makes a round: pending says nothing."""
+    """Also returns the rule by which the run escalates, if any. Only a red check makes a fix round."""
     red = red_output(failed)
     earlier = rounds = unfinished(run).gates.rounds.get(gate, {})
     if red and run.state in LIVE and tree not in earlier:
@@ -126,14 +126,14 @@ def out_of_rounds(failures: list[str]) -> Literal["same_failure", "fix_rounds"] 
 
 
 def await_report(run: Run, command: str, commit: str | None, now: float) -> tuple[Run, float]:
-    """Also returns how long a check has been waiting for GitHub to report on this commit. None ends the wait."""
+    """Also returns how long the check has waited for GitHub to report on `commit`. A `commit` of None ends the wait."""
     since = run.gates.awaited.get(command, {}).get(commit or "", now)
     awaited = run.gates.awaited | {command: {commit: since} if commit else {}}
     return replace(run, gates=replace(run.gates, awaited=awaited)), now - since
 
 
 def saw_pull_request(run: Run, number: int | None, attempts: dict[str, str], starts: dict[str, int]) -> Change:
-    """A job that has a new link on the same commit was started again. `starts` of its workflow run say how often."""
+    """A job with a new link on the same commit was rerun. `starts` says how often each workflow run was started."""
     if run.state not in UNFINISHED:
         return Change()
     was = run.gates
@@ -156,7 +156,7 @@ def asked_about_recipe(run: Run, question: Hold, recipe: str) -> Run:
 
 
 def accepts(question: Hold) -> bool:
-    """Whether a person has accepted the changed recipe that this asked about."""
+    """Whether a person has accepted the changed recipe that this question asked about."""
     return bool(question.author) and (question.answer or "").strip(" .!\"'").casefold() == ACCEPT.casefold()
 
 
@@ -180,14 +180,14 @@ def diagnose_hold(hold: Hold, of_a_unit: bool = False) -> Diagnosis:
 
 
 def stop_for_a_question(run: Run, open_holds: list[Hold]) -> Change:
-    """A run with nothing else to do stops for its open hold, so that its runner can wait for the answer."""
+    """A run with nothing else to do stops for its open question, so that its runner can wait for the answer."""
     if not open_holds or due_in(run.gates, "red"):
         return Change()
     return runs.escalate(run, diagnose_hold(open_holds[0]), hold=open_holds[0].id)
 
 
 def finish(run: Run, doubt: str | None, open_holds: list[Hold], by_a_person: bool, flags: list[str]) -> Change:
-    """Its gates are passed. Under a runner, no session would be left to act on what a person says or has said."""
+    """The gates are passed. A runner's run stays open for questions and undelivered messages, which need a session."""
     if run.runner and not by_a_person:
         if open_holds:
             return stop_for_a_question(run, open_holds)

@@ -1,4 +1,4 @@
-"""Holds: questions that only a person can answer."""
+"""Questions that only a person can answer."""
 
 from stoprule.core import events
 from stoprule.core.backlog import Backlog, answer_all
@@ -20,7 +20,7 @@ def raise_hold(
     is_watched: bool = False,
     options: list[str] | None = None,
 ) -> tuple[Backlog, Hold]:
-    """The same question raised again joins the open hold, and tells nobody twice."""
+    """The same question raised again joins the open one, so nobody is told twice."""
     run, asked = run or backlog.runs.get(session), (project, category, question, "open")
     hold = next((h for h in backlog.holds.values() if (h.project, h.category, h.question, h.state) == asked), None)
     if not hold:
@@ -45,7 +45,7 @@ def join(backlog: Backlog, key: int, sessions: list[str]) -> Backlog:
 
 
 def joined(hold: Hold, session: str | None, run: Run | None, now: float) -> list[Hold | Event]:
-    """One more session and run wait for its answer. A person who saw it as a notice does not know that."""
+    """Add a session and a run that wait for the answer. A person who saw only a notice must then be notified."""
     if session and session not in hold.sessions:
         hold = replace(hold, sessions=[*hold.sessions, session], joined=hold.joined | {session: now})
     if run and run.id not in hold.runs:
@@ -57,7 +57,7 @@ def joined(hold: Hold, session: str | None, run: Run | None, now: float) -> list
 
 
 def changed_hands(open_holds: list[Hold], run: Run, former: str | None, now: float) -> Change:
-    """A run's questions pass to its new owner. What that asked before it had a run becomes the run's question."""
+    """A run's questions pass to its new owner, and questions that the owner asked without a run pass to the run."""
     parts: list[Hold | Event] = []
     for hold in open_holds:
         if run.id in hold.runs and former != run.owner:
@@ -82,7 +82,7 @@ def answer(backlog: Backlog, hold: Hold, text: str, by: Author, correct: bool = 
     closed = events.HoldClosed(kind="hold_answered", project=hold.project, rule=hold.category, hold=hold)
     backlog = backlog.put(hold, closed)
     for blocker in _waiting_on(backlog, hold):
-        # It gets no note: an answer is for this once, and must not come back later as a remembered fix.
+        # The blocker gets no note: an answer applies once, and must not come back later as a remembered fix.
         blocker, why = replace(blocker, state="resolved"), f"{hold.label} was answered"
         event = events.BlockerClosed(kind="resolved", project=hold.project, session=session, blocker=blocker, text=why)
         backlog = backlog.put(blocker, event)
@@ -108,7 +108,7 @@ def says_yes(answer: str) -> bool:
 
 
 def withdraw(backlog: Backlog, key: int, why: str) -> Backlog:
-    """Close a hold, if all its blockers have gone away."""
+    """Close a question, if all its blockers have gone away."""
     if not (hold := backlog.holds.get(key)) or hold.state != "open" or _waiting_on(backlog, hold):
         return backlog
     hold = replace(hold, state="answered", answer=f"withdrawn, not decided: {why}", answered=backlog.now, relayed=True)

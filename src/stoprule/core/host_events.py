@@ -41,7 +41,7 @@ class HostEvent(Record):
     session: str
     cwd: str
     agent: str | None = None  # the helper in which the event happened; None in the coordinator
-    audible: bool = False  # context given in answer reaches the coordinator
+    audible: bool = False  # context in the hook's reply reaches the coordinator
     attended: bool = False  # the host says that the session is interactive
     transcript: str | None = None
     text: str = ""
@@ -56,7 +56,7 @@ class HostEvent(Record):
     passes: bool = False
     resets_at: float | None = None
     worktree: str | None = None
-    unsigned_at: float | None = None  # when it was asked for, if the host does not say by which agent
+    unsigned_at: float | None = None  # when the command was requested, if the host does not say by which agent
 
     planning: bool = False
     running: list[str] | None = None  # the helpers at work; None if the host does not say
@@ -64,12 +64,13 @@ class HostEvent(Record):
     shells: list[str] = []  # background commands
     scheduled: list[str] = []  # the prompts that the session has scheduled for itself
     wakeups: list[float] = []  # when one-shot wake-ups are due
-    sandboxed: Callable[[], bool] = bool  # the agent's shell is, and the hook is not; looked up only when it matters
+    # whether the agent's shell is sandboxed and the hook is not; looked up only when needed
+    sandboxed: Callable[[], bool] = bool
     loses_helpers: bool = False  # the host exits at this stop
 
 
 class Reply(Record):
-    keep_going: str | None = None  # refuse the stop, with this message
+    keep_going: str | None = None  # hold the stop, with this message
     refuse: str | None = None  # refuse the tool call
     context: str | None = None  # for the agent
     notice: str | None = None  # for the person

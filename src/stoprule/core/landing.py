@@ -16,7 +16,7 @@ from stoprule.core.schedule import PlanRule
 class Claim:
     """What the runner has found out about a unit's work."""
 
-    uncommitted: list[str] = field(default_factory=list)  # unless they have been kept elsewhere
+    uncommitted: list[str] = field(default_factory=list)  # empty once they have been saved elsewhere
     has_changes: bool = True  # in its commits, apart from the plan
     conflicts: list[str] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)  # the files that have conflict marks
@@ -27,7 +27,8 @@ class Claim:
     flaky: list[str] = field(default_factory=list)
     is_step: bool = False
     only_tests: bool = False
-    pass_old_tests: list[str] = field(default_factory=list)  # red, and green with their last green commit's tests
+    # red checks that pass with the tests of their last green commit
+    pass_old_tests: list[str] = field(default_factory=list)
     changed: ChangedCheck | None = None
     may_change_recipe: bool = False  # a person has accepted that, or wrote a unit that names the files
 
@@ -37,7 +38,7 @@ class Decision:
     action: Literal["land", "send_back", "park", "ask"]
     rule: PlanRule
     flags: list[FlagKind] = field(default_factory=list)
-    failure: str | None = None  # of a fix round: the same for equivalent ones
+    failure: str | None = None  # a fix round's fingerprint: the same for equivalent failures
 
 
 def decide(plan: Plan, run: Run, claim: Claim) -> Decision:
@@ -69,7 +70,7 @@ def decide(plan: Plan, run: Run, claim: Claim) -> Decision:
 
 
 def must_be_green(plan: Plan, run: Run, results: dict[str, CheckResult]) -> list[str]:
-    """Those that are not. A check that has never been green stops only the work that is there to mend it."""
+    """The checks that must be green and are not. One that was never green blocks only the work sent to mend it."""
     failed = [name for name, found in results.items() if found["state"] != "green"]
     return [name for name in failed if name in plan.green or units.is_mending(run)]
 
@@ -86,12 +87,12 @@ def in_the_way(plan: Plan, run: Run, claim: Claim) -> list[str]:
 
 
 def keeps_files_elsewhere(run: Run, has_changes: bool, in_place: bool) -> bool:
-    """Whether what it has committed goes on to land, though it has left files uncommitted."""
+    """Whether the unit's commits land although it has left files uncommitted."""
     return units.work_of(run).was_asked_to_commit and has_changes and not in_place
 
 
 def names(text: str, path: str) -> bool:
-    """By its path, or by its name if that is no ordinary word, as `test` in `bin/test` is."""
+    """Whether the text has the file's path, or its name if that is no ordinary word (as `test` in `bin/test` is)."""
     name, words = (
         path.rpartition("/")[2],
         {word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)},

@@ -1,4 +1,4 @@
-"""Which sessions hear of a hold or a blocker, and which of them it wakes."""
+"""Which sessions are told of a question or a blocker, and which of them are woken."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Listener(Record):
 
 
 def of_blocker(blocker: Blocker, unfinished: list[Run]) -> list[Listener]:
-    """Its reporters, and whoever owns their runs now. It wakes one whose run has been waiting for the fix."""
+    """The blocker's reporters, and the owners of their runs. One whose run waits for the fix is woken."""
     waiting = {run.owner: run.state == "waiting" and run.waits_for == blocker.label for run in unfinished}
     owners = [run.owner for run in unfinished if run.id in blocker.runs]
     keys = dict.fromkeys([*blocker.sessions, *owners])
@@ -25,22 +25,23 @@ def of_blocker(blocker: Blocker, unfinished: list[Run]) -> list[Listener]:
 
 
 def of_hold(hold: Hold, its_runs: list[Run]) -> list[Listener]:
-    """Its askers and its runs' owners, except one that recorded the answer itself."""
+    """The question's askers and its runs' owners, except one that recorded the answer itself."""
     by_session = {run.owner or run.former_owner: run for run in its_runs}
     keys = {*hold.sessions, *by_session} - {hold.author.session if hold.author else None}
     return [Listener(session=key, wakes=key not in by_session or is_moved(by_session[key])) for key in keys if key]
 
 
 def is_moved(run: Run) -> bool:
-    """Whether a person's word should set its session to work. If it stays paused or escalated, nothing guards that."""
+    """Whether a person's message should wake the run's session. Stops in a paused or escalated run are not held."""
     return runs.takes_news(run) or run.state == "done"
 
 
 def next_look(backlog: Backlog, session: Session) -> float | None:
-    """When a session's waiter has to look again if nobody rings. None if nothing can come of waiting."""
+    """When a session's waiter must look again without a wake-up. None if waiting is pointless."""
     run = backlog.runs.get(session.id)
     is_asking = any(hold.state == "open" and session.id in hold.sessions for hold in backlog.holds.values())
-    may_ask = backlog.fires_at(session.id, "due", "held", "put_off")  # the deciding hook runs at the same time
+    # the Stop hook runs at the same time, and may yet raise these
+    may_ask = backlog.fires_at(session.id, "due", "held", "put_off")
     if not session.has_waiter or not (run or is_asking or may_ask):
         return None
     owned = [blocker for blocker in backlog.blockers.values() if blocker.state == "owned"]

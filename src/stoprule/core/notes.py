@@ -46,7 +46,8 @@ def tried(note: Note, errors: dict[str, str | None], now: float) -> Change:
         error=error,
         due=now + _PAUSES[min(note.tries, len(_PAUSES) - 1)],
         tries=note.tries + 1,
-        state="sent" if not error else "abandoned" if is_last_try else note.state,  # it may have been cancelled
+        # `note.state` may be "cancelled" by now
+        state="sent" if not error else "abandoned" if is_last_try else note.state,
     )
     event = events.NoteTried(
         kind="notify_failed" if error else "notified", project=note.project, text=error or note.title

@@ -116,7 +116,7 @@ def passed_in(result: CheckResult) -> int | None:
 
 
 def to_pass(result: CheckResult) -> int | None:
-    """How many tests must pass after this result. Those that failed count too, or removing one would go unseen."""
+    """How many tests must pass after this result. Failed tests count too, or removing one would go unseen."""
     passed = passed_in(result)
     return passed + _counted(result["output"]).failed if passed is not None and result["state"] == "red" else passed
 

@@ -28,7 +28,7 @@ _NEEDS_NO_RULE = r"(?:cd|ls|cat|echo|head|tail|grep|wc|pwd|true)\b"
 class Grant:
     checks: Sequence[str] = ()
     allow: Sequence[str] = ()  # the commands given with `--allow`
-    edits: bool = True  # without it, nothing is added: the user's own rule for all of stoprule is only narrowed
+    edits: bool = True  # False adds no permission, and only narrows the user's own rule for all of stoprule
 
     @property
     def allowed(self) -> list[str]:
@@ -37,14 +37,14 @@ class Grant:
 
     @property
     def verbs(self) -> list[str]:
-        """How the stoprule commands start that the agent may run."""
+        """The prefixes of the stoprule commands that the agent may run."""
         verbs = [f"{group} {verb}" for group, verbs in _VERBS.items() for verb in verbs.split()]
         waits = [f"run wait -- {command}" for command in _starts([*self.allowed, _CI])]
         return [f"stoprule {verb}" for verb in (*verbs, "status", "log", *waits)]
 
     @property
     def commands(self) -> list[str]:
-        """How the other commands start that it may run."""
+        """The prefixes of the other commands that the agent may run."""
         return [*(f"git {verb}" for verb in _GIT.split()), *_starts(self.allowed)]
 
 
@@ -63,7 +63,7 @@ def may_run(command: str | list[str], allowed: list[str]) -> bool:
 
 
 def is_grantable(command: str) -> bool:
-    """Whether every host's rules can name it. `--allow` must refuse any other, since it would allow nothing."""
+    """Whether every host's rules can express the command. `--allow` refuses others, since they would allow nothing."""
     return bool(parts := _plain_parts(command)) and _starts([command]) == list(dict.fromkeys(parts))
 
 
@@ -78,7 +78,8 @@ def to_allow(denied: str, grant: Grant | None = None) -> str:
     starts = tuple(f"{start} " for start in (*given.commands, *given.verbs))
     missing = [part for part in parts if not f"{part} ".startswith(starts)]
     missing = [part for part in missing if not re.match(_NEEDS_NO_RULE, part)] or missing
-    if not all(map(is_grantable, missing)) or re.match(r"[A-Z][a-z]\w* |mcp__", denied):  # the latter are tools
+    # the pattern matches tool names
+    if not all(map(is_grantable, missing)) or re.match(r"[A-Z][a-z]\w* |mcp__", denied):
         return ""
     return " ".join(f"--allow {shlex.quote(part)}" for part in dict.fromkeys(missing)) or edits
 

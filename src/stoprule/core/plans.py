@@ -1,4 +1,4 @@
-"""Every change of a plan's run: where its branch stands, and what has become of the user's."""
+"""Every change of a plan's run: where its branch is, and how it relates to the user's branch."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ def begin(run: Run, plan: Checklist, branch: str, commit: str, users_branch: str
 
 
 def read_as(run: Run, plan: Checklist) -> Run:
-    """A person has started it again with this file, `--unit` and `--tag`."""
+    """A person has restarted the run with this file, `--unit` and `--tag`."""
     return replace(run, plan=replace(plan_of(run), file=plan.file, unit_kind=plan.kind, tag=plan.tag))
 
 
 def at_tip(run: Run, commit: str, plan: Checklist, results: dict[str, CheckResult]) -> Run:
-    """Its branch moves to this commit, on which the checks had these results."""
+    """The run's branch moves to this commit, on which the checks had these results."""
     was, green = plan_of(run), [name for name, found in results.items() if found["state"] == "green"]
     now = replace(was, tip=commit, file=plan.file, size=len(plan.units), ticked=sum(unit.done for unit in plan.units))
     passed = was.passed | {name: passing_tests.to_pass(found) for name, found in results.items()}
@@ -57,7 +57,7 @@ def incoming(run: Run, users_commit: str) -> str:
 
 
 def new_keys(before: Checklist, after: Checklist) -> dict[str, str]:
-    """A unit's key changes when the user rewords a heading above it. It is then known by its title, in order."""
+    """A unit's key changes when the user rewords a heading above it. Such units are matched by title, in order."""
     gone, new = dict[str, list[str]](), dict[str, list[str]]()
     for by_title, plan, other in ((gone, before, after), (new, after, before)):
         for unit in plan.units:
@@ -72,14 +72,14 @@ def with_edit(run: Run, commit: str) -> Run:
 
 
 def looked_at(run: Run, commit: str, left_out: str | None, is_merged: bool = False) -> Run:
-    """With `is_merged`, both branches have it now."""
+    """Record that a person's commit was dealt with. `is_merged` means that both branches have it."""
     plan = replace(plan_of(run), left_out=left_out)
     plan = replace(plan, merged=commit, unmerged=None) if is_merged else plan
     return replace(run, plan=replace(plan, edit="") if commit == plan.edit else replace(plan, seen=commit))
 
 
 def look_again(run: Run) -> Run:
-    """What was left out gets another look at each start, since a check may have been red for an outside reason."""
+    """Commits that were left out are retried at each start, since a check may have been red for an outside reason."""
     plan = plan_of(run)
     return replace(run, plan=replace(plan, seen="")) if plan.left_out else run
 

@@ -32,11 +32,11 @@ class Head(Record):
 
 
 class Survey(Record):
-    """Where git says that a run stands."""
+    """The git state of a run."""
 
     checkout: str
     head: Head
-    content: str = ""  # a name for what counts of the checkout: as a rule, its committed tree
+    content: str = ""  # identifies the content that counts as progress: usually the committed tree
     marks: list[str] = []
     lost: bool = False
     visiting: str | None = None  # the older branch that the checkout is on, if it has left the run's
@@ -49,7 +49,7 @@ class Layout(Record):
     head: Head
     worktrees: list[str] = []
     branches: list[str] = []
-    has_commit: bool = False  # it has the run's last commit, though the run's own checkout is gone
+    has_commit: bool = False  # the repository has the run's last commit, though the run's own checkout is gone
 
 
 def mark(tree: str, phase: str) -> str:
@@ -61,7 +61,7 @@ def own_mark(run: Run, content: str) -> str:
 
 
 def phase_entered(run: Run) -> Progress:
-    """Call before the phase changes. Naming one phase after another is no way to keep a run going for ever."""
+    """Call before the phase changes. Changes of phase alone must not keep a run going for ever."""
     progress = run.progress
     moves = [*progress.phase_moves, progress.content][-FREE_PHASES - 1 :]
     is_busywork = run.place.in_git and not run.gates.phases and moves.count(progress.content) > FREE_PHASES
@@ -93,7 +93,7 @@ def why_none(run: Run, seen: Survey) -> Stall:
 
 
 def discount(run: Run, marks: list[str]) -> Run:
-    """From now on these marks are nothing new."""
+    """Record these marks as seen, so that they never count as progress."""
     old = run.progress.seen
     return replace(run, progress=replace(run.progress, seen=old + sorted(set(marks).difference(old))))
 
@@ -150,7 +150,7 @@ def is_its_own(run: Run, checkout: Checkout, others: list[Run]) -> bool:
 
 
 def add_lane(run: Run, worktree: str, tree: str, is_new: bool) -> Run:
-    """Count a helper's worktree. What it held when the helper began is not the helper's work."""
+    """Count a helper's worktree. What it contained when the helper began is not the helper's work."""
     if run.state not in UNFINISHED:
         return run
     lanes = [*(lane for lane in run.place.lanes if lane != worktree), worktree][-MAX_LANES:]
@@ -161,6 +161,6 @@ def add_lane(run: Run, worktree: str, tree: str, is_new: bool) -> Run:
 
 
 def note_worktree_words(run: Run, words: list[str]) -> Run:
-    """A host does not say where a command ran, so a worktree is the run's if a `git worktree add` of its named it."""
+    """A host does not say where a command ran, so a worktree is the run's if the run's `git worktree add` named it."""
     kept = list(dict.fromkeys([*run.place.worktree_words, *words]))[-_KEPT_WORDS:]
     return replace(run, place=replace(run.place, worktree_words=kept))

@@ -41,12 +41,12 @@ class CiJob(NamedTuple):
 
 class CiReport(NamedTuple):
     jobs: list[CiJob]
-    required: list[CiJob] | None = None  # those of them that are required; None if every job counts
+    required: list[CiJob] | None = None  # the required jobs; None if every job counts
     demanded: list[str] | None = None  # the names that the base branch's rules require; None if they were not read
 
 
 class LastCommit(NamedTuple):
-    """Where the checkout's last commit stands."""
+    """How the checkout's last commit relates to the pull request."""
 
     in_pull_request: bool
     head_fetched: bool  # the pull request's own last commit is in this repository
@@ -61,7 +61,7 @@ class Ruling(NamedTuple):
 
     @property
     def needs_grace(self) -> bool:
-        """It is pending for something that may never come."""
+        """Whether the check is pending for something that may never come."""
         return self.state == "pending" and self.ground in ("absent", "blocked", "unreported", "lagging")
 
     def after(self, waited: float) -> Ruling:

@@ -58,7 +58,7 @@ class Recipe:
     """What a command reaches in one commit. `read` gives a file's text there, or None."""
 
     def __init__(self, command: str, folder: str, read: Callable[[str], str | None]) -> None:
-        self.files: set[str] = set()  # the scripts and included files that it runs
+        self.files: set[str] = set()  # the scripts and included files that the command runs
         self.targets: dict[str, list[_Lines]] = {}  # and variables
         self.asked = set(_words(command))
         self._read, self._folder, self._folders = read, folder, {folder}
@@ -82,11 +82,11 @@ class Recipe:
         return any(path == f"{module}.py" or path.startswith(f"{module}/") for module in modules)
 
     def named(self) -> set[str]:
-        """Every file or folder that it may name."""
+        """Every file or folder that the commands may name."""
         return {path for word in self._words - _MODULES for path in self._paths(word.partition("::")[0])}
 
     def only_lints(self) -> bool:
-        """A linter reads tests as it reads any file, so mending one for it hides nothing."""
+        """A linter reads tests like any other file, so changing a test to please it hides nothing."""
         return bool(self._programs & _LINTERS) and self._programs <= _LINTERS | _HARMLESS
 
     def _paths(self, word: str, folders: Iterable[str] = ()) -> set[str]:
@@ -99,7 +99,7 @@ class Recipe:
         return names or self.targets.keys() & self._firsts.values()
 
     def _follow(self, lines: _Lines) -> Iterator[_Lines]:
-        """Take in some commands, and give the shell scripts that they run."""
+        """Record what these commands use, and yield the shell scripts that they run."""
         text = re.sub(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}", r"$\1\2", lines.text.replace("\\\n", " "))
         text = re.sub(r"""(?m)(?:^|\s)#.*|["']""", "", text)
         for name in re.findall(_FOLDER, text):

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 
 ShownState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
-# limited: it waits out a usage limit. ready: it goes on once its owner or runner has heard a person's message.
-# People and programs see both as paused.
+# limited: waiting out a usage limit. ready: resumes once a person's message reaches its owner or runner. People and
+# programs see both as paused.
 RunState = ShownState | Literal["limited", "ready"]
 Cause = Literal["code", "decision", "environment", "platform"]
 Resource = Literal["minutes", "starts", "dollars", "reruns"]
@@ -37,8 +37,8 @@ EscalationRule = (
 )
 HelperMode = Literal["foreground", "background", "teammate"]
 BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
-# due: it gets its one held stop. held: it has had that. put_off: its blocker has no owner, but its session is still at
-# work. noticed: a person who is sitting at the session has been shown a notice.
+# A detection's stage. due: it will get its one held stop. held: it has had that. put_off: its blocker has no owner, but
+# its session is still at work. noticed: a person at the session has been shown a notice.
 FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
 TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
 NoteEvent = (
@@ -63,7 +63,7 @@ class CheckResult(TypedDict):
     state: CheckState
     tree: str | None  # None if the checkout had uncommitted edits before or after it, or is not in git
     at: float
-    output: str  # its end
+    output: str  # the end of the output
     passed: int | None  # how many tests passed, if a test runner's closing line says
 
 
@@ -83,13 +83,13 @@ class Workplace(Record):
     in_git: bool = True
     branch: str = ""
     lanes: list[str] = []  # its helpers' worktrees
-    worktree_words: list[str] = []  # scrambled words of its `git worktree add` commands
-    foreign_checkouts: list[str] = []  # there before the start, so never followed
+    worktree_words: list[str] = []  # scrambled words of the run's `git worktree add` commands
+    foreign_checkouts: list[str] = []  # these existed before the start, so the run never follows them
     foreign_branches: list[str] = []
     first_commit: str = ""
     users_files: list[str] = []  # uncommitted when a runner started
-    users_copy: str = ""  # the ref that has those
-    agents_files: list[str] | None = []  # uncommitted when it left; None if it has not
+    users_copy: str = ""  # the ref with a copy of the user's files
+    agents_files: list[str] | None = []  # uncommitted when the runner exited; None if it has not
 
 
 class Progress(Record):
@@ -105,8 +105,8 @@ class Progress(Record):
 
     commits: bool = True  # if not, the working tree is what counts
     ignored: list[str] = []  # globs of files whose changes are no progress
-    base: str = ""  # with either of those, the tree against which content is named
-    content: str = ""  # the name of the content last seen
+    base: str = ""  # with no commits or with ignored files, the tree that content is compared with
+    content: str = ""  # identifies the content last seen
     phase_moves: list[str] = []  # the content at each of the latest changes of phase
     counted_phase: str | None = None  # the phase in marks, while changes of phase no longer count
 
@@ -117,22 +117,22 @@ class Gates(Record):
     phase: str = "build"
     phases: dict[str, list[str]] = {}  # in order, each with the names of its checks; empty if none are declared
     checks: dict[str, str] = {}
-    folder: str = ""  # where in the checkout they run
+    folder: str = ""  # where in the checkout the checks run
     check_seconds: float = 600.0
     results: dict[str, CheckResult] = {}
     rounds: dict[str, dict[str, str]] = {}  # for each gate, how it failed on each tree
     pull_request: int | None = None
     attempts: dict[str, str] = {}  # the link of each CI job, to notice a rerun
-    starts: dict[str, int] = {}  # how often each workflow run had been started, to count them
+    starts: dict[str, int] = {}  # how often each workflow run had been started, to count reruns
     awaited: dict[str, dict[str, float]] = {}  # for a check that GitHub has yet to report: since when, by commit
     verified: bool = False
     start: str = ""  # a commit with the tests and recipes as they were at the start
     passed_at_start: dict[str, int | None] = {}
     tests: list[str] = []  # the user's globs for tests that have unusual names
     setup: str = ""  # the command that makes a new worktree ready
-    changed_tests: str = ""  # the agent's reason
-    recipe_question: int | None = None  # it asks a person whether a changed recipe is right
-    recipe: str = ""  # a name for the change that was asked about
+    changed_tests: str = ""  # the agent's reason for changing tests
+    recipe_question: int | None = None  # the question that asks whether a changed recipe is right
+    recipe: str = ""  # identifies the change that was asked about
 
 
 class Flag(Record):
@@ -148,7 +148,7 @@ class SessionEntry(Record):
     id: str
     host: str
     started: float
-    log: str | None = None  # its file
+    log: str | None = None  # the log's path
 
 
 class Plan(Record):
@@ -156,27 +156,27 @@ class Plan(Record):
 
     file: str  # a path in the repository
     unit_kind: UnitKind = "item"
-    tag: str | None = None  # of Task Master's
+    tag: str | None = None  # a Task Master tag
     size: int = 0
     ticked: int = 0
 
     branch: str = ""
     start: str = ""  # the commit at which the run began
-    tip: str = ""  # where the branch belongs. It is stored first, and the branch follows
+    tip: str = ""  # the branch's intended commit; stored before the branch moves
     green: dict[str, str] = {}  # for each check that has been green, the last commit at which it was
-    passed: dict[str, int | None] = {}  # and how many tests passed there
+    passed: dict[str, int | None] = {}  # for each check, how many tests passed there
     was_tried: bool = False  # the checks have run in a worktree, and with the sources emptied
     added: list[str] = []  # the keys of the units that agents added
 
-    users_branch: str = ""  # the one on which the run began; "" for a detached HEAD
-    seen: str = ""  # its last commit that was taken in or left out
+    users_branch: str = ""  # the branch on which the run began; "" for a detached HEAD
+    seen: str = ""  # the user's last commit that was taken in or left out
     edit: str = ""  # a person's commit that is yet to be taken in, as from `review --redo`
     left_out: str | None = None  # why the user's latest commits were not taken in
     merged: str = ""  # the last commit that both branches had
     was_rewritten: bool = False  # the user's branch has dropped commits since, which a merge would bring back
-    unmerged: str | None = None  # why that could not be fast-forwarded
+    unmerged: str | None = None  # why the user's branch could not be fast-forwarded
 
-    stalls: int = 0  # units in a row that were parked for one
+    stalls: int = 0  # units in a row that were parked for a stall
     crashes: int = 0
 
 
@@ -186,38 +186,38 @@ class UnitWork(Record):
     The run's checkout is the unit's worktree, or "" while it has none. The unit has landed when the run is done.
     """
 
-    key: str  # the plan's name for it; "" until it has been found there by its title
+    key: str  # the unit's key in the plan; "" until it has been found there by its title
     title: str
     number: int = 0  # 0 for work after the last unit
     occurrence: int = 0  # how many earlier units have its title
     stage: UnitStage = "working"
     ref: str = ""  # where a copy of its work goes when it is parked
-    base: str = ""  # the commit of the run's branch that it has last taken in
+    base: str = ""  # the commit of the plan's branch that the unit last took in
     plan_file: str = ""
     plan_blob: str = ""  # the plan at `base`, so that a hook can see a tick without reading it
-    claimed: str = ""  # its own last commit, while landing has its worktree at another
-    commit: str = ""  # as which it landed
-    passed_before: dict[str, int | None] = {}  # tests, for each check
+    claimed: str = ""  # the unit's last commit, while landing has another checked out in its worktree
+    commit: str = ""  # the commit that it landed as
+    passed_before: dict[str, int | None] = {}  # for each check, how many tests passed before it landed
 
-    # Since it was begun or last unparked:
+    # Since the unit was begun or last unparked:
     turns: int = 0  # sessions and held stops
     most_turns: int = 10
     dollars_before: float = 0.0
     was_asked_to_commit: bool = False
 
-    sent_back: str = ""  # why, for its next session
+    sent_back: str = ""  # why it was sent back, for its next session
     times_sent_back: int = 0
-    conflicts: list[str] = []  # every file that has had one
+    conflicts: list[str] = []  # every file that has had a conflict
     blocker: int | None = None  # what its last session said is in the way
     tried_to_fix: list[int] = []
 
-    was_parked: str = ""  # why, the last time
+    was_parked: str = ""  # why it was last parked
     after: list[int] = []  # the runs of the units that it may depend on
-    is_due: bool = False  # it is parked, and gets another try
+    is_due: bool = False  # the unit is parked, and will get another try
     advice: list[str] = []  # what people have said about it
-    files: int = 0  # how many it had changed when it was parked
+    files: int = 0  # how many files it had changed when it was parked
     copy: str = ""  # a commit from which its work has yet to be put into a worktree
-    users_files: list[str] | None = None  # 0.2.0 left its work in the checkout, beside these
+    users_files: list[str] | None = None  # 0.2.0 left a unit's work in the checkout, beside these files of the user's
 
 
 class Author(Record):
@@ -226,19 +226,19 @@ class Author(Record):
     name: str
     route: Literal["terminal", "chat", "phone", "team", "web"] = "terminal"
     session: str | None = None  # the agent session from whose shell it came
-    unattended: bool = False  # its host says that no person is there
+    unattended: bool = False  # that session's host says that no person is there
 
 
 class BackOff(Record):
-    waited: float = 0.0  # seconds of pauses for a usage limit, since the run last got anywhere
-    told: bool = False  # a person knows that it lasts
+    waited: float = 0.0  # seconds paused for a usage limit since the run last made progress
+    told: bool = False  # a person has been told of the long limit
 
 
 class Escalation(Record):
     cause: Cause
     rule: EscalationRule
-    hold: int | None = None  # the question that stopped the run
-    for_units: bool = False  # it goes on when one of its parked units can
+    hold: int | None = None  # the id of the question that stopped the run
+    for_units: bool = False  # the run goes on when one of its parked units can
     lacks: Resource | None = None  # what the budget has run out of
 
 
@@ -253,31 +253,32 @@ class Run(Stored):
 
     state: RunState = "active"
     reason: str | None = None
-    waits_for: str | None = None  # while it is waiting: a blocker's id, or "run wait" if a command follows that
+    waits_for: str | None = None  # while waiting: a blocker's id, or "run wait" if another command follows the wait
     escalation: Escalation | None = None
     nudge: str | None = None  # why the owner sits idle until a person acts
     nudged: dict[Idleness, float] = {}  # when a person was last told of each kind of idleness
-    nudged_at: list[str] = []  # the marks of progress that it had then
+    nudged_at: list[str] = []  # the run's marks of progress at that time
 
     owner: str | None = None
-    former_owner: str | None = None  # its session ended, and gets the run back if it is resumed
-    left_by: str | None = None  # the owner that took up another run, and gets this back when a child of it ends
-    told: list[str] = []  # the sessions that have heard how to resume it
+    former_owner: str | None = None  # the owner whose session ended; it gets the run back if it is resumed
+    left_by: str | None = None  # the owner that left for another run; it gets this one back when a child run ends
+    told: list[str] = []  # the sessions that have been told how to resume the run
 
     runner: str | None = None  # while `headless` drives the run, the session that it started last
-    restart: str | None = None  # the arguments with which `headless` goes on with it; None unless it last did
-    taken_over: bool = False  # it has taken up units that another clone parked
+    restart: str | None = None  # the `headless` arguments that continue the run; None unless `headless` drove it last
+    taken_over: bool = False  # the run has taken over units that another clone parked
     denied: str = ""  # the last command that the host denied its agent
-    paused_by_a_person: float | None = None  # since when; no agent may then resume it by itself
-    retry_at: float | None = None  # while it is limited, when it goes on
+    paused_by_a_person: float | None = None  # when a person paused the run; no agent may then resume it by itself
+    retry_at: float | None = None  # when a run that waits out a usage limit goes on
 
     back_off: BackOff = BackOff()
     told_by_people: list[str] = []  # the latest texts of `run tell`
-    unheard: dict[str, bool] = {}  # see unheard.py; true for each that the runner's session has been given
+    # undelivered messages and answers, by label; true once the runner's session has been given one
+    unheard: dict[str, bool] = {}
 
     sessions: list[SessionEntry] = []
-    dollars: float | None = None  # what those cost, as far as their hosts have said
-    seconds: float = 0.0  # and how long they took
+    dollars: float | None = None  # what the sessions cost, as far as their hosts have said
+    seconds: float = 0.0  # how long the sessions took
     last_words: str = ""
     flags: list[Flag] = []
 
@@ -303,27 +304,27 @@ class Budget(Stored):
     limits: dict[Resource, float] = {}
     used: dict[Resource, float] = {}
     clock_since: float | None = None  # None while the clock is stopped
-    has_runner: bool = False  # a runner books the time every few seconds
+    has_runner: bool = False  # a runner updates the time used every few seconds
     promised: dict[str, float] = {}  # the dollars that each session at work may spend, by the id of its run
     unpriced: int = 0  # the runner's sessions whose cost the host has not given
 
 
 class Session(Stored):
     id: str = ""
-    mail: list[str] = []  # said to the coordinator at its next event
-    has_answer: bool = False  # a person's answer is in the mail
-    wakes: bool = False  # the mail is worth waking the session for
+    mail: list[str] = []  # pending messages, which the coordinator gets at its next event
+    has_answer: bool = False  # a person's answer is among the pending messages
+    wakes: bool = False  # a pending message is worth a wake-up
     ended: bool = False  # until it is resumed
     finished: int | None = None  # the run that it has finished since its last stop
     has_waiter: bool = False  # its host has run our waiter, so it can be woken
     typed: float = 0.0  # when a person last typed there, as far as the hook has seen
     handed_back: float = 0.0  # when its agent last stopped or escalated
     scheduled: list[str] = []  # digests of the prompts that it has scheduled for itself
-    heard: float = 0.0  # its last event; this and the next two are kept only for the notifier
-    transcripts: list[str] = []  # the files in which the host writes down its work and its helpers'
+    heard: float = 0.0  # the time of its last event; this and the next two are kept only for the notifier
+    transcripts: list[str] = []  # the transcript files of the session and its helpers
     seeks_transcript: bool = False  # it has a run, and no event has named a transcript yet
-    deliveries: dict[str, dict[str, int]] = {}  # how often each registration has brought each recent payload
-    calls: dict[str, int] = {}  # for each recent call that starts a helper, the last fire before it
+    deliveries: dict[str, dict[str, int]] = {}  # how often each hook registration has delivered each recent payload
+    calls: dict[str, int] = {}  # for each recent call that starts a helper, the last detection before it
 
     @property
     def has_mail(self) -> bool:
@@ -337,7 +338,7 @@ class Helper(Stored):
     name: str | None = None
     mode: HelperMode | None = None  # None unless the coordinator itself started it
     started: float = 0.0
-    after_fire: int | None = None  # the last fire before its start; None if we did not see it start
+    after_fire: int | None = None  # the last detection before the helper started; None if its start was not seen
     running: bool = False
     owes_report: bool = False
     reports: list[str] = []  # digests, since its last start
@@ -353,17 +354,17 @@ class Blocker(Stored):
     evidence: str = ""
     state: BlockerState = "open"
     started: float = 0.0
-    first_fire: int = 0
+    first_fire: int = 0  # the id of its first detection
     aliases: list[str] = []  # the ids of the blockers that were merged into it
     declared: bool = False  # some report named it in a status line
     reports: int = 0
     sessions: list[str] = []
-    runs: list[int] = []  # those of its reporters
+    runs: list[int] = []  # the runs of its reporters
     note: str | None = None
     earlier_fix: str | None = None
-    hold: int | None = None
+    hold: int | None = None  # the id of the question that it was raised as
     stopped_on: list[str] = []  # the sessions that stopped while it had no owner
-    told: bool = False  # a person has been told that it has none
+    told: bool = False  # a person has been told that it has no owner
 
     owner: str | None = None
     owner_session: str | None = None
@@ -371,7 +372,7 @@ class Blocker(Stored):
     owner_call: str | None = None  # the tool call that is starting the owner, until it returns
     owner_heard: float = 0.0
     failed_owners: int = 0
-    remote_owner: str | None = None  # the blocker on another machine whose owner is at the same problem
+    remote_owner: str | None = None  # the blocker on another machine whose owner is fixing the same problem
 
     @property
     def label(self) -> str:
@@ -379,7 +380,7 @@ class Blocker(Stored):
 
 
 class Fire(Stored):
-    """One problem in one helper's report, and how the coordinator answered it."""
+    """A detection: one problem in one helper's report, and how the coordinator answered it."""
 
     id: int = 0
     project: str
@@ -387,7 +388,7 @@ class Fire(Stored):
     blocker: int
     reporter: str
     at: float
-    report: int = 0  # the first fire of the same report
+    report: int = 0  # the first detection of the same report
     verdict: Judgement
     kind: Kind
     rule: str
@@ -403,7 +404,7 @@ class Fire(Stored):
 
 
 class FireText(Stored):
-    """The report of the fire with this id. It is long, and only `stoprule fires` reads it."""
+    """The report behind the detection with this id. It is long, and only `stoprule fires` reads it."""
 
     id: int = 0
     text: str
@@ -427,8 +428,8 @@ class Hold(Stored):
     first_asked: float | None = None  # when another machine asked it, if it came here with a parked unit
     joined: dict[str, float] = {}  # when each of those sessions asked
     added: list[str] = []  # what the asker's status lines have said of it since
-    subject: list[str] | None = None  # of the first of those
-    watched_in: str | None = None  # a person is sitting at this session, and the hold ends with it
+    subject: list[str] | None = None  # the subject of the first of those lines
+    watched_in: str | None = None  # a person is sitting at this session, and the question ends with the session
     started: float = 0.0
     answered: float | None = None
 
@@ -448,12 +449,12 @@ class Note(Stored):
     body: str
     command: str | None = None
     about: str = ""  # such as "H3", "B2" or "run 5"
-    unless_typed_in: str | None = None  # it is cancelled if a person types in this session before it is due
+    unless_typed_in: str | None = None  # the note is cancelled if a person types in this session before it is due
     state: Literal["queued", "sent", "abandoned", "cancelled"] = "queued"
     due: float = 0.0
     tries: int = 0
     codes: list[str] = []  # hashes of the one-time codes that it has carried
-    replies: list[str] = []  # the ids of the messages that came back with one
+    replies: list[str] = []  # the ids of the messages that came back with a code
     is_answered: bool = False
     reached: list[str] = []  # digests of the targets that have it
     error: str | None = None
@@ -466,7 +467,7 @@ class Case(Stored):
     project: str
     label: Judgement
     text: str
-    fire: int | None = None
+    fire: int | None = None  # the id of the detection that was marked false
 
 
 class RemoteBlocker(Record):
@@ -481,7 +482,7 @@ class RemoteBlocker(Record):
     note: str | None = None
     owner: str | None = None
     changed: float = 0.0
-    heard: float = 0.0  # from its machine
+    heard: float = 0.0  # when its machine last synced
     claim: float | None = None  # its place in the order in which claims reached the ledger
     stop: float | None = None  # the same for stops that left it without an owner
     told: bool = False
@@ -499,7 +500,7 @@ class SharedProject(Stored):
 
 
 class TeamMessage(Stored):
-    """A person's word about another machine's record, or one that has come from another machine."""
+    """A person's message about another machine's record, sent from here or received from there."""
 
     id: str = ""
     machine: str
@@ -515,7 +516,7 @@ class TeamMessage(Stored):
 
 
 class Membership(Stored):
-    """Where this store stands with the team's ledger. There is one."""
+    """This store's sync state with the team's ledger. There is only one row."""
 
     id: int = 1
     machine: str = ""

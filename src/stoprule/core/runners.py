@@ -25,7 +25,7 @@ def hand_to(run: Run, session: str) -> Run:
 
 
 def before_session(run: Run, seen: Survey, is_first: bool) -> Run:
-    """What the run has made so far is not the progress of the runner's next session."""
+    """Progress made so far must not count for the runner's next session."""
     run = progress.use_up(progress.follow(unfinished(run), seen), seen)
     return replace(run, progress=replace(run.progress, fresh=is_first))
 
@@ -55,7 +55,7 @@ def stalled(run: Run, why: str) -> Run:
 def with_users_files(run: Run, uncommitted: list[str]) -> Run:
     """What is uncommitted as a runner starts is the user's, unless the last runner's agent left it."""
     place = run.place
-    if place.agents_files is None:  # that runner was killed
+    if place.agents_files is None:  # the last runner was killed
         users = [name for name in uncommitted if name in place.users_files]
     else:
         users = [name for name in uncommitted if name not in place.agents_files]
@@ -76,7 +76,7 @@ def waits(run: Run, what: str) -> Run:
 
 
 def back_off_seconds(waited: float, first: float, most_hours: float) -> float | None:
-    """The next pause at a usage limit: after pauses of `waited` in all. Each is twice the last; None gives up."""
+    """The next pause at a usage limit, after `waited` seconds in all. Each is twice the last; None gives up."""
     return None if waited >= most_hours * 3600 else max(first, min(waited + first, LONGEST_BACK_OFF))
 
 
@@ -93,7 +93,7 @@ def limit_is_over(run: Run) -> Run:
 
 
 def left(run: Run, how: str | None) -> Change:
-    """A run that was still under way is paused. `how` its runner was ended, unless a person did that with Ctrl-C."""
+    """Pause a run whose runner has exited. `how` says how the runner was ended; None for a person's Ctrl-C."""
     if not run.runner or run.state not in UNFINISHED:
         return Change()
     change = runs.pause(run, "runner", f"its runner {how or 'was interrupted'}")

@@ -33,12 +33,12 @@ def unfinished(run: Run) -> Run:
 
 
 def is_under_way(run: Run) -> bool:
-    """It is live, or will be again by itself."""
+    """Whether the run is live, or will be again by itself."""
     return run.state in LIVE or run.state == "limited"
 
 
 def awaits_an_answer(run: Run) -> bool:
-    """It has stopped with nothing left but an open hold or parked units."""
+    """Whether the run has stopped with nothing left but an open question or parked units."""
     return run.escalation is not None and (run.escalation.rule == "parked" or bool(run.escalation.hold))
 
 
@@ -56,7 +56,7 @@ def needs_a_person(run: Run, children: list[Run]) -> bool:
 
 
 def is_on_a_child(run: Run, children: list[Run]) -> bool:
-    """Its owner has left it for a child run, and will come back."""
+    """Whether the run's owner has left it for a child run, and will come back."""
     return any(child.owner and child.owner == run.left_by for child in children)
 
 
@@ -77,7 +77,7 @@ def may_start_again(run: Run, layout: Layout, session: str | None, its_checkout_
 def resume(
     run: Run, budget: Budget, layout: Layout, session: str | None, other: Run | None, its_checkout_exists: bool
 ) -> Change:
-    """A person at a terminal has no session, and takes the run from nobody."""
+    """A person at a terminal has no session, so the run keeps its owner."""
     if not its_checkout_exists and layout.has_commit:  # its worktree was removed, or the repository was moved
         run = progress.bind(replace(run, project=layout.checkout.project), layout)
     in_project = layout.checkout.project == unfinished(run).project
@@ -123,7 +123,7 @@ def take(run: Run, budget: Budget, session: str | None, other: Run | None) -> Ch
 
 
 def take_back(run: Run, budget: Budget, session: str) -> Change:
-    """Its owner has come back, from a child run or by resuming its session."""
+    """The owner has come back, from a child run or by resuming its session."""
     change = take(run, budget, session, None)
     return Change(change, wake(change.after(run)))
 
@@ -158,12 +158,12 @@ def told_how_to_resume(run: Run, session: str) -> Run:
 
 
 def wake(run: Run) -> Run:
-    """Its owner is at work again."""
+    """The owner is at work again."""
     return replace(run, state="active", reason=None, nudge=None) if run.state in LIVE else run
 
 
 def person_typed(run: Run, switch: Literal["pause", "resume"] | None, now: float) -> Change:
-    """Any message sets the count to 0, and ends a back-off."""
+    """Any message resets the count of stalls, and ends a back-off."""
     if run.state in PAUSED and switch == "resume":
         return activate(run, "person")
     change = end_back_off(run, "person")
@@ -184,12 +184,12 @@ def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
 
 
 def takes_news(run: Run) -> bool:
-    """Whether it goes on once its owner or runner hears something."""
+    """Whether the run goes on once its owner or runner gets a message."""
     return is_under_way(run) or run.state == "ready"
 
 
 def owner_heard(run: Run, from_a_person: bool) -> Change:
-    """Its owner has been given mail that was worth a wake."""
+    """The owner was woken with a pending message."""
     if run.state == "ready":
         return activate(run, "answer")
     return Change(wake(progress.with_stalls(run, 0) if from_a_person else run)) if run.state in LIVE else Change()
@@ -200,9 +200,9 @@ def waits_in_a_chain(run: Run) -> bool:
 
 
 def fall_idle(run: Run, idle: events.RunIdle, marks: list[str], now: float, has_runner: bool) -> Change:
-    """A person is not told of the same thing again for a while, unless the run has made progress since.
+    """A person is not told of the same idleness again for a while, unless the run has made progress since.
 
-    A runner sees for itself what becomes of its session, so then nobody has to be told.
+    Under a runner nobody is told, because the runner watches its own session.
     """
     if run.state not in LIVE:
         return Change()
@@ -221,7 +221,7 @@ def activate(run: Run, rule: str) -> Change:
 def pause(
     run: Run, by: Literal["person", "agent", "runner"], reason: str | None, now: float = 0, is_asked: bool = False
 ) -> Change:
-    """A pause that a person gave or `is_asked` for also stands over an escalation, so that no answer wakes the run."""
+    """A pause that a person gave or asked for replaces an escalation, so that no answer wakes the run."""
     if unfinished(run).escalation and (by == "person" or is_asked):
         reason = "; ".join(filter(None, [reason, f"it had escalated: {run.reason}"]))
     elif not takes_news(run):
@@ -287,7 +287,7 @@ def move(
     evidence: str = "",
     flags: list[str] | None = None,
 ) -> Change:
-    """A unit's move is not logged, because the plan's table logs what it makes of that."""
+    """A unit's change of state is not logged, because the plan's table logs the step that follows from it."""
     escalation = run.escalation if state == "escalated" else None
     run = replace(unfinished(run), state=state, reason=reason, escalation=escalation, nudge=None, retry_at=None)
     run = replace(run, paused_by_a_person=run.paused_by_a_person if state == "paused" else None)
@@ -302,7 +302,7 @@ def end_back_off(run: Run, rule: str) -> Change:
 
 
 def can_go_on(run: Run, rule: str, why: str, by_session: str | None) -> Change:
-    """It is active at once if its owner brought the news itself. Otherwise its clock waits until someone has heard."""
+    """The run is active at once if its owner brought the news. Otherwise its clock stays stopped until delivery."""
     if by_session and by_session == run.owner:
         return activate(run, rule)
     return move(run, "ready", rule, f"{why}, so it can be resumed")

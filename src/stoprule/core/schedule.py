@@ -42,7 +42,7 @@ _STOPS_EVERY_UNIT = (
 class UnitState:
     run: Run
     job: Action | None = None
-    question: Hold | None = None  # an open one of its own
+    question: Hold | None = None  # the unit's own open question
     blocker: Blocker | None = None
 
     @property
@@ -52,11 +52,11 @@ class UnitState:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A claimed unit in the line for landing. It is put on top of the one before it, and checked ahead of its turn."""
+    """A claimed unit in the line for landing. It is put on top of the unit before it, and checked ahead of its turn."""
 
     unit: int
     onto: str
-    commit: str | None = None  # None until it is made. It is `onto` if none can be made
+    commit: str | None = None  # None until the commit is made; equal to `onto` if none can be made
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class PlanState:
     plan: Checklist
     units: list[UnitState] = field(default_factory=list)  # those that have begun and not landed
     line: list[Candidate] = field(default_factory=list)
-    job: Action | None = None  # the plan's own
+    job: Action | None = None  # the job of the plan itself
 
     jobs: int = 1
     keep_going: bool = False
@@ -77,8 +77,8 @@ class PlanState:
     has_incoming: bool = False  # the user has commits that the run has not looked at
     all_checked: bool = False  # every check has its result at the tip
     fault: Diagnosis | None = None  # of a job, or of the host
-    spent: Resource | None = None  # with one more session
-    question: Hold | None = None  # an open one that is no unit's
+    spent: Resource | None = None  # what one more session would exceed
+    question: Hold | None = None  # an open question that belongs to no unit
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ class Step:
     action: Action
     rule: PlanRule
     unit: UnitState | None = None
-    new: Unit | None = None  # to start
-    onto: str = ""  # to check
-    why: Diagnosis | None = None  # to park or escalate; without one, its rule says all
+    new: Unit | None = None  # the unit to start
+    onto: str = ""  # the commit to check the unit on
+    why: Diagnosis | None = None  # why to park or escalate; None if the rule says it all
 
 
 def next_step(state: PlanState) -> Step:
@@ -190,7 +190,7 @@ def _for_blocked(state: PlanState, unit: UnitState) -> Iterator[Step]:
 
 
 def _may_try(unit: UnitState, blocker: Blocker) -> bool:
-    """It waits for its turn at the blocker, or its first session began before that was met and may yet meet it."""
+    """Whether the unit awaits its turn at the blocker, or its first session predates the blocker and may yet hit it."""
     if unit.job == "work":
         return unit.work.turns <= 1 and unit.run.started <= blocker.started
     is_waiting = unit.work.stage == "waiting" and unit.work.blocker == blocker.id
@@ -198,7 +198,7 @@ def _may_try(unit: UnitState, blocker: Blocker) -> bool:
 
 
 def _sessions(state: PlanState) -> Iterator[Step]:
-    """The work that could have a session now. What has begun comes first."""
+    """The work that could have a session now. Units already begun come first."""
     idle = [unit for unit in state.units if not unit.job and unit.run.state == "active"]
     for unit in sorted(idle, key=lambda unit: (not unit.work.turns, not unit.run.place.checkout, unit.work.number)):
         if unit.work.stage == "working" or (unit.work.stage == "claimed" and units.unheard_answers(unit.run)):
@@ -214,7 +214,7 @@ def _sessions(state: PlanState) -> Iterator[Step]:
 
 
 def _stops(state: PlanState, has_work: bool) -> Iterator[Step]:
-    """Why no more sessions start. Those at work go on, and what they claim lands."""
+    """Why no more sessions start. Running sessions go on, and the units that they claim still land."""
     plan = plan_of(state.run)
     if state.fault:
         yield Step("escalate", state.fault.rule, why=state.fault)
@@ -254,7 +254,7 @@ def _has_a_free_slot(state: PlanState) -> bool:
 
 
 def stopped(run: Run, step: Step, state: PlanState, why: Diagnosis) -> Change:
-    """The plan goes to a person. A unit that met what would stop any is not at fault, and goes on with the plan."""
+    """Escalate the plan. A unit that hit a problem common to all units is not at fault, and resumes with the plan."""
     not_at_fault = [runs.activate(unit.run, "runner") for unit in state.units if _stops_every_unit(unit.run)]
     its = step.unit.run.escalation if step.unit else None
     asked = [each.question.id for each in state.units if each.question] + (

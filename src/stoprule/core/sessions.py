@@ -1,4 +1,4 @@
-"""What stoprule remembers of a session: its mail, the payloads that it has sent, and its helpers."""
+"""What stoprule remembers of a session: its pending messages, the payloads that it has sent, and its helpers."""
 
 from stoprule.core.host_events import HostEvent
 from stoprule.core.records import Blocker, Helper, HelperMode, Hold, Run, Session
@@ -6,7 +6,7 @@ from stoprule.errors import Refusal
 from stoprule.record import Any, replace
 from stoprule.text import digest
 
-_MAIL = 20  # lines kept for a session that is not listening
+_MAIL = 20  # pending messages kept for a session that is not listening
 _PAYLOADS = 12
 _CALLS = 50
 _REPORTS = 20
@@ -35,7 +35,7 @@ def resumed(session: Session) -> Session:
 
 
 def run_moved(session: Session, run: Run, now: float) -> Session:
-    """Its run has changed state. While that is paused for good, no mail is worth keeping the session going for."""
+    """The session's run has changed state. While it is paused, no pending message wakes the session or holds a stop."""
     if run.state == "escalated":
         return handed_back(session, now)
     if run.state == "done" and run.restart is None:
@@ -44,7 +44,7 @@ def run_moved(session: Session, run: Run, now: float) -> Session:
 
 
 def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
-    """Mail waits while the API is limited, and for as long as a person has the run paused."""
+    """Pending messages wait during a usage limit, and while the run is paused."""
     if not session.has_waiter or (run and run.runner):
         return False
     if run and run.retry_at:
@@ -53,21 +53,21 @@ def is_due_a_wake(session: Session, run: Run | None, now: float) -> bool:
 
 
 def handed_back(session: Session, now: float, scheduled: list[str] | None = None) -> Session:
-    """Its agent has stopped or escalated. Only what is typed after this can be a person's word on that."""
+    """The agent has stopped or escalated. Only what a person types after this can be a reply to that."""
     session = replace(session, finished=None) if session.finished else session
     session = replace(session, handed_back=now) if session.typed > session.handed_back else session
     return replace(session, scheduled=[_key(prompt) for prompt in scheduled]) if scheduled else session
 
 
 def prompted(session: Session, prompt: str, now: float) -> Session | None:
-    """None if no person typed it. A host does not mark a scheduled prompt, so it is known by its text."""
+    """None if no person typed the prompt. A host does not mark a scheduled prompt, so it is known by its text."""
     return None if _key(prompt) in session.scheduled else replace(session, typed=now, ended=False)
 
 
 def require_a_person(
     session: Session, unattended: bool, runs: list[Run], holds: list[Hold], since: float | None
 ) -> None:
-    """An agent may pass on a person's word only if a person can have given it one. `since` is when it was asked for."""
+    """An agent may relay a person's decision only if one can have typed it after `since`, when it was asked for."""
     has_stake = any(run.owner == session.id for run in runs) or any(session.id in hold.sessions for hold in holds)
     if unattended or any(run.runner == session.id for run in runs):
         raise Refusal("Only a person can decide this, and none is in this session; go on with other work, or stop.")
@@ -110,12 +110,13 @@ def call_began(session: Session, call: str | None, last_fire: int) -> Session:
 
 
 def last_fire_before(session: Session, helper: Helper, delegated: HostEvent, last_fire: int) -> int:
-    """The last fire that the coordinator can have known of when it started this helper."""
+    """The last detection that the coordinator can have known of when it started this helper."""
     if delegated.call in session.calls:
         return session.calls[delegated.call or ""]
     if helper.after_fire is not None:
         return helper.after_fire
-    return 0 if delegated.mode == "foreground" or helper.reports else last_fire  # it has been at work for some time
+    # such a helper began long before this event
+    return 0 if delegated.mode == "foreground" or helper.reports else last_fire
 
 
 def helper_called(helper: Helper, mode: HelperMode | None, now: float) -> Helper:
@@ -159,14 +160,14 @@ def report_arrived(run: Run) -> Run:
 
 
 def claims_renewed(owned: list[Blocker], now: float) -> list[Blocker]:
-    """Their owner has been heard from."""
+    """The owner of these blockers has shown activity."""
     return [replace(blocker, owner_heard=now) for blocker in owned]
 
 
 def completed(event: HostEvent, helpers: list[Helper], run: Run | None) -> HostEvent | None:
-    """The event with what its host leaves unsaid, from our record of the helpers. None if it does not count."""
+    """Fill in what the host leaves out, from our record of the helpers. None if the event does not count."""
     if asked := event.unsigned_at:
-        # While a foreground helper works the coordinator asks for nothing. Only a run is worth a refusal on a guess.
+        # The coordinator runs nothing while a foreground helper works. That is a guess, so it is made only in a run.
         at_work = (
             h for h in helpers if run and h.mode == "foreground" and h.running and run.started < h.started < asked
         )
@@ -179,7 +180,7 @@ def completed(event: HostEvent, helpers: list[Helper], run: Run | None) -> HostE
 
 
 def never_ran(stop: HostEvent, helpers: list[Helper]) -> list[Helper]:
-    """No call is running at a stop, so the host denied or cancelled any foreground helper that still seems to be."""
+    """No call is running at a stop, so a foreground helper that still seems to run was denied or cancelled."""
     return [replace(h, running=False) for h in helpers if stop.running is None and h.running and h.mode == "foreground"]
 
 

@@ -1,4 +1,4 @@
-"""When work that shows no life is brought to a person. `life` is the moment of its last sign."""
+"""When a person is told that work has gone silent. `life` is the time of the last activity."""
 
 from __future__ import annotations
 
@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _NUDGES = ("api_failure", "permission_prompt", "bad_config")
-_SETTLING = 60  # seconds for which a host may still write down what made its session idle
-_NAP = 5  # seconds by which two clocks must part before it counts as sleep, or as a clock set back
+_SETTLING = 60  # seconds for which a host may still write to the transcript after its session went idle
+_NAP = 5  # seconds by which two clocks must differ to count as sleep, or as a clock set back
 
 
 def is_watched(run: Run, children: list[Run]) -> bool:
-    """A runner watches its own run, a child is watched for its owner, and a session's end has been told already."""
+    """Not watched: a run with a runner, one whose owner is on a child run, and one whose session's end was reported."""
     return runs.is_under_way(run) and not (run.runner or run.former_owner or runs.is_on_a_child(run, children))
 
 
 def untold_since(run: Run, life: float, notes: list[Note], dated: Callable[[float], float]) -> float | None:
-    """When its silence began, or None if a person knows of it. `notes` are those about a run that needs a nudge."""
+    """When the run's silence began, or None if a person knows of it. `notes` are the notifications about the run."""
     told_of_a_nudge = max((dated(note.updated) for note in notes if note.event in _NUDGES), default=0)
     is_told = life <= max(dated(run.nudged.get("silent", 0)), told_of_a_nudge + _SETTLING)
     return None if is_told else max(life, run.retry_at or 0)

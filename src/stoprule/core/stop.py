@@ -20,7 +20,7 @@ StopRule = (
     | Literal["permission_denied", "true_hold", "first_stop", "first_stall", "no_progress"]
 )
 
-SOON = 3600  # seconds; the longest wake-up that a host lets an agent set for itself
+SOON = 3600  # seconds; the longest delay that a host lets an agent schedule for itself
 CHAINED_WAIT = "`stoprule run wait` is running, with another command after it"
 _RUN_WAIT = r"\bstoprule['\"]?\s+run\s+wait\b"
 QUEUED = "a helper's report is on its way"
@@ -40,7 +40,7 @@ class Facts(Record):
     unanswered_report: bool = False
     undelivered_answer: bool = False
     run: Run | None = None  # the one that this session owns
-    unowned_run: bool = False  # in this checkout, and this session has not heard of it
+    unowned_run: bool = False  # the checkout has a run without an owner, and this session has not been told
     checkpoint: bool = False  # the plan's table says what comes next
     spent: Resource | None = None
     would_lose_helper: bool = False
@@ -49,7 +49,8 @@ class Facts(Record):
     awaited_fix: Blocker | None = None  # another session owns its blocker, and a waiter will bring the outcome
     true_hold: Hold | None = None
 
-    session_over: bool = False  # the runner is asking, after its host has exited; only it knows the next two
+    # the runner is asking, after its host has exited; only the runner knows the next two facts
+    session_over: bool = False
     failure: Diagnosis | None = None  # how the host failed
     denied: Diagnosis | None = None  # the host denied a command without which the run cannot be finished
 
@@ -57,7 +58,7 @@ class Facts(Record):
 class Verdict(Record):
     rule: StopRule
     keep_going: bool = False
-    stalls: int | None = None  # the run's new count, if this stop sets it
+    stalls: int | None = None  # the run's new count of stalls, if this stop sets it
     escalate: bool = False
 
 
@@ -101,7 +102,7 @@ def decide(facts: Facts) -> Verdict:
 
 
 class StopJudged(Event):
-    """It is here and not in events.py, because a held stop needs no other event."""
+    """Defined here so that a held stop, which needs no other event, does not import events.py."""
 
     kind: Literal["stop"] = "stop"
     verdict: Verdict

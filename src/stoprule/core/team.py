@@ -8,7 +8,7 @@ from stoprule.record import replace
 from stoprule.text import quoted
 
 SHARED_KINDS = ("stage", "test_account", "ci_flake", "credential")  # the others are broken on one machine only
-SILENCE = 600  # seconds after which a machine's claims lapse
+SILENCE = 600  # seconds without a sync after which a machine's claims lapse
 # Seconds after which a stop elsewhere no longer counts, because nobody closes a deleted machine's blocker.
 _FORGOTTEN = 7 * 86400
 _LAST = float("inf")
@@ -39,7 +39,7 @@ def reconcile(backlog: Backlog, key: int, remote: list[RemoteBlocker]) -> Backlo
 
 
 def is_claimed(blocker: Blocker) -> bool:
-    """Whether other machines should leave the problem to this one: it has an owner here, or a person has it."""
+    """Whether other machines should leave the problem to this one, where an owner or a person has it."""
     is_taken = blocker.state in ("owned", "raised") and not blocker.remote_owner
     return is_taken and blocker.kind in SHARED_KINDS and blocker.verdict != "true_hold"
 
@@ -61,7 +61,7 @@ def _leave_to(backlog: Backlog, blocker: Blocker, first: RemoteBlocker) -> Backl
 
 
 def _tell_once(backlog: Backlog, blocker: Blocker, own: RemoteBlocker | None, alike: list[RemoteBlocker]) -> Backlog:
-    """The second machine to stop on it tells a person. If that one has nobody to tell, the next does."""
+    """The second machine to stop on a blocker tells a person. If that one has nobody to tell, the next does."""
     recent = [each for each in alike if each.state == "open" and each.stop and backlog.now - each.changed < _FORGOTTEN]
     stopped = sorted(recent, key=lambda each: each.stop or 0)
     earlier = [each for each in stopped if (each.stop or 0) < ((own and own.stop) or _LAST)]

@@ -1,4 +1,4 @@
-"""What people have said to a runner's run, and no session has acted on. The run is not done while any is left.
+"""Undelivered messages: what people told a runner's run and no session has acted on. They keep the run open.
 
 A message is added, given to a session, and removed when that session has ended well. So a kill at any step loses none.
 """
@@ -27,5 +27,5 @@ def removed(run: Run, labels: list[str]) -> Run:
 
 
 def is_any_left(run: Run) -> bool:
-    """Whether there is one that the session at work has not been given."""
+    """Whether the running session has yet to be given some message."""
     return not all(run.unheard.values())

@@ -37,7 +37,7 @@ def name_in_git(run: Run) -> str:
 
 
 def share_a_branch(run: Run, other: Run) -> bool:
-    """Some file systems ignore case."""
+    """Names are compared without case, as some file systems do."""
     return run.project == other.project and name_in_git(run).casefold() == name_in_git(other).casefold()
 
 
@@ -46,7 +46,7 @@ def refs_of(run: Run) -> str:
 
 
 def kept_ref(ref: str, commit: str) -> str:
-    """No run takes this one up, or deletes it."""
+    """A ref that no run takes over or deletes."""
     return f"{ref.replace('/parked/', '/kept/', 1)}-{commit[:6]}"
 
 
@@ -64,7 +64,7 @@ def is_mending(run: Run) -> bool:
 
 
 def new(parent: Run, key: int, work: UnitWork, now: float) -> Run:
-    """It has its plan's name, so that people see one run."""
+    """A unit has its plan's name, so that people see one run."""
     name = digest(f"{parent.name} {work.title} {parent.started} {key}".encode(errors="replace") * 9)[-6:]
     ours, progress = parent.gates, Progress(fresh=False, ignored=parent.progress.ignored, base=parent.progress.base)
     its_gates = Gates(phase=ours.phase, folder=ours.folder, check_seconds=ours.check_seconds, tests=ours.tests)
@@ -91,12 +91,12 @@ def find(work: UnitWork, plan: Checklist) -> Unit | None:
 
 
 def is_over(run: Run, plan: Checklist) -> bool:
-    """Whether the plan no longer has it open."""
+    """Whether the unit has been ticked in the plan, or removed from it."""
     return not is_mending(run) and (not (unit := find(work_of(run), plan)) or unit.done)
 
 
 def placed(run: Run, plan: Checklist) -> Run:
-    """With the number that it has in this plan."""
+    """The unit with its key and number in this plan."""
     unit = find(work := work_of(run), plan)
     return replace(run, unit=replace(work, key=unit.key, number=unit.number)) if unit else run
 
@@ -106,7 +106,7 @@ def rekeyed(run: Run, keys: dict[str, str]) -> Run:
 
 
 def named(units: list[Run], name: str, run_name: str) -> Run:
-    """The one with this number, title or ref."""
+    """The unit with this number, title or ref."""
     for run in units:
         work = work_of(run)
         if name.strip().casefold() in (str(work.number), work.title.casefold(), work.ref.casefold()):
@@ -117,7 +117,7 @@ def named(units: list[Run], name: str, run_name: str) -> Run:
 
 
 def in_worktree(run: Run, root: str) -> Run:
-    """With "", it has none."""
+    """A `root` of "" means that the unit has no worktree."""
     place = Workplace(checkout=root, home=root, branch=branch_of(run))
     return replace(run, place=place, unit=replace(work_of(run), copy="", users_files=None) if root else run.unit)
 
@@ -127,7 +127,7 @@ def based_on(run: Run, commit: str, file: str, blob: str) -> Run:
 
 
 def being_landed(run: Run, commit: str, flags: list[Flag] | None = None) -> Run:
-    """With "", its worktree is the agent's again."""
+    """A `commit` of "" gives the worktree back to the agent."""
     return replace(run, unit=replace(work_of(run), claimed=commit), flags=run.flags + (flags or []))
 
 
@@ -136,7 +136,7 @@ def with_copy(run: Run, commit: str) -> Run:
 
 
 def takes_over(run: Run, parent: Run, most_turns: int) -> Run:
-    """A session is about to work on it, on its plan's terms and with what people have told the plan.
+    """Before a session, give the unit its plan's settings and undelivered messages.
 
     An answer that no open unit has asked for is left to the work after the last unit.
     """
@@ -157,12 +157,12 @@ def at_stage(run: Run, stage: UnitStage, blocker: int | None = None) -> Run:
 
 
 def go_on(run: Run, why: str) -> Run:
-    """Its blocker is out of the way."""
+    """The unit's blocker is out of the way."""
     return at_stage(replace(run, unit=replace(work_of(run), sent_back=why)), "working")
 
 
 def was_told(run: Run) -> Run:
-    """A session has acted on why it was sent back."""
+    """A session has acted on the reason why the unit was sent back."""
     return replace(run, unit=replace(work_of(run), sent_back=""))
 
 
@@ -171,12 +171,12 @@ def session_over(run: Run) -> Run:
 
 
 def unheard_answers(run: Run) -> list[str]:
-    """A message to the plan that came too late goes to the next unit, but an answer is for this one."""
+    """A late message to the plan goes to the next unit, but an answer is for this one."""
     return [label for label in run.unheard if label != unheard.MESSAGE]
 
 
 def give_up(run: Run, reason: str, others: list[Run]) -> Change:
-    """`run park`: it waits for one of the others to land, but not for one that waits for it."""
+    """`run park`: the unit waits for one of the others to land, except those that wait for it."""
     if not run.unit:
         raise Refusal(
             f"Run {run.name} is not at a unit of a plan under `stoprule headless`, so there is nothing to park; "
@@ -199,7 +199,7 @@ def send_back(run: Run, rule: str, why: str, conflicts: list[str], failure: str 
 
 
 def park(parent: Run, run: Run, why: Diagnosis, question: Hold | None, files: int) -> Change:
-    """A unit that was parked before is not counted as stalled again, or three such would bar the rest of the plan."""
+    """A unit that was parked before does not count as a stall again, or three such would stop the whole plan."""
     plan, work = plan_of(parent), work_of(run)
     is_crash, waits = why.rule == "host_failed", why.rule == "run_park"
     is_stall = not (question or work.was_parked or waits or is_crash)
@@ -210,14 +210,14 @@ def park(parent: Run, run: Run, why: Diagnosis, question: Hold | None, files: in
 
 
 def taken_up(run: Run, after: list[int]) -> Run:
-    """Another clone parked it. If it waits for nothing, it gets another try."""
+    """Another clone parked the unit. If it waits for nothing, it gets another try."""
     is_due = not (after or (run.escalation and run.escalation.hold))
     work = replace(work_of(run), stage="parked", was_parked=run.reason or "", after=after, is_due=is_due)
     return replace(run, unit=work)
 
 
 def unpark(run: Run, answer: Hold | None = None) -> Change:
-    """`answer` is the one to its question about a changed recipe. If that accepts it, no session is needed."""
+    """`answer` is the unit's question about a changed recipe. If the change was accepted, no session is needed."""
     work = replace(work_of(run), turns=0, dollars_before=run.dollars or 0, is_due=False, after=[], tried_to_fix=[])
     run = at_stage(replace(run, unit=replace(work, was_asked_to_commit=False)), "working")
     if answer and gates.accepts(answer):
@@ -232,19 +232,19 @@ def advise(run: Run, text: str) -> Run:
 
 
 def plan_was_told(run: Run) -> Change:
-    """A person has written to its plan, which gives every parked unit another try."""
+    """A person has written to the plan, which gives every parked unit another try."""
     run = unheard.added(run, unheard.MESSAGE)
     return runs.can_go_on(run, "told", "a person has written to it", None) if run.escalation else Change(run)
 
 
 def needs_a_permission(run: Run, why: Diagnosis, has_runner: bool) -> Change:
-    """An answer cannot grant one, so no session starts before the runner is started again."""
+    """An answer cannot grant a permission, so no session starts until the runner is restarted."""
     work = run.unit and replace(run.unit, is_due=run.unit.stage == "parked" and not has_runner)
     return runs.escalate(replace(run, unit=work), why)
 
 
 def runner_left(run: Run, parent: Run, was_killed: bool) -> Run:
-    """If the plan had stopped, starting it again is a person's word to try its stalled units again."""
+    """A person who restarts a stopped plan wants its stalled units tried again."""
     work, has_stopped = work_of(run), bool(parent.escalation and not (was_killed or parent.escalation.lacks))
     is_stalled = work.stage == "parked" and run.escalation and not (run.escalation.hold or work.after)
     return session_over(replace(run, unit=replace(work, is_due=True)) if has_stopped and is_stalled else run)
@@ -259,7 +259,7 @@ def land(parent: Run, run: Run, landed: Landed, plan: Checklist, added: list[Uni
     run = replace(in_worktree(run, ""), unit=work, gates=replace(run.gates, results=landed.results))
     run = replace(run, flags=run.flags + landed.flags)
     now = plan_of(parent := plans.at_tip(parent, landed.commit, plan, landed.results))
-    # A red check is not compared with anything, so a test that goes meanwhile must be missed when it turns green.
+    # A red check keeps its highest count, so that a test removed meanwhile is noticed when the check turns green.
     red = [name for name, found in landed.results.items() if found["state"] != "green"]
     passed = now.passed | {name: max(was.passed.get(name) or 0, now.passed[name] or 0) for name in red}
     return Change(replace(parent, plan=replace(now, passed=passed)), runs.finish(run, None))

@@ -84,7 +84,7 @@ def present() -> list[Setup]:
 
 
 def calling_host() -> Setup | None:
-    """The host whose shell is running this command. Where one was started from another's shell, it is the inner one."""
+    """The host whose shell is running this command. If one host was started from another, the inner one."""
     from stoprule.hosts import lineage
 
     around = {host.program: host for host in map(setup, NAMES) if host.in_its_shell()}

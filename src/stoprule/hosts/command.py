@@ -1,4 +1,4 @@
-"""Any agent CLI, by a command line from the user's config. It names no session, so it is never resumed."""
+"""Any agent CLI, by a command line from the user's config. Its sessions have no id, so none is ever resumed."""
 
 from collections.abc import Sequence
 

@@ -15,7 +15,7 @@ def reported(fire: Fire, blocker: Blocker) -> str:
 
 
 def reminder(fires: list[Fire], blockers: dict[int, Blocker], fixes: list[dict[str, str]]) -> list[str]:
-    """One message for all these fires. The long advice is given once, and not again to a session that has had it."""
+    """One message for all these detections. A session gets the long advice only once."""
     latest = {fire.blocker: fire for fire in fires}
     fresh = [(fire, blockers[key]) for key, fire in latest.items() if not fire.reminded]
     lines = [line for fire, blocker in fresh for line in _about(fire, blocker, fixes)]

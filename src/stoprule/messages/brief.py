@@ -1,4 +1,4 @@
-"""What a runner's new session is told. It starts with nothing else, and may have neither our hooks nor our skills."""
+"""What a runner's new session is told. The session has no other context, and may lack our hooks and skills."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ class Past:
 
 @dataclass
 class Situation:
-    """A unit's, as its session begins."""
+    """A unit's situation as its session begins."""
 
     parent: Run
     plan: Checklist

@@ -37,7 +37,7 @@ def opening(run: Run, what: str, gave_up: Run | None, asked_for_other_checks: bo
 
 
 def delivered(heard: bool, runs: list[Run], next_commands: list[str]) -> list[str]:
-    """Whether a person's word has reached anyone, and if not, what to type."""
+    """Whether a person's message has reached anyone, and if not, what to type."""
     if heard:
         return ["A live session has heard, and goes on."]
     lines = []

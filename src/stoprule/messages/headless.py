@@ -18,12 +18,12 @@ NO_IDENTITY = "git has no identity here, so the agent cannot commit; set user.na
 
 
 def safe_line(text: str, length: int = 400) -> str:
-    """A host's or an agent's words, fit to store and to show on one line."""
+    """A host's or an agent's text, redacted and shortened to one line."""
     return short(safe(text[:4000]), length)
 
 
 def cost(shared: Budget) -> str:
-    """A `+` stands for sessions that have not reported theirs."""
+    """A `+` means that some sessions have not reported their cost."""
     return f"${shared.used['dollars']:.2f}{'+' * bool(shared.unpriced)}" if "dollars" in shared.used else "cost unknown"
 
 

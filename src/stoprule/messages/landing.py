@@ -54,7 +54,7 @@ def flags(plan: Plan, run: Run, kinds: list[FlagKind], claim: Claim) -> list[Fla
 
 
 def why_sent_back(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> str:
-    """Its first line says all that a person needs."""
+    """The first line says all that a person needs."""
     if rule == "uncommitted":
         return (
             f"It has uncommitted changes: {_names(claim.uncommitted)}.\nCommit what belongs to it, and remove the rest."

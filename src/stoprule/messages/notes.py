@@ -28,7 +28,7 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "done", "is done", "\n".join([*unmerged, *lines]), f"stoprule review {run.name}")
         case events.RunMoved(kind="escalated", run=run) if shared and run.escalation and not run.escalation.hold:
             news = f"needs you ({run.escalation.cause})"
-            # Its runner may now wait for an answer, and then a second one would be refused.
+            # The runner may be waiting for an answer, and then a second `headless` would be refused.
             command = tell_command(run) if run.escalation.rule == "parked" else next_command(run, shared, now)
             return _of_run(run, "escalated", news, run.reason or "", command)
         case events.RunMoved(kind="paused", run=run, by_agent=True):

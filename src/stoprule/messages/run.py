@@ -40,7 +40,7 @@ def standing(run: Run, with_goal: bool = True) -> str:
 
 
 def user_first(run: Run | None) -> list[str]:
-    """No user is in a runner's session."""
+    """A runner's session has no user, so it gets no such line."""
     return [] if run and run.runner else [USER_FIRST if run else USER_FIRST_WITHOUT_A_RUN]
 
 
@@ -55,7 +55,7 @@ def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, que
     lines = [standing(run, with_goal=is_first)]
     red = [name for name, result in run.gates.results.items() if result["state"] == "red"]
     later = []
-    if run.gates.phases:  # without them every check is due, which spares a held stop an import
+    if run.gates.phases:  # without phases every check is due, which spares a held stop an import
         from stoprule.core import gates
 
         red, later = gates.due_in(run.gates, "red"), gates.ahead(run.gates)[1:]
@@ -119,7 +119,7 @@ def record_the_answer(hold: Hold) -> str:
 
 
 def after_compaction(run: Run) -> str:
-    if run.unit:  # it may have been claimed or parked already
+    if run.unit:  # the unit may have been claimed or parked already
         is_open = run.unit.stage == "working" and not run.escalation
         return _ways_out(run) if is_open else "Your unit is with the runner now. End with a few lines on what you did."
     return f"{standing(run)} This session owns it, and it is {run.shown_state}. {_ways_out(run)}"
@@ -130,7 +130,7 @@ def _ways_out(run: Run) -> str:
 
 
 def resume_command(run: Run, flags: str = "") -> str:
-    """How a person goes on with a run: in the way in which it last ran."""
+    """The command that continues a run in the way in which it last ran."""
     if run.restart is None:
         return take_over_command(run) + flags
     return f"stoprule headless {run.name}{flags} {run.restart}".rstrip()
@@ -223,7 +223,7 @@ def escalated(run: Run, shared: Budget, now: float) -> str:
 
 
 def as_sentence(reason: str) -> str:
-    """It gets a full stop, unless it or the quotation that ends it has one."""
+    """Add a full stop, unless the text or its closing quotation has one."""
     return reason + "." * (reason.rstrip('"')[-1:] not in ".?!")
 
 

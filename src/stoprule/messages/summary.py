@@ -24,7 +24,7 @@ class Morning:
     run: Run
     plan: Checklist
     units: list[Run]  # begun and not landed
-    dropped: list[Run]  # they will not go on, and their work is kept
+    dropped: list[Run]  # units that will not go on, whose work is kept
     holds: list[Hold]  # open
     flags: list[Flagged]
     shared: Budget
@@ -79,7 +79,7 @@ def _next(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
         yield "  To merge what has landed:"
     if plan.merged != plan.tip:
         yield f"    {merge_command(plan)}"
-    names_its_own = "`stoprule headless " in (run.reason or "")  # with the permission that was missing
+    names_its_own = "`stoprule headless " in (run.reason or "")  # that command adds the missing permission
     if run.state in UNFINISHED and not (run.owner or names_its_own):
         lacks = budget.spent(of.shared, of.now) or (run.escalation and run.escalation.lacks)
         again = _ranges([work_of(unit).number for unit in parked if work_of(unit).is_due and work_of(unit).number])

@@ -20,7 +20,7 @@ from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.worktrees import branches
 
-# waiting: for a session, or for a fix of its blocker. done: it was ticked by something other than this run.
+# waiting: for a session, or for a fix of its blocker. done: something other than this run ticked it.
 ReviewState = Literal["parked", "working", "checking", "waiting", "landed", "reopened", "open", "dropped", "done"]
 _STATES = get_args(ReviewState)
 
@@ -57,7 +57,7 @@ class UnitReview(Struct, kw_only=True):
     number: int | None  # None if the plan does not have it
     title: str
     state: ReviewState
-    id: str  # what commands call it: its number, or else such as `u17`
+    id: str  # its name in commands: its number, or an id such as `u17`
     after: list[int] = []
     reason: str | None = None
     questions: list[Question] = []
@@ -86,9 +86,9 @@ class Review(Struct, kw_only=True):
     goal: str
     state: ShownState
     reason: str | None
-    rule: str | None  # by which it escalated
+    rule: str | None  # the rule by which the run escalated
     warnings: list[str]  # about the user's branch
-    next: str | None  # the command with which it goes on, if it needs a person
+    next: str | None  # the command that continues the run, if it needs a person
     plan: str | None
     branch: str
     started: float
@@ -96,7 +96,7 @@ class Review(Struct, kw_only=True):
     seconds: float
     verified: bool
     checks: list[ReviewCheck]
-    questions: list[Question]  # those that are no unit's, as are these flags
+    questions: list[Question]  # these, and the flags below, belong to the run and not to a unit
     flags: list[ReviewFlag]
     units: list[UnitReview]
 
@@ -106,7 +106,7 @@ class Review(Struct, kw_only=True):
 
     @property
     def is_stopped(self) -> bool:
-        """It needs a person for more than its questions and parked units."""
+        """Whether the run needs a person for more than its questions and parked units."""
         return bool(self.next) and self.rule not in ("parked", "true_hold")
 
     @property
@@ -119,7 +119,7 @@ class Review(Struct, kw_only=True):
         return ", ".join([done, *(f"{number} {word}" for word, number in rest.items() if number)])
 
     def unit(self, name: str) -> UnitReview:
-        """By its id or its title."""
+        """Find a unit by its id or title."""
         wanted = name.strip().removeprefix("#").casefold()
         found = [unit for unit in self.units if unit.id == wanted]
         found = found or [unit for unit in self.units if unit.title.casefold() == wanted]
@@ -187,7 +187,7 @@ def _of_plan(run: Run, children: list[Run], asked: dict[int, list[Question]]) ->
 
 
 def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Question]]) -> UnitReview:
-    """`tries` are its runs, oldest first."""
+    """`tries` are the unit's runs, oldest first."""
     key = str(unit.number) if unit else f"u{tries[0].id}"
     title = safe(unit.title if unit else units.work_of(tries[0]).title)
     found = UnitReview(number=unit.number if unit else None, title=title, state="open", id=key)
@@ -200,7 +200,7 @@ def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Q
     found.changes = [diffs.Revisions(f"{commit}^", commit) for commit in commits]
     found.commit, found.flags = commits[-1] if commits else None, _flags(landed)
     found.questions, found.worktree = asked[last.id], last.place.checkout or None
-    if last.state == "done":  # until then, its results are the plan's
+    if last.state == "done":  # before landing, a unit has only copies of the plan's results
         found.checks = _checks(last, work.passed_before)
         found.state = "reopened" if unit and not unit.done else "landed"
     elif last.state == "cancelled" or run.state == "cancelled":
@@ -210,7 +210,7 @@ def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Q
     else:
         found.state = "checking" if work.stage == "claimed" else "working" if last.runner else "waiting"
     if last.state != "done" and work.base:
-        # While it is checked, its worktree goes through other trees.
+        # Landing checks out other commits in the worktree, so a unit being checked is read from its branch.
         in_git = {"parked": work.ref, "dropped": work.ref, "checking": f"refs/heads/{units.branch_of(last)}"}
         found.changes.append(diffs.Revisions(work.base, in_git.get(found.state, "" if found.worktree else work.ref)))
     return _with_sessions(found, tries, sum(units.work_of(each).times_sent_back for each in tries))
@@ -229,7 +229,7 @@ def _as_one_unit(run: Run, questions: list[Question]) -> UnitReview:
 
 
 def _last_commit(root: str, run: Run) -> str:
-    """The branch of an ended run may have gone on since, and only its last tree is known."""
+    """The branch may have moved since the run ended, so the commit is found by the run's last tree."""
     ref = f"refs/heads/{run.place.branch}" if run.place.branch not in ("", "HEAD") else "HEAD"
     if run.state in UNFINISHED:
         return branches.commit_at(root, ref)

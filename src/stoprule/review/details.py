@@ -10,7 +10,7 @@ from stoprule.service.redo import root_of
 
 
 def changes(run: Run, unit: UnitReview) -> list[tuple[str, list[diffs.FileDiff]]]:
-    """For each of its changes, the git command that shows it whole, and its files."""
+    """For each of the unit's changes: the git command that shows it in full, and its files."""
     found = []
     for change in unit.changes:
         if root := root_of(run) if change.after else unit.worktree:

@@ -41,7 +41,7 @@ class FileDiff(Struct):
     old_path: str
     size: DiffSize
     is_test: bool
-    left_out: str  # why it has no lines
+    left_out: str  # why its lines are not shown
     lines: list[DiffLine] = []
 
     @property
@@ -50,7 +50,7 @@ class FileDiff(Struct):
 
 
 def sizes(root: str, commits: list[str], plan_file: str) -> dict[str, DiffSize]:
-    """Through one git process. The plan does not count, since every unit ticks it."""
+    """Measure all commits with one git process. The plan file is left out, since every unit ticks it."""
     question = ("diff-tree", "--stdin", "--always", "-r", "-M", "--numstat", "--", f":(exclude,literal){plan_file}")
     feed, found = "".join(f"{commit}\n" for commit in commits if commit), dict[str, list[DiffSize | None]]()
     for line in git_write.run(root, *_GIT, *question, feed=feed, ok=True).output.split("\n")[:-1] if feed else []:
@@ -70,7 +70,7 @@ def total(parts: list[DiffSize | None]) -> DiffSize:
 
 
 def files(root: str, change: Revisions, test_globs: list[str]) -> list[FileDiff]:
-    """Tests come first. What is too large to read is listed, and git is not asked for its lines."""
+    """Tests come first. A file that is too large to read is listed without its lines."""
     found, room = sorted(_listed(_ask(root, change), test_globs)[0], key=lambda file: not file.is_test), UNIT_LINES
     for at, file in enumerate(found):
         if (lines := file.size.added + file.size.removed) > min(FILE_LINES, room) or at >= UNIT_FILES:

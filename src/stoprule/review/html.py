@@ -23,7 +23,7 @@ _FORMATTER = HtmlFormatter[str](nowrap=True)
 
 
 def write(store: Store, run: Run, review: Review, path: str) -> None:
-    """The page is made to be passed on, so it holds no session's log."""
+    """The saved page is meant to be shared, so it leaves out the sessions' logs."""
     changes, room = {}, SAVED_LINES
     for unit in review.units:
         if room > 0:
@@ -56,7 +56,7 @@ def entries(log: str) -> list[tuple[str, str, str]]:
     return [(at, kind, re.sub(r"(?m)^    ", "", text).rstrip()) for at, kind, text in found]
 
 
-@functools.lru_cache(maxsize=2000)  # a live page is made again at every change
+@functools.lru_cache(maxsize=2000)  # a live page is rendered again at every change
 def _highlighted(name: str, code: str) -> list[Markup]:
     return [Markup(line) for line in pygments.highlight(code, _lexer(name), _FORMATTER).split("\n")]
 

@@ -19,11 +19,11 @@ _AFTER = {
     "unparked": "checking",
 }
 _MARKED = ("sent_back", "parked", "landed")
-_IDLE_SHARE = 0.06  # of the working time: the widest that a time with no unit at work is drawn
+_IDLE_SHARE = 0.06  # an idle period is drawn at most this wide, as a share of the working time
 
 
 class Stretch(NamedTuple):
-    """It begins with an event of the unit, and lasts until the next."""
+    """The time from one event of a unit to its next."""
 
     kind: str
     at: float
@@ -40,7 +40,8 @@ class Stretch(NamedTuple):
 class Lane(NamedTuple):
     unit: UnitReview
     stretches: list[Stretch]
-    follows: tuple[int, float] | None  # how many rows up is the unit that it last waited for, and where that ended
+    # for the unit that this one last waited for: how many rows up it is, and where it ended
+    follows: tuple[int, float] | None
 
 
 class Timeline(NamedTuple):
@@ -84,7 +85,7 @@ def of(store: Store, review: Review) -> Timeline:
 
 
 def _positions(times: list[float], are_busy: list[bool]) -> list[float]:
-    """The hours until a person answers would otherwise squeeze the night into a corner."""
+    """Idle periods are shortened, or hours of waiting for an answer would squeeze the work into a corner."""
     gaps = [(end - start, is_busy) for (start, end), is_busy in zip(pairwise(times), are_busy, strict=True)]
     longest_idle = _IDLE_SHARE * sum(gap for gap, is_busy in gaps if is_busy)
     sums = list(accumulate((gap if is_busy else min(gap, longest_idle) for gap, is_busy in gaps), initial=0.0))

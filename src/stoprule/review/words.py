@@ -19,7 +19,7 @@ def size(of: DiffSize) -> str:
 
 
 def tests(checks: list[ReviewCheck]) -> str:
-    """How many passed, before and after. "" unless a check's output says."""
+    """How many tests passed, before and after. "" if no check's output gives a count."""
     counted = [check for check in checks if check.passed is not None]
     before, after = sum(check.passed_before or 0 for check in counted), sum(check.passed or 0 for check in counted)
     is_changed = before != after and all(check.passed_before is not None for check in counted)

@@ -21,7 +21,8 @@ def apply(store: Store, *parts: Stored | Event | Change | None) -> None:
     for record in change.records.values():
         store.save(record)
     for event in change.events:
-        if isinstance(event, StopJudged):  # nothing follows from it, which spares a held stop most of the core
+        # a judged stop has no effects, so a held stop need not import most of the core
+        if isinstance(event, StopJudged):
             store.log(event)
         else:
             from stoprule.service import effects

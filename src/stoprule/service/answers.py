@@ -1,4 +1,4 @@
-"""A person's word reaches a run: an answer to a hold, or a message."""
+"""Delivers a person's answer to a question, or their message, to a run."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from stoprule.store.db import Store
 
 
 class Delivery(Record):
-    heard: bool  # a waiter or a runner is listening, and takes it from here
-    runs: list[Run]  # the unfinished ones that it concerns, as they stand now
+    heard: bool  # a waiter or a runner is listening, and will act on it
+    runs: list[Run]  # the unfinished runs concerned, in their new state
     advice: str | None = None  # what else the person has to do
 
 
 def answer(store: Store, hold: Hold, text: str, by: Author, correct: bool = False) -> Delivery:
-    """With `correct`, it replaces an earlier answer."""
+    """With `correct`, the answer replaces an earlier one."""
     with store:
         hold = store.holds[hold.id]
         require_a_person(store, by, hold)
@@ -60,7 +60,7 @@ def tell(store: Store, run: Run, text: str, by: Author) -> Delivery:
 def close_blocker(
     store: Store, blocker: Blocker, state: Literal["resolved", "dismissed"], note: str, by: Author
 ) -> Blocker:
-    """To close a true hold that is with a person withdraws their question, which is not an agent's to do alone."""
+    """Closing a raised true hold withdraws a person's question, so an agent may not do that alone."""
     if blocker.state == "raised" and blocker.verdict == "true_hold":
         require_a_person(store, by, store.holds[blocker.hold])
     return close(store, blocker, state, note, by.session)

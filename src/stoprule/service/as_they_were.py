@@ -1,4 +1,4 @@
-"""Checks that run on other trees, in a worktree of ours, and what follows if only changed tests or recipes pass."""
+"""Runs checks on other trees in a worktree of ours, and acts if only changed tests or recipes make them pass."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ Results = dict[tuple[str, str], CheckResult]  # by tree and check
 
 @dataclass
 class Checker:
-    """No tree is checked twice. A red result is not shared, since what made it red may be mended outside the tree."""
+    """Caches results by tree. Only green ones are shared, since a failure's cause may be mended outside the tree."""
 
     bench: Workbench
     gates: Gates
     green: Results = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
-    tree: str = ""  # the one that the worktree is at
+    tree: str = ""  # the tree that the worktree is at
     own: Results = field(default_factory=dict)
     tried_twice: set[tuple[str, str]] = field(default_factory=set)
 
@@ -60,7 +60,7 @@ class Checker:
 
 
 def snapshot(root: str) -> str:
-    """A commit with the files as they are. A sandboxed agent may be unable to write one, and then HEAD has to do."""
+    """A commit of the files as they are, or HEAD if a sandboxed agent cannot write one."""
     with contextlib.suppress(Refusal):
         if git.uncommitted(root):
             return copies.make(root, "The files at one moment")
@@ -68,7 +68,7 @@ def snapshot(root: str) -> str:
 
 
 def compare_with_start(run: Run, results: dict[str, CheckResult]) -> tuple[ChangedCheck | None, str]:
-    """For a run that works in the user's checkout, which this does not touch. Also returns the commit compared."""
+    """Compare a run in the user's checkout with its start, leaving the checkout alone. Also returns the commit."""
     its_gates, root = run.gates, run.place.checkout
     names = {name: its_gates.checks[name] for name in results if not gates.asks_github(its_gates.checks[name])}
     if not (its_gates.start and names and (now := snapshot(root))):
@@ -94,7 +94,7 @@ def compare_with_start(run: Run, results: dict[str, CheckResult]) -> tuple[Chang
 
 
 def recipe_name(root: str, commit: str, changed: ChangedCheck) -> str:
-    """A person accepts these files as they are now, and no later change to them."""
+    """A digest of the changed files, so that a person's acceptance covers no later change to them."""
     listing = git.output(root, "--literal-pathspecs", "ls-tree", commit, "--", *changed.files)
     return digest(f"{changed.files} {listing}".encode(errors="replace"))
 

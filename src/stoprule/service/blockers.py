@@ -1,4 +1,4 @@
-"""What a session is told about blockers and holds, and what the `blocked` commands do to them."""
+"""What a session is told about blockers and questions, and what the `blocked` commands do to them."""
 
 from stoprule.core import blockers, coordinator, runs, sessions, unheard
 from stoprule.core.backlog import Backlog
@@ -54,12 +54,12 @@ def before_stop(caller: Caller, stop: HostEvent) -> list[str]:
             backlog_of(caller), project, caller.session, said, has_helpers, stop.attended
         ).change
         apply(store, change)
-        store.ring(bell.of_session(caller.session))  # its waiter may have nothing left to wait for
+        store.ring(bell.of_session(caller.session))  # the session's waiter may have nothing left to wait for
     return list(filter(None, map(words.notice, change.events)))
 
 
 def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -> list[str]:
-    """Act on the status lines with which a run's owner ended its turn. Returns what to tell it of them."""
+    """Act on the status lines with which a run's owner ended its turn. Returns what to tell the owner."""
     if not (report := read_declared(last_message)):
         return []
     with store:
@@ -80,7 +80,7 @@ def owes_an_answer(caller: Caller) -> bool:
 
 
 def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
-    """What the coordinator has yet to hear. Call inside the transaction of an event whose reply reaches it."""
+    """What the coordinator has yet to be told. Call inside the transaction of an event whose reply reaches it."""
     store = caller.store
     apply(store, blockers.lapse_silent(backlog_of(caller)).change)
     now, fires = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
@@ -154,7 +154,7 @@ def raise_hold(
     about: Blocker | None = None,
     options: list[str] | None = None,
 ) -> Hold:
-    """From a plain terminal, it is the question of the checkout's only run."""
+    """From a plain terminal, the question goes to the checkout's run, if it has only one."""
     with store:
         now = backlog(store, checkout.project, session, about.id if about else None)
         local = [run for run in store.runs.unfinished() if run.place.checkout == checkout.root]

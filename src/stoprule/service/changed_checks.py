@@ -1,4 +1,4 @@
-"""Runs the checks as they were on the new code. It builds trees in a scratch index, and touches no working tree."""
+"""Runs the old checks on the new code. Trees are built in a scratch index, so no working tree is touched."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from stoprule.core.records import CheckResult, Gates
 from stoprule.system import git, git_write
 from stoprule.system.git_objects import Objects
 
-_ABSENT, _FILE = "000000", "100"  # a mode, and how that of a plain file starts
+_ABSENT, _FILE = "000000", "100"  # git's mode for a missing file, and the start of a plain file's mode
 _Value = TypeVar("_Value")
 
 
@@ -60,7 +60,7 @@ class _Diff:
         )
         if not tests and not recipe:
             return {}, {}
-        # What the check asks for and did not have is defined by the work that brings it.
+        # If the check names a target or file that did not exist before, the work may add it.
         now = Recipe(command, folder, functools.partial(self.objects.text, self.after))
         brought = {lines.file for name in was.asked - was.targets.keys() for lines in now.targets.get(name, [])}
         missing = [path for path in was.named() if not self.objects.has(self.before, path)]
@@ -99,7 +99,7 @@ def compare(
     passed_now: dict[str, int | None],
     run_on: Callable[[str, str], CheckResult],
 ) -> ChangedCheck | None:
-    """The gravest thing found about these checks, which are green on `after`. `run_on` takes a tree and a name."""
+    """The most serious finding about these checks, which are green on `after`. `run_on` takes a tree and a name."""
     with Objects(root) as objects:
         diff = _Diff(root, before, after, globs, objects)
         counted = {name for name in checks if passed_before.get(name) or passed_now.get(name)}
@@ -120,7 +120,7 @@ def compare(
     worst = None
     for name in sorted(checks, key=lambda name: not changed[name][1]):
         if worst and GRAVEST_FIRST.index(worst.kind) <= (not changed[name][1]):
-            break  # no check that is left can find anything graver
+            break  # no remaining check can find anything more serious
         found = judged(name)
         if found and (not worst or GRAVEST_FIRST.index(found.kind) < GRAVEST_FIRST.index(worst.kind)):
             worst = found

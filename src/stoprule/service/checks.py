@@ -1,4 +1,4 @@
-"""Runs a run's checks. Never call this inside a transaction: a check takes as long as it likes."""
+"""Runs a run's checks. Never call this inside a transaction, because a check can take minutes."""
 
 from __future__ import annotations
 

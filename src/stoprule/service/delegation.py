@@ -10,7 +10,7 @@ def on_delegating(caller: Caller, event: HostEvent) -> None:
     handed = coordinator.handed_over(backlog_of(caller), caller.checkout.project, event.text)
     with caller.store as store:
         apply(store, sessions.call_began(store.sessions.or_new(caller.session), event.call, store.fires.last_id()))
-        if event.helper:  # its host has no event for a helper's start
+        if event.helper:  # this host has no event for a helper's start
             apply(store, sessions.helper_called(caller.helper(event.helper), event.mode, store.now))
         if handed:
             apply(store, coordinator.delegating(backlog_of(caller), caller.session, event.call, handed).change)

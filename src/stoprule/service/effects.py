@@ -1,4 +1,4 @@
-"""What follows from each event: its line in the history, a notification, mail to sessions, and further changes."""
+"""What follows from each event: a line in the history, a notification, pending messages, and further changes."""
 
 from __future__ import annotations
 
@@ -22,9 +22,10 @@ def follow(store: Store, event: Event) -> None:
     if event.kind:
         used = {"used": budget.used(shared, store.now)} if shared and isinstance(event, events.RunMoved) else {}
         store.log(event, **used)
-    if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":  # a note that it has no owner is outdated
+    # a notification that the blocker has no owner is outdated
+    if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":
         outbox.cancel(store, lambda note: note.about == event.blocker.label)
-    if isinstance(event, events.HoldUnwatched):  # its note was put off, and is now sent at once
+    if isinstance(event, events.HoldUnwatched):  # the delayed notification is replaced by one that is sent at once
         outbox.cancel(store, lambda note: note.about == event.hold.label and not note.tries)
     note = notes.about(event, shared, store.now)
     if note and not (note.event in ("hold", "unowned_blocker") and store.notes.about(note.about)):
@@ -43,7 +44,7 @@ def follow(store: Store, event: Event) -> None:
                     _post(store, to, told(run, event.text, event.author), from_a_person=True)
         case events.RunTaken(run=run):
             sync_clock(store, run)
-            store.ring(bell.of_session(event.former))  # its waiter can leave
+            store.ring(bell.of_session(event.former))  # the former owner's waiter can exit
             apply(store, holds.changed_hands(store.holds.open(), run, event.former, store.now))
             apply(store, sessions.resumed(store.sessions.or_new(run.owner)) if run.owner else None)
             if run.owner and not run.runner and outbox.has_targets():
@@ -88,7 +89,7 @@ def _run_moved(store: Store, event: events.RunMoved) -> None:
 
 
 def _withdraw_what_it_raised(store: Store, unit: Run) -> None:
-    """No session would act on an answer to its questions, or fix a blocker that only it has met."""
+    """No session would act on an answer to a cancelled unit's questions, or fix a blocker that only it has met."""
     from stoprule.core import fix_owners
     from stoprule.service.blockers import backlog
 
@@ -102,7 +103,7 @@ def _hold_closed(store: Store, event: events.HoldClosed) -> None:
     hold = event.hold
     outbox.cancel(store, lambda note: note.about == hold.label)
     if event.kind == "hold_answered":
-        for run in filter(None, map(store.runs.get, hold.runs)):  # a unit that has landed leaves it to its plan
+        for run in filter(None, map(store.runs.get, hold.runs)):  # an answer to a unit that has landed goes to its plan
             apply(store, unheard.added(store.runs.shown(run) if run.state == "done" else run, hold.label))
     stopped = [run for run in store.runs.unfinished_with_units() if runs.is_stopped_by(run, hold)]
     for run in stopped:
@@ -119,7 +120,8 @@ def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
     everyone = listeners.of_blocker(blocker, unfinished := store.runs.unfinished_with_units())
     others = [each for each in everyone if each.session != event.session]
     for listener in everyone:
-        store.ring(bell.of_session(listener.session))  # its waiter looks again, and wakes it, goes on waiting or leaves
+        # the waiter looks again, and then wakes its session, waits on or exits
+        store.ring(bell.of_session(listener.session))
     for run in unfinished if isinstance(event, events.BlockerClosed) else []:
         if run.unit and run.escalation and run.unit.blocker == blocker.id:
             apply(store, runs.can_go_on(run, "fixed", f"{blocker.label} is {blocker.state}", None))

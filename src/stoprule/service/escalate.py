@@ -58,7 +58,7 @@ def diagnose(
     afresh: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Diagnosis:
-    """Call outside a transaction. Stale checks, or with `afresh` all, get `seconds`; with 0, old results stand."""
+    """Call outside a transaction. Stale checks (all, with `afresh`) rerun within `seconds`; 0 keeps old results."""
     message = safe(last_message[-100_000:])
     uncommitted = [] if run.unit else [inert(name) for name in git.uncommitted(run.place.checkout)]
     started = time.monotonic()

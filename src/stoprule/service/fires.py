@@ -1,4 +1,4 @@
-"""The detector's hits, and the reports whose right verdict a user has recorded."""
+"""Detections, and the reports whose right verdict a user has recorded."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def keep_case(store: Store, project: str, label: Judgement, text: str) -> int:
 
 
 def replay(store: Store, project: str, settings: Settings) -> dict[str, Rows]:
-    """What today's rules make of the project's cases and fires."""
+    """What the current rules make of the project's cases and detections."""
     cases = store.cases.of_project(project)
     marked = {case.fire for case in cases}
     fires = [fire for fire in store.fires.of_project(project) if fire.id not in marked]

@@ -42,7 +42,7 @@ def done(store: Store, run: Run, by_a_person: bool = False, changed_tests: str =
 
 
 def finish(store: Store, run: Run, doubt: str | None, by_a_person: bool = False) -> None:
-    """Its checks are green. Call inside a transaction."""
+    """Finish a run whose checks are green. Call inside a transaction."""
     flagged = flags_of(store, run)
     doubt = flags.doubt(flagged) or doubt or (None if run.gates.checks else "it has no checks")
     apply(store, gates.finish(run, doubt, store.holds.open_for(run), by_a_person, [*map(flags.as_line, flagged)]))

@@ -18,9 +18,9 @@ from stoprule.store.db import Store
 from stoprule.system import git, process
 from stoprule.system.github import GhFailed, GitHub
 
-SECONDS = 60  # for one look outside a check, which has its own limit
+SECONDS = 60  # for one query outside a check, which has its own limit
 _WATCH = re.compile(r"gh pr checks(?: --required| --fail-fast| (?P<watch>--watch)| (?:-i|--interval)[ =](?P<gap>\d+))+")
-_GAP = 20  # seconds between looks; each takes several requests, and a token in Actions gets 1,000 an hour
+_GAP = 20  # seconds between polls; each takes several requests, and a token in Actions gets 1,000 an hour
 
 
 class PullRequestSeen(NamedTuple):
@@ -61,7 +61,7 @@ def watch(folder: str, argv: Sequence[str], seconds: float, tell: Callable[[str]
         try:
             seen, failures = _look(GitHub(folder, SECONDS), command, None), 0
         except GhFailed:
-            if told is None or (failures := failures + 1) >= 3:  # a long wait outlives one dropped request
+            if told is None or (failures := failures + 1) >= 3:  # a long wait survives a dropped request
                 raise
         reported = reported if seen.ruling.needs_grace else time.monotonic()
         ruling = seen.ruling.after(time.monotonic() - reported)
@@ -84,7 +84,7 @@ def failed_workflow_runs(run: Run) -> list[str]:
 
 
 def rerun(run: Run, workflow_run: str) -> str | None:
-    """Returns why not, if it is refused."""
+    """Returns the reason if GitHub refuses."""
     return GitHub(run.place.checkout, SECONDS).rerun(workflow_run)
 
 
@@ -104,7 +104,8 @@ def _look(github: GitHub, command: str, last_seen: int | None) -> PullRequestSee
         return PullRequestSeen(pull, pull_requests.merge_state(pull), [])
     ci = CiReport(github.jobs(pull))
     if "--required" in command and ci.jobs:
-        still_runs = any(job.result == "pending" for job in ci.jobs)  # the rules then change nothing
+        # while jobs run, the branch's rules cannot change the result
+        still_runs = any(job.result == "pending" for job in ci.jobs)
         ci = CiReport(ci.jobs, github.jobs(pull, required=True), None if still_runs else github.demanded(pull.base))
     return PullRequestSeen(pull, pull_requests.ci_state(pull, ci), ci.jobs)
 

@@ -1,4 +1,4 @@
-"""A helper starts, stops and reports. Nothing is said at its stop: its reply would replace its report."""
+"""A helper starts, stops and reports. Nothing is said at its stop, since its reply would replace its report."""
 
 from stoprule.core import budget, progress, sessions
 from stoprule.core.host_events import HostEvent, Reply
@@ -36,7 +36,7 @@ def on_helper_stop(caller: Caller, event: HostEvent) -> None:
 
 
 def on_report(caller: Caller, event: HostEvent, with_news: bool = False) -> Reply | None:
-    """`with_news` answers its problems in the same transaction, so that no marker is made only to be removed."""
+    """`with_news` delivers the reminder in the same transaction, so that no marker is made only to be removed."""
     store, helper = caller.store, caller.helper(event.helper)
     if event.worktree:
         _count_worktree(caller, event.worktree, is_new=False)

@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-NOTIFIER = "notifier"  # its bell
+NOTIFIER = "notifier"  # the name of its wake-up
 PID_FILE = "notifier.json"
 _FAULT_FILE = "hook-fault-told"
 _QUIET_AFTER_A_FAULT = 600  # seconds
@@ -28,7 +28,7 @@ _AGENT_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "GIT_", hosts.SES
 
 
 class NotifierProcess(Record):
-    """What the pid file says. The notifier leaves as soon as that file is removed."""
+    """The contents of the pid file. The notifier exits as soon as that file is removed."""
 
     pid: int
     installed_at: int
@@ -61,7 +61,7 @@ def queue(store: Store, note: Note) -> None:
 
 
 def due(store: Store) -> list[Note]:
-    """If the clock has been set back, a note's time is no longer known, and it does not wait."""
+    """If the clock has been set back, a note's due time means nothing, so the note is sent at once."""
     from stoprule.core.silence import is_ahead
 
     return [note for note in store.notes.queued() if note.due <= store.now or is_ahead(note.updated, store.clock())]
@@ -74,7 +74,7 @@ def cancel(store: Store, is_needless: Callable[[Note], bool]) -> None:
 
 
 def question(store: Store, note: Note) -> Hold | Run | None:
-    """The hold or the escalated run that the note asks about, for as long as that is open."""
+    """The question or escalated run that the note is about, while that is still open."""
     from stoprule.core import notes
 
     if note.event == "hold":
@@ -89,7 +89,7 @@ def awaits_a_reply(store: Store) -> bool:
 
 
 def silent_since(store: Store, run: Run, sign: float = 0.0, dated: Callable[[float], float] = float) -> float | None:
-    """Since when the run has shown no life, given this last sign of it from outside the store. None if no matter.
+    """When the run went silent, or None if nobody needs telling. `sign` is the last activity outside the store.
 
     `dated` corrects a stored time, in case the clock has been set back.
     """
@@ -102,7 +102,8 @@ def silent_since(store: Store, run: Run, sign: float = 0.0, dated: Callable[[flo
 
 
 def wake_notifier(store: Store, from_the_hook: bool = False) -> None:
-    """Call outside a transaction. Only the hook is known to run outside every sandbox, so its network wins."""
+    """Call outside a transaction. Only the hook is known to run outside every sandbox, so it replaces a notifier from
+    another network namespace, which might reach nobody."""
     if bell.ring(NOTIFIER):
         ours, its = NotifierProcess.this(), NotifierProcess.running()
         if not (its and (ours.installed_at > its.installed_at or (from_the_hook and ours.network != its.network))):
@@ -132,7 +133,7 @@ def dismiss_notifier() -> None:
 
 
 def tell_of_a_fault(session: str, folder: str, fault: str, is_a_stop: bool) -> None:
-    """A file's date limits how often. If that cannot be written, only a fault at a session's stop is told."""
+    """A file's date limits how often faults are reported. If it cannot be written, only a fault at a stop is."""
     path = paths.state(_FAULT_FILE)
     is_recent = os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _QUIET_AFTER_A_FAULT
     if is_recent or not has_targets():
@@ -172,7 +173,7 @@ def _awaits_the_team(store: Store) -> bool:
 
 
 def _start(module: str, *arguments: str) -> None:
-    """The process gets none of our streams, so no host waits for it, and nothing of an agent's session or folder."""
+    """Start without our streams, so that no host waits for the process, and without an agent's variables or folder."""
     from subprocess import DEVNULL, Popen  # conda's Python lacks the `setsid` of `os.posix_spawn`
 
     env = {name: value for name, value in os.environ.items() if not name.startswith(_AGENT_VARIABLES)}

@@ -1,4 +1,4 @@
-"""The copy of a unit's work under `refs/stoprule/`: its message, taking it up in another clone, and answering it."""
+"""The copy of a unit's work under `refs/stoprule/`: its commit message, its use in another clone, and answers."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ class ParkedQuestion(msgspec.Struct):
     category: HoldKind | Literal["fix_failed"]
     question: _Text
     options: list[_Text] = []
-    asked: float | None = None  # by this, a team's ledger finds the answer that was sent to the first machine
-    recipe: _Text = ""  # a name for the change, if it asks about one
+    asked: float | None = None  # a team's ledger uses this time to find an answer that was sent to the first machine
+    recipe: _Text = ""  # identifies the changed recipe, if the question is about one
 
 
 class ParkedMessage(msgspec.Struct):
@@ -70,7 +70,7 @@ def message(store: Store, run: Run, why: Diagnosis | None) -> str:
 
 
 def retire(root: str, run: Run) -> str | None:
-    """The unit will not go on, so its copy moves to a ref that no run takes up or deletes. Says where its work is."""
+    """Move an ended unit's copy to a ref that no run takes over or deletes. Returns where its work is kept."""
     work, kept = units.work_of(run), ""
     if commit := branches.commit_at(root, work.ref):
         branches.point(root, kept := units.kept_ref(work.ref, commit), commit)

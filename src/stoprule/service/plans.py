@@ -28,7 +28,7 @@ def of(run: Run) -> Checklist:
 
 
 def at(root: str, commit: str, plan: Plan, file: str | None = None) -> Checklist:
-    """A long plan is slow to parse, so one that has been seen is not parsed again."""
+    """Parsed plans are cached, because a long one is slow to parse."""
     key = (file or plan.file, plan.unit_kind, plan.tag, text := text_at(root, commit, file or plan.file))
     known = next((each for each in _parsed[::-1] if (each.file, each.kind, each.tag, each.text) == key), None)
     return known or remember(plan_text.read(text, *key[:3]))

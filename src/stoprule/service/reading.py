@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stoprule.config.settings import Settings
     from stoprule.detect.status_lines import StatusLines
 
-KEPT = 20_000  # characters of a report that are kept with its fire, for replay
+KEPT = 20_000  # characters of a report that are kept with its detection, for replay
 ENDING = 20_000  # characters at a report's end in which status lines are looked for
 
 
@@ -54,12 +54,12 @@ def read_declared(text: str) -> Report | None:
 
 
 def judge(text: str, settings: Settings) -> Finding:
-    """The gravest of a report's findings. Unlike `read`, it raises `SlowRule`."""
+    """The most serious of a report's findings. Unlike `read`, this raises `SlowRule`."""
     return _gravest(_findings(text, settings)[1])
 
 
 def summary(text: str, settings: Settings) -> dict[str, object]:
-    """What `classify` shows: the gravest finding's fields, `declared` and `blockers`, redacted."""
+    """What `classify` shows: the most serious finding's fields, `declared` and `blockers`, redacted."""
     from stoprule.detect.redact import safe
 
     declared, found = _findings(text, settings)
@@ -123,7 +123,7 @@ def _shortened(text: str) -> str:
 
 
 def _digest(text: str) -> str:
-    """Hosts indent a report and escape tags in it, differently by each route, so neither counts."""
+    """Whitespace and backslashes are ignored, because hosts indent and escape a report differently by each route."""
     return digest(text.encode(errors="replace").translate(None, b" \t\r\n\\"))
 
 

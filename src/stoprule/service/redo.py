@@ -1,4 +1,4 @@
-"""A person reopens a unit, and may revert it. The commit is made in an index of its own, so their files stay theirs."""
+"""A person reopens a unit, and may revert it. The commit is built in a scratch index, to leave their files alone."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def root_of(run: Run) -> str:
 
 
 def plan_now(run: Run) -> Checklist:
-    """With the units that a person has reopened since a runner last looked."""
+    """The plan, with the units that a person has reopened since a runner last looked."""
     root, plan = root_of(run), plan_of(run)
     return (
         plans.at(root, plan.edit, plan) if plan.edit and branches.contains(root, plan.edit, plan.tip) else plans.of(run)
@@ -35,7 +35,7 @@ def plan_now(run: Run) -> Checklist:
 
 
 def unit_runs(store: Store, run: Run) -> list[Run]:
-    """A redo of an ended run takes a new one. What had landed before that is still part of the same work."""
+    """Redoing a unit of an ended run starts a new run, so the units that landed in earlier runs are included."""
     earlier = store.runs.before(run)
     kept = unit_runs(store, earlier) if earlier and earlier.plan and earlier.plan.edit else []
     return [each for each in kept if each.state == "done"] + store.runs.units(run)
@@ -49,7 +49,7 @@ def reopen(store: Store, run: Run, number: int | None, words: str, reverts: bool
     if (newest := store.runs.named(run.project, run.name)) and newest.id != run.id:
         raise Refusal(f"Run {run.name} has been started again since; reopen the unit from its latest review.")
     root, unit = root_of(run), plan_now(run).units[number - 1]
-    with locks.Lock(paths.state("redo.lock")):  # each builds on the one before
+    with locks.Lock(paths.state("redo.lock")):  # each redo builds on the one before
         plan = plan_of(run := store.runs[run.id])
         if plan.edit and not branches.contains(root, plan.edit, plan.tip):
             raise Refusal(f"Run {run.name} has yet to take in your last change; try again when it has.")
@@ -78,7 +78,7 @@ def _what_follows(store: Store, run: Run) -> str:
     plan, config = plan_of(run), settings.load(folder := os.path.join(run.place.checkout, run.gates.folder))
     flags = ["--plan", os.path.relpath(os.path.join(run.place.checkout, plan.file), folder)]
     flags += ["--unit", "heading"] * (plan.unit_kind == "heading") + ["--tag", plan.tag or ""] * bool(plan.tag)
-    # An ended run is followed by a new one, which would not have what was only given on the command line.
+    # The new run would lack the checks and limits that the ended one was given on the command line.
     flags += [f"--check={safe(line)}" for name, line in run.gates.checks.items() if name not in config.checks]
     limits = store.budgets[run.family].limits.items()
     flags += [f"--max-{name}={amount(most)}" for name, most in limits if most != config.budget.get(name)]
@@ -104,7 +104,7 @@ def _commit(store: Store, run: Run, unit: Unit, onto: str, words: str, reverts: 
 
         run_git("read-tree", onto)
         plan_files = {plan.file, *(units.work_of(each).plan_file for each in tries)} - {""}
-        not_the_plan = ["--", *(f":(exclude,literal){file}" for file in plan_files)]  # its ticks would conflict
+        not_the_plan = ["--", *(f":(exclude,literal){file}" for file in plan_files)]  # the plan's ticks would conflict
         for commit in commits:
             patch = run_git("diff-tree", "-p", "--binary", "--full-index", commit, f"{commit}^", *not_the_plan).output
             if patch and run_git("apply", "--cached", "--3way", "--whitespace=nowarn", feed=patch, ok=True).code:

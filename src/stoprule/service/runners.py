@@ -1,4 +1,4 @@
-"""Which runs a live runner holds. Its lock is the kernel's, so it goes with the process, however that ends."""
+"""Which runs have a live runner. A runner's lock is the kernel's, so it is released however the process ends."""
 
 import os
 
@@ -13,7 +13,7 @@ KILLED = "was killed"
 
 
 def lock_path(project: str, name: str, kind: str) -> str:
-    """Try a runner's lock only inside a transaction. A test for one takes it too, and must not be mistaken for one."""
+    """Try this lock only inside a transaction: testing it takes it briefly, which could pass for a live runner."""
     os.makedirs(paths.state("runners"), exist_ok=True)
     return paths.state("runners", f"{digest(os.fsencode(f'{project} {name}'))}.{kind}")
 
@@ -27,7 +27,7 @@ def pause_abandoned(store: Store) -> None:
 
 
 def leave(store: Store, run: Run, session: str | None, how: str | None) -> None:
-    """`how` the runner was ended, unless it left by itself or at Ctrl-C."""
+    """`how` says how the runner was ended; None if it exited by itself or at Ctrl-C."""
     its_units = store.runs.open_units(run)
     for unit in its_units:
         from stoprule.core import units
@@ -40,6 +40,6 @@ def leave(store: Store, run: Run, session: str | None, how: str | None) -> None:
 
 
 def end_session(store: Store, run: Run, session: str | None) -> None:
-    """Free the child run that the runner's session was on, as its hook would, if it had one."""
+    """Release the child run that the runner's session owned, in case its host has no hook to do so."""
     if (child := store.runs.owned_by(session)) and child.id != run.id:
         apply(store, runs.release(child, "its session ended"))

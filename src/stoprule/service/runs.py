@@ -33,7 +33,7 @@ from stoprule.store.db import Store
 from stoprule.system import bell, git
 from stoprule.text import listed
 
-_NAME_BYTES = 200  # it is part of the file name of a ref
+_NAME_BYTES = 200  # a run's name is part of the file name of a ref
 
 
 @dataclass
@@ -132,7 +132,7 @@ def pause(store: Store, run: Run, reason: str | None, session: str | None) -> Ru
 
 
 def cancel(store: Store, run: Run, session: str | None = None) -> tuple[Run, list[str]]:
-    """Also says where the work of its unfinished units is kept."""
+    """Also returns where the work of the run's unfinished units is kept."""
     with store:
         left = store.runs.open_units(run := store.runs.shown(store.runs[run.id]))
         apply(store, runs.cancel(run, by_agent=bool(session)))
@@ -140,7 +140,7 @@ def cancel(store: Store, run: Run, session: str | None = None) -> tuple[Run, lis
 
 
 def keep_work(run: Run, left: list[Run]) -> list[str]:
-    """The run has ended with these units unfinished. Says where their work is."""
+    """The run has ended with these units unfinished. Returns where their work is kept."""
     if not left or not git.exists(run.place.checkout):
         return []
     from stoprule.service.parking import retire
@@ -162,10 +162,10 @@ def park(store: Store, run: Run, reason: str) -> Run:
 
 
 def find(store: Store, checkout: Checkout, session: str | None, name: str | None, to_steer: bool = False) -> Run:
-    """The run of that name; else the caller's own; else the only one that it can mean.
+    """The run of that name; else the caller's own; else the only one that the caller can mean.
 
-    Its checks run where its owner now works. That is saved only for a command that steers the run, because any other
-    may come from a helper in a worktree that is about to go.
+    The run's checks run where its owner works. That place is saved only for a command that steers the run, because any
+    other may come from a helper in a worktree that is about to be removed.
     """
     run = _meant(store, checkout, session, name)
     is_owner = bool(session) and run.owner == session
@@ -221,7 +221,8 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
     run, shared = store.runs[run.id], store.budgets[run.family]
     if not is_unchanged and (lacks := budget.spent(shared, store.now)):
         raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
-    if run.owner and not run.runner and not request.session and request.author:  # its session may be sitting idle
+    # the owner's session may be sitting idle
+    if run.owner and not run.runner and not request.session and request.author:
         store.ring(bell.of_session(run.owner))
         apply(store, sessions.post(store.sessions.or_new(run.owner), words.resumed_by(run, request.author), wakes=True))
     return Opening(run, "unchanged" if is_unchanged else "resumed", other if other and other.id != run.id else None)
@@ -278,7 +279,7 @@ def _gates(request: RunRequest, settings: Settings) -> Gates:
 
 
 def _with_new_gates(run: Run, request: RunRequest, settings: Settings) -> Run:
-    """A runner that a person starts again takes the new time limit. If no session has worked yet, also new checks."""
+    """A runner that a person restarts takes the new time limit, and also new checks if no session has worked yet."""
     if request.restart is None or (request.author and request.author.session):
         return run
     new, is_begun = (

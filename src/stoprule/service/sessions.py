@@ -25,7 +25,7 @@ def on_start(caller: Caller, event: HostEvent) -> Reply | None:
 def on_prompt(caller: Caller, event: HostEvent) -> Reply | None:
     with caller.store as store:
         session = sessions.prompted(store.sessions.or_new(caller.session), event.text, store.now)
-        if event.agent or not session or _is_a_runners(caller):  # a runner's brief is no person's either
+        if event.agent or not session or _is_a_runners(caller):  # a runner's brief is not a person's message either
             return None
         apply(store, session)
         if store.notes.queued():

@@ -23,7 +23,7 @@ OVER = ("done", "cancelled", "resolved", "dismissed", "answered")
 
 
 def catch_up(store: Store) -> None:
-    """Record what has happened without an event: a runner was killed, or a blocker's owner has gone silent."""
+    """Record what happens without an event: a runner was killed, or a blocker's owner has gone silent."""
     if any(run.runner for run in store.runs.unfinished()):
         from stoprule.service.runners import pause_abandoned
 
@@ -133,7 +133,7 @@ def hold_with_runs(store: Store, hold: Hold) -> views.QuestionView:
 
 
 def print_line(everywhere: bool = False) -> None:
-    """`status --line`. A prompt runs it at every turn, so it starts no git, makes no store and never fails."""
+    """`status --line`. A shell prompt runs this every time, so it starts no git, makes no store and never fails."""
     try:
         if os.path.exists(paths.state(FILE)):
             store = Store(patience=0.2)
@@ -144,7 +144,7 @@ def print_line(everywhere: bool = False) -> None:
 
 
 def line(store: Store, project: str | None) -> str:
-    """It has only names, labels and counts, so nobody's text reaches a prompt."""
+    """The line has only names, labels and counts, so that nobody's free text reaches a shell prompt."""
     if any(run.runner for run in store.runs.unfinished()):
         catch_up(store)
     unfinished = [run for run in store.runs.unfinished() if project in (None, run.project)]
@@ -202,7 +202,7 @@ def _unmerged(run: Run) -> str | None:
         return None
     users = f"refs/heads/{plan.users_branch}" if plan.users_branch else "HEAD"
     question = ["rev-list", "-1", "--ignore-missing", f"refs/heads/{plan.branch}", "--not", users, "--"]
-    if plan.was_rewritten:  # its commits reach the user under other ids
+    if plan.was_rewritten:  # the run's commits reach the user's branch under other ids
         flags = ("--cherry-pick", "--right-only", "--no-merges")
         question = ["rev-list", "-1", *flags, f"{users}...refs/heads/{plan.branch}", "--not", plan.merged, "--"]
     if not git.optional(run.place.checkout if git.exists(run.place.checkout) else run.project, *question):

@@ -18,7 +18,7 @@ CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is
 
 
 def on_stop(caller: Caller, event: HostEvent) -> Reply:
-    """Only `no_progress` needs a diagnosis, which may run checks. The stop is then judged again, with that at hand."""
+    """Only `no_progress` needs a diagnosis, which may run checks. The stop is then judged again with it."""
     store, run = caller.store, caller.run()
     seen = survey(store, run, caller.checkout) if run and run.state in LIVE else None
     run = progress.follow(run, seen) if run and seen else run
@@ -78,7 +78,7 @@ def run_facts(store: Store, run: Run, known: Facts) -> Facts:
 def _judge(
     caller: Caller, event: HostEvent, known: Facts, seen: Survey | None, diagnosis: Diagnosis | None
 ) -> Reply | None:
-    """None if it takes a diagnosis, and then nothing has changed."""
+    """None if a diagnosis is needed first, and then nothing has changed."""
     store = caller.store
     apply(store, *sessions.never_ran(event, store.helpers.busy(caller.session)))
     apply(store, sessions.handed_back(store.sessions.or_new(caller.session), store.now, event.scheduled))

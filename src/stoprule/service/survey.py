@@ -1,4 +1,4 @@
-"""Asks git where a run stands. It changes nothing. Call it outside a transaction."""
+"""Reads a run's git state, and changes nothing. Call outside a transaction."""
 
 import os
 
@@ -15,7 +15,7 @@ def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
     """`here` is where the owner is now."""
     place = run.place
     checkout = here.root if here and not run.unit and is_its_own(store, run, here) else place.checkout
-    if not git.exists(checkout) and git.exists(place.home):  # it had followed its owner to a worktree that is gone
+    if not git.exists(checkout) and git.exists(place.home):  # the run followed its owner to a worktree that is gone
         checkout = place.home
     head, visiting = git.head(checkout), None
     if head.branch in place.foreign_branches:
@@ -32,7 +32,7 @@ def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
 
 
 def content_of(run: Run, root: str, tree: str | None = None) -> str:
-    """A name for what counts as the run's work in this checkout."""
+    """An id for the content that counts as the run's work in this checkout."""
     tree, rules = git.head(root).tree if tree is None else tree, run.progress
     if (rules.commits and not rules.ignored) or not git.exists(root):
         return tree
@@ -45,7 +45,7 @@ def is_its_own(store: Store, run: Run, checkout: Checkout) -> bool:
 
 
 def scrambled_words(text: str) -> list[str]:
-    """A command may hold a secret, so its words are kept only as digests."""
+    """A command may contain a secret, so its words are kept only as digests."""
     return [digest(word.encode(errors="replace") * 9)[:8] for word in re.findall(r"[\w.@+-]+", text[:4000])]
 
 

@@ -29,7 +29,7 @@ class PlanView(TypedDict):
     file: str
     items: int
     ticked: int
-    unit: str | None  # the title of the first one at work
+    unit: str | None  # the title of the first unit at work
 
 
 class UnitView(TypedDict):
@@ -67,13 +67,13 @@ class RecordView(TypedDict):
 
 
 class RunView(RecordView):
-    id: NotRequired[str]  # NAME@MACHINE, for another machine's
+    id: NotRequired[str]  # NAME@MACHINE, for another machine's run
     name: str
     goal: str
     state: ShownState
     cause: Cause | None
     reason: str | None
-    next: str | None  # the command with which it goes on, if it needs a person
+    next: str | None  # the command that continues the run, if it needs a person
     holds: list[str]
     owner: str | None
     owner_gone: bool

@@ -1,4 +1,4 @@
-"""Starting an idle session again: when its mail is worth a wake, or a usage limit has been waited out."""
+"""Wakes an idle session, for a pending message or when a usage limit has been waited out."""
 
 from stoprule.config.settings import Settings
 from stoprule.core import blockers, listeners, runners, runs, sessions, silence
@@ -28,7 +28,8 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
         listening = bell.Bell.listen(bell.of_session(caller.session))
     while listening:
         with store:
-            if platform.wait(0, hang_up=host_pipe):  # the news is kept for when the session is resumed
+            # the host has exited; pending messages stay until the session is resumed
+            if platform.wait(0, hang_up=host_pipe):
                 break
             news = _news(caller)
             session = store.sessions.or_new(caller.session)
@@ -62,11 +63,12 @@ def run_wait_ended(store: Store, session: str) -> None:
 
 
 def _news(caller: Caller) -> list[str]:
-    """What is worth a wake. It then counts as delivered."""
+    """The pending messages, if they are worth a wake-up. They then count as delivered."""
     store = caller.store
     apply(store, blockers.lapse_silent(backlog_of(caller)).change)
     session, run = store.sessions.or_new(caller.session), caller.run()
-    is_set_back = run and silence.is_ahead(run.updated, store.now)  # so the end of a back-off is no longer known
+    # after a clock change, the end of a back-off is unknown
+    is_set_back = run and silence.is_ahead(run.updated, store.now)
     if not sessions.is_due_a_wake(session, run, listeners.NEVER if is_set_back else store.now):
         return []
     if run and run.retry_at:

@@ -28,8 +28,8 @@ FORMAT = 3  # the number of steps in migrations.py
 PRUNE_EVERY = 1000  # rows of any one table
 _LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
 TEAM_BELL = "team"
-WEB = "web"  # a folder with the name of each bell that a `stoprule web` listens to
-_LONG_JOURNAL = 768 * 1024  # each hook reads it, and starting a new one syncs the disk five times
+WEB = "web"  # a folder with the wake-up name of each running `stoprule web`
+_LONG_JOURNAL = 768 * 1024  # every hook reads the journal, but starting a new one syncs the disk five times
 
 
 class Store:
@@ -37,7 +37,7 @@ class Store:
         self.path, self.clock, self.now = paths.state(FILE), clock, clock()
         self.deadline: float | None = None  # by the monotonic clock, when to stop waiting for the write lock
         self.observing = False  # in observe mode the hook tells nobody anything
-        self.heard: set[str] = set()  # the bells of the last transaction to which someone was listening
+        self.heard: set[str] = set()  # the last transaction's wake-ups that had a listener
         self._bells: set[str] = set()
         self.has_team_news = False  # this transaction has something for a team's ledger
         self._changes = 0
@@ -89,12 +89,12 @@ class Store:
             try:
                 self._lock()
             except OperationalError:
-                return  # the work is committed, and the next transaction removes them
+                return  # the work is committed, and the next transaction removes the leftover markers
             with self.db:
                 markers.remove_leftovers(self.db)
 
     def _lock(self) -> None:
-        """Wait in a queue that moves, and give up on one that stands still."""
+        """Keep waiting for the write lock while other writers commit, and give up once none does."""
         version, deadline = None, self.deadline or time.monotonic() + _LONGEST_WAIT
         while True:
             try:
@@ -117,7 +117,7 @@ class Store:
         self.db.close()
 
     def abandon(self) -> None:
-        """Get ready to exit without closing. Closing syncs the journal to disk, so it waits until that is long."""
+        """Prepare to exit without closing. Closing syncs the journal to disk, so only a long journal is worth it."""
         if os.path.getsize(self.path + "-wal") > _LONG_JOURNAL:
             self.close()
 
@@ -127,7 +127,7 @@ class Store:
         self._prune_at(self._tables[type(record)].save(record, self.now))
 
     def save_with_next(self, record: Stored | None) -> None:
-        """Save this in the next transaction that commits, so that it is a receipt for what a use case did there."""
+        """Save this record with the next commit, as proof that a use case's transaction took effect."""
         self._with_next = record
 
     def log(self, event: Event, **more: object) -> None:
@@ -143,7 +143,7 @@ class Store:
         self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
 
     def ring(self, bell: str) -> None:
-        """Wake whoever listens to this bell, once the transaction is committed."""
+        """Send this wake-up once the transaction is committed."""
         self._bells.add(bell)
 
     def has_news(self, project: str, session: str) -> bool:
@@ -182,7 +182,7 @@ def _migrate(db: sqlite3.Connection, path: str) -> None:
 
 
 def _create(path: str) -> None:
-    """Build it aside: SQLite waits for no lock while it switches to a write-ahead log, and nobody then queues."""
+    """Build the database under another name, because SQLite does not wait for locks while it switches to WAL."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     draft = f"{path}.{os.getpid()}.{os.urandom(4).hex()}.tmp"  # threads of one program may be here at once
     os.close(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))

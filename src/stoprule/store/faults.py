@@ -70,7 +70,7 @@ def damage() -> str | None:
 
 
 def set_aside() -> str | None:
-    """Returns the folder that now holds the damaged files, or None if another process has dealt with them."""
+    """Returns the folder with the damaged files, or None if another process has dealt with them."""
     with locks.Lock(paths.state()):
         if not os.path.exists(paths.state(db.FILE)) or not damage():
             return None

@@ -13,7 +13,7 @@ from stoprule.store.db import Store
 from stoprule.store.tables import EVENT_COLUMNS
 from stoprule.system import git, remotes
 
-# A person's own words may hold an id that the agent needs, and the names of things have to stay apart.
+# Redacted less: a person's text may contain an id that the agent needs, and names must stay distinct.
 _BY_A_PERSON = ("hold_answered", "told", "started")
 _NAMES = ("name", "parent", "phase", "ref", "commit", "tree")
 

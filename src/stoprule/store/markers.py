@@ -44,7 +44,7 @@ _SESSIONS = f"""
         WHERE state = 'owned'
     UNION SELECT owner_session, 0, 0 FROM blockers WHERE state = 'owned' AND owner_session IS NOT NULL
 """
-# A session that has ended is only watched for its return, so that it costs other sessions' stops nothing.
+# An ended session is watched only for being resumed, so that it does not slow other sessions' stops.
 _WITH_ENDINGS = f"""
     WITH marked(session, stops, mail) AS ({_SESSIONS})
     SELECT marked.*, json_extract(doc, '$.ended') FROM marked LEFT JOIN sessions ON sessions.id = marked.session
@@ -78,7 +78,7 @@ def wanted(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def spooled() -> list[str]:
-    """The files of events that are waiting to be taken in, oldest first."""
+    """The files of events that have not been processed yet, oldest first."""
     names = os.listdir(folder) if os.path.isdir(folder := paths.state(SPOOL)) else ()
     return sorted(name for name in names if name.endswith(" kept"))
 

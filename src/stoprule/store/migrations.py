@@ -131,7 +131,7 @@ def _units_become_runs(db: sqlite3.Connection) -> None:
 def _add_unit(
     db: sqlite3.Connection, parent: int, updated: float, run: dict[str, Any], unit: dict[str, Any], keys: dict[str, int]
 ) -> int:
-    """Its work is in its commit or, if it has none, still in the checkout. Its questions go with it."""
+    """The unit's work is in its commit or, without one, still in the checkout. Its questions move to the new run."""
     rows = db.execute("SELECT holds.id, doc FROM holds, json_each(doc, '$.runs') WHERE value = ?", [parent])
     holds = {key: json.loads(doc) for key, doc in rows.fetchall()}
     is_parked = unit["stage"] in ("parked", "leaving")

@@ -1,4 +1,4 @@
-"""Keeps the store bounded. Unfinished runs, their parents and open holds are never dropped, nor are users' cases."""
+"""Keeps the store bounded. Unfinished runs, their parents, open questions and users' cases are never dropped."""
 
 from __future__ import annotations
 
@@ -39,12 +39,12 @@ _OLD = {
 
 
 def logs_of(run: int) -> str:
-    """The folder with the logs of its sessions, and of its units'."""
+    """The folder with the session logs of a run and its units."""
     return paths.state("logs", str(run))
 
 
 def prune(db: sqlite3.Connection, now: float) -> None:
-    db.execute(  # their sessions were killed, and each would keep a marker for ever
+    db.execute(  # the sessions of these detections were killed, and each would keep a marker for ever
         f"""UPDATE fires SET stage = 'closed', doc = json_set(doc, '$.stage', 'closed'), version = version + 1
         WHERE {IS_OPEN_FIRE} AND updated < ?""",
         [now - SESSION_DAYS * DAY],

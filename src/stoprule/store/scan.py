@@ -23,7 +23,7 @@ _FLAGS = ("true_hold", "names_attempt", "declared", "would_hold")  # SQLite give
 _ADD_USAGE = """
 INSERT INTO usage VALUES (?, ?, ?)
 ON CONFLICT DO UPDATE SET input = max(input, excluded.input), output = max(output, excluded.output)"""
-# A copy in a resumed session adds only what came of it there.
+# A resumed session's copy of a report adds only the outcome that it had there.
 _ADD_PLACE = """
 INSERT INTO places VALUES (:key, :file, :line, :at, :source, :verdict, :kind, :rule, :evidence, :names_attempt,
     :declared, :problem, :answer, :would_hold, :stopped, :sat, :text)
@@ -110,7 +110,7 @@ class ScanTables:
         return self._rows(_KINDS)
 
     def places(self, limit: int) -> list[Json]:
-        """So many self-fixable places, then so many true holds."""
+        """Up to `limit` self-fixable places, then up to `limit` true holds."""
         return self._rows(_PLACES, False, limit) + self._rows(_PLACES, True, limit)
 
     def disagreements(self, limit: int) -> list[Json]:

@@ -1,4 +1,4 @@
-"""What has yet to go to a team's ledger, and whether this machine has a reason to stay in touch with it."""
+"""What has yet to be pushed to a team's ledger, and whether this machine needs to keep syncing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-_LATELY = 2 * 3600  # seconds; an open blocker or a helper that nothing has touched for longer is not at work
+_LATELY = 2 * 3600  # seconds; a blocker or helper that has not changed for longer counts as idle
 _AT_WORK = f"""
     SELECT project FROM runs WHERE {IS_UNFINISHED}
     UNION SELECT project FROM holds WHERE state = 'open'

@@ -1,4 +1,4 @@
-"""Events that could not be written because the store was locked. A file holds those of one payload."""
+"""Events that could not be written because the store was locked. Each file has the events of one payload."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from stoprule.system import locks, paths
 
 
 def keep(events: list[HostEvent]) -> None:
-    """Its session gets every marker, so that its next event starts the hook."""
+    """The session gets every marker, so that its next event starts the hook."""
     name = markers.file_name(events[0].session)
     kept = [vars(event) | {"text": safe(event.text), "audible": False, "sandboxed": None} for event in events]
     os.makedirs(paths.state(markers.SPOOL), mode=0o700, exist_ok=True)
@@ -26,7 +26,7 @@ def keep(events: list[HostEvent]) -> None:
 
 
 def take_in(handle: Callable[[list[HostEvent]], object], patient: bool) -> bool:
-    """Oldest first, and by one process at a time. What `handle` fails on stays for the next."""
+    """Process the spool oldest first, one process at a time. If `handle` fails, the file stays for the next try."""
     if not (lock := (locks.Lock if patient else locks.if_free)(paths.state(markers.SPOOL))):
         return False
     with lock:

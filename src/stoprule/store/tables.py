@@ -70,7 +70,7 @@ class Table(_Of[R]):
         return self._where("1")
 
     def unpushed(self, most: int, only: str = "1") -> list[R]:
-        """Those of which the team's ledger lacks the latest version."""
+        """The records whose latest version the team's ledger lacks."""
         pushed = f"SELECT version FROM pushed WHERE kind = '{self.name}' AND pushed.id = {self.name}.id"
         return self._where(f"{only} AND version IS NOT ({pushed})", newest=most)
 
@@ -99,7 +99,7 @@ class Table(_Of[R]):
         return [self._record(row) for row in reversed(self._db.execute(query, named or values).fetchall())]
 
     def _record(self, row: tuple[object, int, float, str]) -> R:
-        """A use case reads its records again in each transaction, and few of them have changed by then."""
+        """Decoding is cached: a use case rereads its records in each transaction, and few have changed."""
         key, version, updated, doc = row
         if key not in self._decoded or self._decoded[key][0] != row:
             fields = json.loads(doc) | {"id": key, "version": version, "updated": updated}
@@ -126,11 +126,11 @@ class RunTable(Table[Run]):
         return self._where(IS_UNFINISHED)
 
     def named(self, project: str, name: str) -> Run | None:
-        """The latest of that name. Only that one can be unfinished."""
+        """The latest run of that name. No earlier one can be unfinished."""
         return self._last(f"project = ? AND {_NO_UNIT} AND name = ?", project, name)
 
     def before(self, run: Run) -> Run | None:
-        """The one that had its name until it began."""
+        """The previous run of the same name."""
         return self._last(f"project = ? AND {_NO_UNIT} AND name = ? AND id < ?", run.project, run.name, run.id)
 
     def unfinished_named(self, project: str, name: str) -> Run | None:
@@ -154,11 +154,11 @@ class RunTable(Table[Run]):
         return [self[run.parent], *self.ancestors(self[run.parent])] if run.parent else []
 
     def shown(self, run: Run) -> Run:
-        """The run, or for a unit its plan's."""
+        """The run that people see: for a unit, its plan's run."""
         return self[run.parent] if run.unit else run
 
     def units(self, run: Run) -> list[Run]:
-        """All that its plan has begun."""
+        """Every unit that the run's plan has begun."""
         return self._where("parent = ? AND is_unit = 1", run.id)
 
     def units_at(self, run: Run, state: str) -> list[Run]:
@@ -222,7 +222,7 @@ class BlockerTable(Table[Blocker]):
         return [blocker for blocker in owned if blocker.owner_agent == helper.agent]
 
     def unfixed(self, run: Run) -> list[Blocker]:
-        """What the run's helpers have reported, and is neither fixed nor with a person."""
+        """The blockers that the run's helpers reported and that are neither fixed nor raised to a person."""
         return [blocker for blocker in self._where("state IN ('open', 'owned')") if run.id in blocker.runs]
 
     def resolved(self, project: str) -> list[Blocker]:
@@ -264,7 +264,7 @@ class HoldTable(Table[Hold]):
         return [hold for hold in self._where("updated >= ?", run.started) if run.id in hold.runs]
 
     def for_a_brief(self, run: Run) -> list[Hold]:
-        """Its own, its plan's, and those whose answers it has to act on."""
+        """The questions of the run and its plan, and any others whose answers it has yet to act on."""
         keys = {run.id, run.unit and run.parent}
         return [hold for hold in self.all() if keys.intersection(hold.runs) or hold.label in run.unheard]
 

@@ -29,7 +29,7 @@ _FILES = {"page.css": "text/css", "live.js": "text/javascript"}
 
 @contextlib.contextmanager
 def opened() -> Iterator[Store]:
-    """One for each request, since requests run in threads."""
+    """Each request opens its own store, since requests run in threads."""
     with contextlib.closing(Store()) as store:
         status.catch_up(store)
         yield store
@@ -57,7 +57,7 @@ def home(request: Request) -> Response:
 
 @functools.lru_cache(maxsize=2 * _ENDED_RUNS)
 def _ended(key: int, version: int, half_minute: float) -> review.Review:
-    """The first page is made again at every change, and these change only as when a person merges one."""
+    """Cached, since the first page is rendered at every change and an ended run rarely changes."""
     with contextlib.closing(Store()) as store:
         return review.of(store, store.runs[key])
 

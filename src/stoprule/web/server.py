@@ -42,7 +42,7 @@ HEADERS = [
     ("cross-origin-resource-policy", "same-origin"),
     ("cache-control", "no-store"),
 ]
-_QUIET = 30  # seconds after which a page is renewed anyway: its times grow, and a killed runner rings no bell
+_QUIET = 30  # seconds between forced refreshes: elapsed times grow, and a killed runner sends no wake-up
 _AT_MOST_EVERY = 0.25  # seconds
 
 
@@ -116,14 +116,14 @@ def serve(port: int, person: str, opens: bool) -> None:
     say(f"{address}{server.secret}\nWhoever has this address can answer as you. Ctrl-C ends it.")
     if opens:  # anyone can read a browser's command line, so the key there works only once
         threading.Thread(target=webbrowser.open, args=[address + server.ticket], daemon=True).start()
-    gc.set_threshold(100_000)  # by default, each page of a long plan is searched for cycles over and over
+    gc.set_threshold(100_000)  # at the default threshold, garbage collection slows the pages of a long plan
     with listening, contextlib.suppress(KeyboardInterrupt):
         server.run([listening])
 
 
 @contextlib.contextmanager
 def _bell_for_changes(name: str) -> Iterator[bell.Bell]:
-    """After a change, the store rings each bell that is named in this folder."""
+    """After a change, the store sends a wake-up to each name in this folder."""
     (folder := Path(paths.state(WEB))).mkdir(mode=0o700, exist_ok=True)
     for entry in folder.iterdir():
         if not bell.is_present(entry.name):  # its server was killed

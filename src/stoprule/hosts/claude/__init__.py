@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from stoprule.hosts.wire import Payload
 
 ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"  # 1 in an interactive session, and 0 under -p
-# It calls these a rate limit too, but they have no reset time: `member_level_disabled` and its like.
+# Claude Code calls these a rate limit too, but they have no reset time: `member_level_disabled` and its like.
 _SEAT_DISABLED = ("disabled by your admin", "seat type doesn't include")
-# The end of each prompt with which it goes on by itself after a usage limit. No field tells one from a person's.
+# How the prompt ends with which Claude Code goes on after a usage limit. No field tells it from a person's.
 _GOES_ON = "limit was reached; do not repeat work that is already complete."
-_TRANSCRIPT_PATIENCE = 1.0  # seconds; a failure is written there a moment after its event
+_TRANSCRIPT_PATIENCE = 1.0  # seconds; a failure reaches the transcript a moment after its event
 _AUDIBLE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionStart")
 _MODES = {"completed": "foreground", "async_launched": "background", "teammate_spawned": "teammate"}
 _WAKING_TASKS = ("subagent", "workflow", "MCP task", "cloud session")  # each ends by itself, and wakes the session
@@ -119,7 +119,7 @@ def _message(payload: Payload) -> list[Payload]:
     if not response.get("success") or not isinstance(text, str):  # a failed send is still a PostToolUse
         return []
     recipient = sent.get("to") or sent.get("recipient") or ""
-    if sender:  # a message to "main" arrives as a prompt; a teammate's to its lead fires nothing else
+    if sender:  # a message to "main" arrives as a prompt; a teammate's to its lead has no other event
         return [{"kind": "report", "helper": sender, "text": text, "final": False}] if recipient == "team-lead" else []
     resumed = response.get("resumedAgentId")
     text = f"{sent.get('summary', '')}\n{text}"
@@ -155,7 +155,7 @@ def _failure(payload: Payload) -> list[Payload]:
 
 
 def _reset_time(transcript: str | None) -> float | None:
-    """The payload has it only in words, to the minute."""
+    """Read from the transcript, because the payload gives the time only in words, to the minute."""
     deadline = time.monotonic() + _TRANSCRIPT_PATIENCE
     while time.monotonic() < deadline:
         match next(wire.last_records(transcript, '"type":"assistant"'), None):

@@ -25,7 +25,7 @@ def is_machine_made(prompt: str) -> bool:
 
 
 def reports(prompt: str) -> list[Envelope]:
-    """The helpers' reports in a prompt. The notification of a background shell or MCP call holds none."""
+    """The helpers' reports in a prompt. The notification of a background shell or MCP call has none."""
     found, prompt, start = [], prompt.lstrip(), 0
     while tag := _tag_at(prompt, start):
         end = prompt.find(f"</{tag}>", start)
@@ -61,7 +61,7 @@ def _notification(body: str) -> list[Envelope]:
     texts = wire.reports_in(
         _workflow_result(envelope.text, _unescape(_between(body, "<output-file>", "</output-file>")))
     )
-    # Each counts as a helper's own, or a later one would read as the same helper's newer word.
+    # Each report gets its own helper id, or a later one would count as the same helper's newer report.
     helpers = [envelope.helper, *(f"{envelope.helper}-{number}" for number in range(2, len(texts) + 1))]
     return [replace(envelope, helper=helper, text=text) for helper, text in zip(helpers, texts or [""], strict=True)]
 

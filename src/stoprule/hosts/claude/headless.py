@@ -1,4 +1,4 @@
-"""Claude Code under `-p`. It reports several failures as `success`, so neither that nor its exit code is trusted."""
+"""Claude Code under `-p`. Some failures are reported as `success`, so neither that nor the exit code is trusted."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from stoprule.hosts.wire import strings
 _ERRORS: dict[str, Failure] = {
     "rate_limit": "limit",
     "server_error": "limit",
-    "max_output_tokens": "needs_fresh_session",  # also what it calls a full context window
+    "max_output_tokens": "needs_fresh_session",  # Claude Code also uses this for a full context window
     "authentication_failed": "login",
     "billing_error": "login",
     "model_not_found": "environment",

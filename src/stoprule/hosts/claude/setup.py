@@ -11,7 +11,7 @@ from stoprule.hosts.registration import Registration, Setup, main_checkout, read
 from stoprule.hosts.wire import strings
 from stoprule.record import Any
 
-PLUGIN = "stoprule@stoprule"  # its name, and its marketplace's
+PLUGIN = "stoprule@stoprule"  # the plugin's name, and its marketplace's
 _LONGEST_WAIT = 7 * 86400  # seconds; the host then ends the waiter
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 

@@ -105,7 +105,7 @@ def read(line: bytes) -> Items:
 def _assistant(record: _ClaudeLine, message: _ApiMessage) -> Items:
     found: Items = []
     time = record.timestamp
-    if message.model == "<synthetic>":  # the host's own words, such as an API error
+    if message.model == "<synthetic>":  # text from the host itself, such as an API error
         return found
     if tokens := message.usage:
         cached = (tokens.cache_creation_input_tokens or 0) + (tokens.cache_read_input_tokens or 0)

@@ -45,7 +45,7 @@ def _before_tool(payload: Payload) -> list[Payload]:
 
 
 def _after_tool(payload: Payload) -> list[Payload]:
-    """PostToolUse fires only for a call that succeeded."""
+    """PostToolUse comes only for a call that succeeded."""
     tool, given = payload["tool_name"], payload["tool_input"]
     if payload.get("agent_id"):
         return []
@@ -80,7 +80,7 @@ def _short(path: str) -> str:
 
 
 def _readable(given: Payload) -> str:
-    """OpenAI's own backend encrypts a v2 message. Ciphertext is dropped, since it may hold `B1` by chance."""
+    """OpenAI's own backend encrypts a v2 message. Ciphertext is dropped, since it may contain `B1` by chance."""
     text = given.get("message") or ""
     return "" if len(text) > 80 and " " not in text else text
 

@@ -1,4 +1,4 @@
-"""`codex exec`. It chooses the session's id itself, and says nothing of cost or of a denied command."""
+"""`codex exec`. Codex chooses the session's id itself, and reports neither cost nor denied commands."""
 
 import itertools
 import os
@@ -11,7 +11,7 @@ from typing import Any
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
 from stoprule.system import git, paths
 
-# It prints no error code, only its own sentences (codex-rs/protocol/src/error.rs) or the API's.
+# Codex prints no error code, only its own sentences (codex-rs/protocol/src/error.rs) or the API's.
 _WORDS: dict[Failure, str] = {
     "limit": r"hit your usage limit|^rate limit exceeded|is at capacity|high demand|^Error while reading the server",
     "needs_fresh_session": r"\bflagged\b|invalid prompt|usage polic|^Image poisoning",
@@ -82,12 +82,12 @@ def _anchored(launch: Launch) -> Iterator[str]:
 
 
 def _without_shell(command: str) -> str:
-    """It reports `ls` as `/bin/bash -lc ls`."""
+    """Codex reports `ls` as `/bin/bash -lc ls`."""
     return shlex.split(command)[-1] if re.match(r"\S+sh -l?c ", command) else command
 
 
 def _reset_time(message: str) -> float | None:
-    """It gives local time, as in "3:05 PM" for today and "Dec 29th, 2026 3:05 PM" for a later day."""
+    """Codex gives local time, as in "3:05 PM" for today and "Dec 29th, 2026 3:05 PM" for a later day."""
     if not (found := re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)):
         return None
     day = f"{found[1]} {found[2]}" if found[1] else f"{date.today():%b %d %Y}"

@@ -61,7 +61,7 @@ class CodexSetup(Setup):
         return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
 
     def settings_file(self, project: str | None) -> str:
-        """In a linked worktree, Codex reads the main checkout's."""
+        """In a linked worktree, Codex reads the main checkout's hooks."""
         return os.path.join(self.folder(project and main_checkout(project)), "hooks.json")
 
     def entry(self, registration: Registration, command: str) -> dict[str, Any]:
@@ -124,7 +124,7 @@ class CodexSetup(Setup):
 
 
 def _read_config(path: str) -> dict[str, Any]:
-    """Empty if it is missing. If it is broken, the reason is under the key `_UNREADABLE`."""
+    """Empty if the file is missing. If it is broken, the reason is under the key `_UNREADABLE`."""
     import tomllib
 
     try:

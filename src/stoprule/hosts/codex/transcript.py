@@ -68,7 +68,7 @@ def folders() -> list[str]:
 
 
 def reader_for(first_line: bytes) -> Reader | None:
-    """The reader of a file that starts so, if it is a rollout."""
+    """The reader for a file with this first line, or None if the file is no rollout."""
     payload = _decode(first_line).payload
     if not payload:
         return None

@@ -104,7 +104,7 @@ class Retro(Struct):
 
 
 def build(events: list[LogEntry], now: float, seconds: float, of_team: bool = False) -> Retro:
-    """Lists are newest first. They hold what happened in the period, and what is still waiting from before it."""
+    """Lists are newest first. They cover the period, and whatever is still waiting from before it."""
     stories, period = tell(events), Period(max(0.0, now - seconds))
     first = min((event.at for event in events), default=None)
     runs = [run for run in stories.runs if run.steps[-1].at in period or run.state == "escalated"]

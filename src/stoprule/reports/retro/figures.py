@@ -20,7 +20,7 @@ OUTCOMES = ("delivered", "delivered_after_escalation", "escalated")
 @dataclass(frozen=True)
 class Period:
     start: float
-    end: float = math.inf  # the present one has no end, because another machine's clock may be ahead
+    end: float = math.inf  # the current period has no end, because another machine's clock may be ahead
 
     def __contains__(self, moment: float | None) -> bool:
         return moment is not None and self.start <= moment < self.end
@@ -121,7 +121,7 @@ def measure(stories: Stories, period: Period) -> Figures:
 
 
 def _outcome(run: RunStory, period: Period) -> tuple[str, Spent] | None:
-    """A run has one outcome in a period, its last, and all that it had used by then is put down to that."""
+    """A run's outcome in a period is its last one, which is charged with all that the run had used by then."""
     ends = [step for step in run.steps if step.kind in ("done", "escalated") and step.at in period]
     if not ends:
         return None

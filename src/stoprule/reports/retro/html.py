@@ -15,7 +15,7 @@ from stoprule.reports.retro.stories import ADVANCES, STALLS, RunStep, RunStory
 from stoprule.text import short
 
 MOST_COLUMNS = 32
-IDLE_SHARE = 0.15  # of a run's working time: the widest that a wait for a person is drawn
+IDLE_SHARE = 0.15  # a wait for a person is drawn at most this wide, as a share of the working time
 
 # A mark's classes in the page, and its entry in the legend.
 LEGEND = {
@@ -123,7 +123,7 @@ def groups(retro: Retro) -> dict[str, list[RunStory]]:
 
 
 def timeline(run: RunStory) -> list[TimelineMark]:
-    """A unit's sessions and good stops are left out, or they would hide what became of it."""
+    """A unit's sessions and routine stops are left out, or they would hide its outcome."""
     steps = [it for it in run.steps if not (it.unit and it.kind in _ROUTINE and it.rule not in STALLS)]
     gaps, idle, previous = [], False, run.steps[0].at
     for step in steps:
@@ -145,7 +145,7 @@ def timeline(run: RunStory) -> list[TimelineMark]:
 
 
 def condensed(marks: list[TimelineMark]) -> list[tuple[TimelineMark, int]]:
-    """The first of each row of like marks, and how many there are."""
+    """The first of each series of identical marks, and the length of the series."""
     rows = [list(row) for _, row in groupby(marks, lambda mark: (mark.words, mark.text))]
     return [(row[0], len(row)) for row in rows]
 
@@ -157,7 +157,7 @@ def summary(run: RunStory) -> str:
     used = [step.used for step in run.steps if step.used.minutes is not None]
     if run.child:
         parts.append("child run")
-    elif used and run.state != "active":  # an active run has used more since it last said
+    elif used and run.state != "active":  # for an active run, the last logged figure is out of date
         parts += [units.work(used[-1].minutes), "" if used[-1].dollars is None else units.money(used[-1].dollars)]
     return " · ".join(filter(None, [*parts, "unverified" if run.state == "done" and not run.verified else ""]))
 

@@ -1,4 +1,4 @@
-"""A retro in words: what the terminal, Markdown and the page all say. All of it is plain text, for them to escape."""
+"""The wording that the terminal, Markdown and the page share. It is plain text, which each of them escapes."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def _figure(retro: Retro, label: str, field: str, show: Callable[[float], str], 
 
 
 def tables(retro: Retro) -> dict[str, TextTable]:
-    """Those that have rows, by name."""
+    """The tables that have rows, by name."""
     makers = (spend, causes, escalations, blockers, repeats, each_blocker, holds)
     return {make.__name__: table for make in makers if (table := make(retro)).rows}
 
@@ -225,7 +225,7 @@ def _was(show: Callable[[float], str], field: str, new: object, old: object) -> 
 
 
 def _cost(new: Spend, old: Spend | None) -> Cell:
-    """The cost of only some runs is no total, so it says how many, and is not compared."""
+    """If only some runs have a cost, say how many, and do not compare the sum with the period before."""
     if 0 < new.priced < new.runs:
         return Cell(money(new.dollars), f"{new.priced} of {new.runs} runs")
     return _was(money, "dollars", new, old if old and old.priced == old.runs else None) if new.runs else Cell(NONE)

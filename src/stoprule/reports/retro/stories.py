@@ -1,4 +1,4 @@
-"""Reads the log, from the store or from exports, and folds it into one story for each run, blocker and hold.
+"""Reads the log, from the store or from exports, into one story for each run, blocker and question.
 
 A story may lack its beginning, because an export can be cut.
 """
@@ -51,7 +51,7 @@ class Spent(Struct, frozen=True):
 
 
 class LogEntry(Struct, gc=False):
-    store: str  # the ids of events, runs, blockers and holds mean something only within one store
+    store: str  # the ids of events, runs, blockers and questions are unique only within one store
     id: int
     at: Amount
     repo: str
@@ -106,7 +106,7 @@ class RunStep(Struct, gc=False):
 
 
 class EscalationStory(Story, kw_only=True):
-    """It has its run's name, and ends when a person acts."""
+    """Named after its run. The escalation ends when a person acts."""
 
     began: float
     cause: str
@@ -180,7 +180,7 @@ def of_exports(exports: Iterable[tuple[str, BinaryIO]]) -> list[LogEntry]:
 
 
 def _read(path: str, file: BinaryIO) -> bytes:
-    """A device or a pipe may never end, so what does not start like an export is not read on."""
+    """A device or a pipe may never end, so stop early if the data does not start like an export."""
     data = file.read(_START)
     if len(data) == _START and not data.lstrip(_BLANK).startswith(b"["):
         raise BadInput(f"{path} is not a list of events; {_REMEDY}.")
@@ -245,7 +245,7 @@ def _run(events: list[LogEntry]) -> RunStory:
 
 
 def _settle_costs(steps: list[RunStep], events: list[LogEntry]) -> None:
-    """A host gives a session's cost at its exit, which is after `run done`. While one is missing, so is the sum."""
+    """A host reports a session's cost at its exit, after `run done`. If one cost is missing, the sum is unknown."""
     change, used, unpriced = None, Spent(), 0
     for step, event in zip(steps, events, strict=True):
         if event.kind in STATE_AFTER:
@@ -311,7 +311,7 @@ def _blockers(events: list[LogEntry]) -> list[BlockerStory]:
 
 
 def _merge(gone: BlockerStory, kept: BlockerStory) -> None:
-    """They were one problem all along, so its story begins with the earlier."""
+    """Both blockers were one problem, so the story begins with the earlier one."""
     kept.reports += gone.reports
     kept.began = kept.began and gone.began and min(kept.began, gone.began)
     kept.owned = min(filter(None, (kept.owned, gone.owned)), default=None)

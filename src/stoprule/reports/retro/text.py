@@ -17,7 +17,7 @@ from stoprule.text import short
 
 MOST_ROWS = 10
 _STYLES = {"good": "green", "bad": "red", "plain": "dim"}
-# An underscore inside a word means nothing. The last two would make a link of a bare address.
+# Markdown ignores an underscore inside a word. The last two patterns would turn a bare address into a link.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
