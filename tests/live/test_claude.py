@@ -105,7 +105,7 @@ def test_a_fix_owner_answers_the_report_and_waiting_for_it_never_escalates(claud
     finish = [shell("touch shipped && stoprule run done"), say("Done.")]
     result = claude.ask("Go.", main=main + finish, helpers={"LANE-A": [report(BLOCKED), fix], "FIXER": [fix]})
     assert not result.saw(TRAP_HOLD)
-    assert stop_rules(claude) == ["progress", "first_stall", "waiting"]
+    assert stop_rules(claude) == ["first_stop", "first_stall", "waiting"]
     assert ask(claude, "fires")["fires"][0]["answer"] == answer
     status = ask(claude, "status")
     assert (status["runs"][0]["state"], status["blockers"][0]["state"]) == ("done", "resolved")
@@ -146,7 +146,7 @@ def test_a_helpers_worktree_counts_and_it_cannot_end_the_run(claude):
     steps = [COMMIT, shell("stoprule run cancel"), report("Built.")]
     result = claude.ask("Go.", main=[START, say("One."), lane], helpers={"LANE-A": steps})
     assert result.saw("not a helper's to run", "LANE-A")
-    assert stop_rules(claude) == ["progress", "progress", "first_stall", "no_progress"]
+    assert stop_rules(claude) == ["first_stop", "progress", "first_stall", "no_progress"]
 
 
 def test_a_persons_answer_reaches_the_agent_at_its_next_tool_call(claude):
