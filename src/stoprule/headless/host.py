@@ -17,7 +17,7 @@ from stoprule.headless.session_log import SessionLog
 from stoprule.hosts.launch import Launch, Launcher, Outcome
 from stoprule.system import process
 
-# The host starts only once the reaper knows of it. If the runner dies before it says so, `read` fails.
+# The host starts only once the reaper knows of it. If the runner dies before that, `read` fails.
 _GATE = ("/bin/sh", "-c", 'read -r go && exec "$@" </dev/null', "sh")
 _GRACE = 2  # seconds that a host gets for each step of being ended
 _LAST_WORDS = 100_000  # characters
@@ -41,7 +41,7 @@ class Lines:
 
 
 class HostProcess:
-    """Use each from one thread. Several may run at once."""
+    """Use each from one thread only. Several may run at once."""
 
     def __init__(self, launcher: Launcher, launch: Launch, reaper: Reaper, log: SessionLog | None = None) -> None:
         self.launcher, self.reaper, self.log, self.outcome = launcher, reaper, log, Outcome()
@@ -75,7 +75,7 @@ class HostProcess:
     def listen(self, seconds: float) -> bool:
         """Read for that long, or until the host names its session or exits. Returns whether it is still running."""
         deadline, session = time.monotonic() + seconds, self.outcome.session
-        # Wait for the process, not for its pipes: a child that it left behind can hold those open for ever.
+        # Wait for the process, not for its pipes: a child that it left behind can keep those open for ever.
         while self.child.returncode is None and session == self.outcome.session:
             self._read(left := max(0, deadline - time.monotonic()))
             if not left:
@@ -83,7 +83,7 @@ class HostProcess:
         return self.child.returncode is None
 
     def end(self) -> None:
-        """Leave nothing of it running, and complete the outcome."""
+        """End the host and its children, and complete the outcome."""
         outcome, was_running = self.outcome, self.child.returncode is None
         try:
             if was_running:  # Claude Code gives the session's cost after SIGINT, and not after SIGTERM
@@ -101,7 +101,7 @@ class HostProcess:
         self._take_error(b"\n")
         self.launcher.conclude(outcome, self.child.returncode, self.stderr.decode(errors="replace").strip())
         if was_running and outcome.failure in ("crash", "refused"):
-            outcome.failure = None  # that is only how it took being ended
+            outcome.failure = None  # the runner's own signal caused the failure
         how = "The runner ended it." if was_running else f"It exited with code {self.child.returncode}."
         outcome.note("ended", f"{how}\n{outcome.error}" if outcome.failure else how)
         self._write_log()
@@ -123,7 +123,7 @@ class HostProcess:
 
     def _take_output(self, chunk: bytes) -> None:
         for line in self.lines.feed(chunk):
-            # A record of an unexpected shape, as from a newer host, is worth less than the night's work.
+            # A record of an unexpected shape, as from a newer host, must not end the run.
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 self.launcher.read_line(line, self.outcome)
         self.outcome.last_message = self.outcome.last_message[-_LAST_WORDS:]  # some hosts send it in pieces

@@ -1,7 +1,7 @@
 """A small process that outlives a killed runner just long enough to end its hosts, checks and services.
 
-It reads process group ids from a pipe to which only the runner writes. It also holds a lock for which the next runner
-waits, so two hosts never work on one unit.
+The reaper reads process group ids from a pipe to which only the runner writes. It also keeps a lock for which the next
+runner waits, so two hosts never work on one unit.
 """
 
 import contextlib
@@ -44,7 +44,7 @@ class Reaper:
 
 
 def _signal(groups: set[int], number: int) -> set[int]:
-    """Returns those that are still there."""
+    """Returns the groups that still exist."""
     alive = set()
     for group in groups:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -63,8 +63,8 @@ def _reap() -> None:
     while (groups := _signal(groups, 0)) and time.monotonic() < deadline:
         time.sleep(_MOMENT / 10)
     _signal(groups, signal.SIGKILL)
-    os.closerange(3, 256)  # the lock
-    if not group:  # the runner has left in good order
+    os.closerange(3, 256)  # releases the lock
+    if not group:  # the runner exited normally
         return
 
     from stoprule.service import outbox

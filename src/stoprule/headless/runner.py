@@ -97,7 +97,7 @@ class Runner:
             self.tell(words.session_ends(self.sessions, facts.progress, last_commit(run)))
 
     def _catch_up(self) -> Run:
-        """Read where the run stands in git."""
+        """Read the run's git state."""
         seen = survey(self.store, run := self.supervisor.run())
         if seen.lost:
             self.supervisor.escalate(
@@ -123,7 +123,7 @@ class Runner:
             self._wait_for(awaited)
 
     def _stop_for_a_question(self, run: Run) -> None:
-        """No phase is left while a question is open. The run stops for it, unless a red check gives it work."""
+        """No phase ends while a question is open. The run stops for it, unless a red check gives it work."""
         if self.store.holds.open_for(run):
             checks.measure(self.store, run, checks.stale(run))
             self.supervisor.change(lambda run: gates.stop_for_a_question(run, self.store.holds.open_for(run)))

@@ -1,4 +1,4 @@
-"""One session of a host on a run: start its process, book what it uses, and end it when the run has no use for it."""
+"""One session of a host on a run: start its process, record what it uses, and end it when it is not needed."""
 
 import math
 import time
@@ -22,19 +22,19 @@ from stoprule.system import bell
 from stoprule.text import duration
 
 LAST_WORDS = 60  # seconds for a host to wind up after its agent has finished or escalated the run
-LINGER = 600  # seconds for a background shell that is no declared wait; we lift the host's own limit on that
+LINGER = 600  # seconds for a background shell that is not a `run wait`; we lift the host's own limit on those
 _SETTLE = 2  # seconds for a host whose turn is over to exit by itself
 
 
 @dataclass
 class HostSession:
-    """A session can take several processes, and a host's figures run on from one to the next."""
+    """A session can take several processes, and the cost that a host reports adds up across them."""
 
     supervisor: Supervisor
     terms: Terms
     host: Host
-    is_through: Callable[[Run], bool]  # it has nothing more to do
-    most_dollars: float = math.inf  # for the run, all told
+    is_through: Callable[[Run], bool]  # whether the session has nothing more to do
+    most_dollars: float = math.inf  # for the whole run
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     log: session_log.SessionLog | None = None
     outcome: Outcome = field(default_factory=Outcome)
@@ -75,7 +75,7 @@ class HostSession:
         return process.outcome
 
     def _promise(self, launch: Launch) -> float:
-        """Set its share of the money aside. There is none while other sessions have been promised it all."""
+        """Reserve the session's share of the money. 0 while other sessions have reserved it all."""
         store = self.supervisor.store
         with self.supervisor.changing() as run:
             shared, ancestors = store.budgets[run.family], [each.id for each in store.runs.ancestors(run)]

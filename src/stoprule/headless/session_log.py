@@ -12,7 +12,7 @@ from stoprule.hosts.launch import Entry
 
 SIZE = 1024 * 1024  # bytes; past this the middle goes
 CUT = "[… the middle of this log is left out …]"
-_STREAMS = ("printed", "stderr")  # these come a few lines at a time, and run on under one heading
+_STREAMS = ("printed", "stderr")  # these come a few lines at a time, and continue under one heading
 _OUTPUT = 2000  # characters kept of the end of a command's output
 _TEXT = 40_000  # characters kept of any other entry
 _MARGIN = 8000  # characters beyond a cut that are redacted too, since a secret may lie across it
@@ -40,11 +40,11 @@ class SessionLog:
             return
         heading = "" if is_stream and kind == self._kind else f"[{time.strftime('%H:%M:%S')}] {kind}\n"
         self._kind = kind
-        with contextlib.suppress(OSError):  # the session is worth more than its log
+        with contextlib.suppress(OSError):  # a log that cannot be written must not end the session
             self._append(heading + "".join(f"    {line}".rstrip() + "\n" for line in text.strip("\n").splitlines()))
 
     def _next_lines(self, kind: Entry, text: str) -> str:
-        """A secret can begin in lines that are already written, so these are redacted as their sequel."""
+        """A secret can begin in lines that are already written, so new lines are redacted together with those."""
         before = self._before.get(kind, "")
         whole = f"{before}{text}\n"
         key = re.search(_OPEN_KEY, whole)

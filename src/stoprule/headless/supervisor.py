@@ -1,4 +1,4 @@
-"""The runner's charge of its run: taking it, watching it, waiting with it, and leaving it."""
+"""How a runner takes its run, watches it, waits with it, and leaves it."""
 
 from __future__ import annotations
 
@@ -54,14 +54,14 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass
 class Supervisor:
-    """Each thread has its own, with its own connection to the store."""
+    """Each thread has its own supervisor, with its own connection to the store."""
 
     store: Store
     view: View
     reaper: Reaper
     key: int
-    session: str  # the one that the runner started last
-    plan: Supervisor | None = None  # for a unit, that of its plan's run in the same thread
+    session: str  # the session that the runner started last
+    plan: Supervisor | None = None  # for a unit, the supervisor of its plan's run in the same thread
     stop: threading.Event = field(default_factory=threading.Event)
     booked: float = 0.0
     command: int = 0  # the process group of the check or git command that is running
@@ -72,7 +72,7 @@ class Supervisor:
         return self.plan or self
 
     def look(self, doing: str | None = None) -> Run:
-        """The run as it stands now, whatever its state. Call outside a transaction."""
+        """The run's current record, whatever its state. Call outside a transaction."""
         store = self.store
         store.refresh()
         if abs(store.now - self.booked) > budget.BOOKING and threading.current_thread() is threading.main_thread():
@@ -99,7 +99,7 @@ class Supervisor:
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[Run]:
-        """A transaction on the run, provided that it is still under way: a person's pause or cancel always stands."""
+        """A transaction on the run, provided that it is still under way, so a person's pause or cancel always wins."""
         with self.store:
             if not self.is_under_way(run := self.store.runs[self.key]):
                 raise RunOver
@@ -157,7 +157,7 @@ class Supervisor:
             self.stop.wait(min(TICK, left))
 
     def wait_for_answer(self, seconds: float) -> bool:
-        """Block while the run stands still for a person. Returns whether it is under way again."""
+        """Block while the run waits for a person. Returns whether it is under way again."""
         if seconds and runs.awaits_an_answer(run := self.look()) and run.runner == self.session:
             self.view.summarize(self.store, run)
             asked = self.store.holds.open_for_any([run, *self.store.runs.open_units(run)])

@@ -30,7 +30,7 @@ class Host:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Deny rules leak, so stoprule itself refuses what the host was not told to allow."""
+        """A host's deny rules can be evaded, so stoprule itself refuses what the host was not told to allow."""
         return {paths.ALLOWED: json.dumps(self.grant.allowed)} if self.grant else {}
 
 

@@ -32,15 +32,15 @@ class Worker:
     supervisor: Supervisor
     terms: Terms
     environment: dict[str, str] = field(default_factory=dict)
-    is_through: Callable[[Run], bool] = lambda run: False  # its agent has nothing more to do
+    is_through: Callable[[Run], bool] = lambda run: False  # whether the agent has nothing more to do
     most_dollars: float = math.inf
-    own_blockers: list[str] = field(default_factory=list)  # what its status lines said is in the way
+    own_blockers: list[str] = field(default_factory=list)  # what the agent's status lines said is in the way
     session: HostSession | None = None
 
     def work(self, write_brief: Callable[[Run, brief.Past], str]) -> Facts:
         """Returns what the Stop table needs to know of the session."""
         supervisor, store = self.supervisor, self.supervisor.store
-        with supervisor.changing() as run:  # one transaction, since other units want the last start too
+        with supervisor.changing() as run:  # one transaction, or two units could both take the budget's last start
             if lacks := budget.spent(shared := store.budgets[run.family], store.now, more_starts=1):
                 escalate.for_budget(store, run, lacks)
             else:
@@ -98,14 +98,15 @@ class Worker:
         )
 
     def _converse(self, write_brief: Callable[[Run, brief.Past], str]) -> HostSession:
-        """One session. It is taken up again after a usage limit, its share of the money, or the cap on held stops."""
+        """One session, which is resumed after a usage limit, its share of the money, or the cap on held stops."""
         supervisor, session = self.supervisor, None
         while True:
             host = self._free_host()
             if not session or session.host is not host:
                 self.session = session = HostSession(supervisor, self.terms, host, self.is_through, self.most_dollars)
                 session.begin()
-                prompt = write_brief(run := supervisor.run(), self._past(run))  # with what another host has left
+                # includes the work that another host has left
+                prompt = write_brief(run := supervisor.run(), self._past(run))
                 launch = Launch(prompt, session.id, args=host.args, checkout=self.terms.checkout, grant=host.grant)
                 launch = dataclasses.replace(launch, environment=self.environment | host.environment)
             run, dollars = supervisor.run(), session.dollars
@@ -127,10 +128,10 @@ class Worker:
             if outcome.session and outcome.failure != "refused" and (launch.resume or outcome.activity):
                 launch = dataclasses.replace(launch, prompt=brief.GO_ON, session=outcome.session, resume=True)
             else:
-                session = None  # it has nothing worth keeping, or the host cannot resume it
+                session = None  # the session has nothing worth keeping, or the host cannot resume it
 
     def _makes_way(self, session: HostSession) -> bool:
-        """Whether its host is limited, or is spent and has a successor. With none free, the whole run is paused."""
+        """Whether the host is limited, or is spent and has a successor. With no host free, the whole run is paused."""
         store, host, outcome = self.supervisor.store, session.host, session.outcome
         others = [each for each in self.terms.hosts if each is not host and not each.is_spent]
         if outcome.failure == "limit":

@@ -17,7 +17,7 @@ Failure = Literal[
     "login",  # a rejected key, login or bill
     "environment",  # something else that a person must set right, such as a spent quota or an unknown model
     "refused",  # the host would not start as it was asked to
-    "budget",  # it stopped at `Launch.dollars`
+    "budget",  # the host stopped at `Launch.dollars`
     "crash",  # anything else
 ]
 Entry = Literal["told", "said", "helper said", "ran", "output", "denied", "printed", "stderr", "ended"]
@@ -37,9 +37,9 @@ class Launch:
     resume: bool = False
     args: Sequence[str] = ()  # the user's own, from after `--`
     seconds: float = 3600  # what is left of the budget
-    dollars: float | None = None  # how much more it may spend, whatever the session has spent before
-    folder: str = "."  # where it runs
-    checkout: str = "."  # the user's, of which `folder` may be a worktree
+    dollars: float | None = None  # how much more the process may spend, whatever the session has spent before
+    folder: str = "."  # where the process runs
+    checkout: str = "."  # the user's checkout, of which `folder` may be a worktree
     environment: Mapping[str, str] = field(default_factory=dict)  # variables to add
     grant: Grant | None = None
 
@@ -62,15 +62,15 @@ class Outcome:
     dollars: float | None = None  # the whole session's so far, resumes included; None if the host does not say
     helpers: int = 0  # how many this process has started
     denied: list[str] = field(default_factory=list)  # the commands and edits that the host did not allow
-    resting: bool = False  # its turn is over, though a background shell may keep the process from ending
+    resting: bool = False  # the turn is over, though a background shell may keep the process from ending
     shells: dict[str, str] = field(default_factory=dict)  # the background commands that are running, by id
     calls: dict[str, str] = field(default_factory=dict)  # the latest activities, by the id of their tool call
     capped: bool = False  # the host ended the session at its own cap on held stops
     failure: Failure | None = None
-    error: str = ""  # the host's words for the failure
+    error: str = ""  # the host's error message
     resets_at: float | None = None  # when a `limit` ends, in seconds since the epoch, if the host says
-    billed_key: bool = False  # it uses an API key, which is billed by the token, and not a subscription
-    entries: list[tuple[Entry, str]] = field(default_factory=list)  # those that the log has yet to take
+    billed_key: bool = False  # the host uses an API key, which is billed by the token, and not a subscription
+    entries: list[tuple[Entry, str]] = field(default_factory=list)  # not yet written to the session's log
 
     def note(self, kind: Entry, text: str) -> None:
         self.entries.append((kind, text))
@@ -94,13 +94,13 @@ class Outcome:
 
 
 class Launcher:
-    """A host's `headless.py` has one of these as `LAUNCHER`. It keeps no state."""
+    """How to start and read one host. Each `headless.py` has a stateless one as `LAUNCHER`."""
 
     title: str
     program: str
-    takes_grants = True  # it can be told what `--allow-edits` allows
-    allow_flags: tuple[str, ...] = ()  # those after which its arguments are rules that allow something
-    all_of_stoprule = "(?!)"  # a pattern for its rule that allows every stoprule command
+    takes_grants = True  # the host can be told what `--allow-edits` allows
+    allow_flags: tuple[str, ...] = ()  # the flags whose arguments are rules that allow something
+    all_of_stoprule = "(?!)"  # a pattern for the host's rule that allows every stoprule command
     # The runner resumes a session that was `capped`, or that the hook held this often in one process.
     hold_cap: int | None = None
 
@@ -128,7 +128,7 @@ class Launcher:
         return words
 
     def read_line(self, line: bytes, outcome: Outcome) -> None:
-        """Take in one line of stdout. A huge one never gets here."""
+        """Read one line of stdout. Lines over the size limit never get here."""
         if line.startswith(b"{"):
             self.read(msgspec.json.decode(line), outcome)
 
@@ -142,7 +142,7 @@ class Launcher:
 
 
 def api_failure(status: int | None, error: str, known: Mapping[Failure, str]) -> Failure:
-    """What an error from a model's API means. `known` has a pattern for each failure that a host has words for."""
+    """What an error from a model's API means. `known` has patterns for the host's own error messages."""
     for failure, pattern in known.items():
         if re.search(pattern, error, re.I):
             return failure

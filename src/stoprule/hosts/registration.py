@@ -21,17 +21,7 @@ UNTRUSTED_PROJECT = "it skips the hooks of a project that is not trusted"
 
 
 class Registration(Record):
-    """One hook entry. Its gate tells the shell guard when the event is worth an interpreter:
-
-    open     the session's stops matter, or its checkout has a run with no owner
-    watch    the session owns something or has something to hear, or its checkout has a run with no owner
-    prompt   the session is watched, or the prompt holds a helper's report
-    mail     the session has something to hear
-    command  the session has something to hear, a helper's command mentions stoprule, or a command adds a worktree
-    mention  a command mentions stoprule, or adds a worktree
-    always
-    wake     not a guard's gate but the waiter, which runs in the background
-    """
+    """x"""
 
     event: str
     gate: str
@@ -54,10 +44,10 @@ class Setup:
     program: str
     oldest_version: tuple[int, ...]
     older_fails = False  # an older version is known not to work, and is not merely untested
-    session_variable: str | None = None  # holds the session's id in the agent's shell
+    session_variable: str | None = None  # has the session's id in the agent's shell
     registrations: tuple[Registration, ...]  # the stop event's entry comes first
-    takes_comments = False  # in its settings file
-    blank: dict[str, Any] = {}  # what a settings file that is ours alone holds besides the hooks
+    takes_comments = False  # the settings file may have comments
+    blank: dict[str, Any] = {}  # the other contents of a settings file that only stoprule uses
 
     def folder(self, project: str | None = None) -> str:
         """The project's folder for this host, or with None the user's."""
@@ -94,7 +84,7 @@ class Setup:
     def switched_off(self, checkout: str) -> Iterator[tuple[str, str]]:
         """Each file with a setting that switches hooks off there, and that setting.
 
-        Another file may override it. That is not looked into, since a wrong guess would pass hooks that never run.
+        Overrides in other files are ignored, since a wrong guess would approve hooks that never run.
         """
         for path in dict.fromkeys([*self.layers(checkout), self.settings_file(checkout), self.settings_file(None)]):
             if read_settings(path).get("disableAllHooks"):

@@ -11,7 +11,7 @@ from stoprule import limits
 
 
 class Part(msgspec.Struct, gc=False):
-    """A part of a line. It refers to nothing that refers back, so the garbage collector need not track it."""
+    """A part of a line. Parts form no cycles, so the garbage collector need not track them."""
 
 
 class _AnyLine(Part):
@@ -39,7 +39,7 @@ class TranscriptItem(Part):
     route: str = ""
     call: str = ""
     model: str = ""
-    origin: str = ""  # is the same in every copy of the line, as in a resumed or forked session
+    origin: str = ""  # the same in every copy of the line, as in a resumed or forked session
 
 
 class TokenUsage(Part):

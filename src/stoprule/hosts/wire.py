@@ -44,7 +44,7 @@ def render(payload: Payload, answer: Reply) -> Payload:
 
 
 def unless_our_own(prompt: str) -> list[Payload]:
-    """Gemini and Copilot turn a refused stop's message into a prompt, which must not count as a person's."""
+    """Gemini and Copilot turn a held stop's message into a prompt, which must not count as a person's."""
     return [] if f"\n{TAG} " in f"\n{prompt}" else [{"kind": "prompt", "text": prompt}]
 
 
@@ -100,7 +100,7 @@ def first_record(transcript: str | None) -> Payload:
 
 
 def last_records(transcript: str | None, containing: str, within: int = limits.MB) -> Iterator[Payload]:
-    """The records that hold some text in the last bytes of a transcript, newest first."""
+    """The records that contain some text in the last bytes of a transcript, newest first."""
     try:
         with open(transcript or "", "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - within, 0))

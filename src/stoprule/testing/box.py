@@ -68,7 +68,7 @@ class Box:
             subprocess.run(["git", *args], cwd=self.project, env=self.env, check=True)
 
     def add_host(self, host: str, cli: Path) -> None:
-        """The hosts of one box share its scripts, and must each speak another API."""
+        """The hosts of one box share its scripts, and must each speak a different API."""
         self._apis.append(api := _APIS[host])
         self.env |= api.env(self.home)
         (self.bin / host).symlink_to(cli.resolve())
@@ -125,7 +125,7 @@ class Box:
         return self._run(argv, None, options)
 
     def sh(self, command: str, check: bool = True, cwd: Path | None = None) -> Recording:
-        """Run a shell command with no script. It is isolated too, since it may well start a host."""
+        """Run a shell command with no script. The command is isolated too, since it may start a host."""
         result = self.execute(["sh", "-c", command], cwd=cwd or self.project)
         if check and result.returncode:
             raise ScriptError(f"`{command}` failed: {result}")

@@ -57,7 +57,8 @@ class ClaudeApi(HostApi):
         }
 
     def permissions(self, mode: str | None, trust: bool, writable: Sequence[Path]) -> list[str]:
-        return ["--allowedTools", TOOLS, "--permission-mode", mode or "manual"]  # root may not bypass
+        # Claude Code refuses bypass mode to root
+        return ["--allowedTools", TOOLS, "--permission-mode", mode or "manual"]
 
     def stock_reply(self, call: HttpCall) -> HttpReply | None:
         if call.path.partition("?")[0] != "/v1/messages":

@@ -26,7 +26,7 @@ WAIT_SECONDS = 120  # a command that takes longer goes on in the background
 class CopilotApi(HostApi):
     path = "/v1/chat/"
     wakes_for_reports = True
-    error_headers = {"retry-after": "0"}  # it tries a 429 or a 500 six times, and would back off in between
+    error_headers = {"retry-after": "0"}  # Copilot tries a 429 or a 500 six times, and would back off in between
 
     def env(self, home: Path) -> dict[str, str]:
         return {

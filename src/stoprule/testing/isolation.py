@@ -36,7 +36,7 @@ INIT = 1
 
 
 class IsolatedJob(NamedTuple):
-    """It is pickled into the namespaces, and its recording is pickled out."""
+    """A job is pickled into the namespaces, and its recording is pickled out."""
 
     apis: Sequence[HostApi]
     scripts: Mapping[str, Script]
@@ -145,7 +145,7 @@ def _leftovers(patience: float) -> list[str]:
 def _other_commands() -> list[str]:
     commands = []
     for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # it has just ended
+        with suppress(OSError):  # the process has just ended
             if int(process.name) not in (INIT, os.getpid()) and (line := (process / "cmdline").read_bytes()):
                 commands.append(line.replace(b"\0", b" ").decode(errors="replace").strip())
     return commands

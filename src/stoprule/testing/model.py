@@ -99,7 +99,7 @@ class HostApi(ABC):
         return None
 
     def is_side(self, call: HttpCall) -> bool:
-        """Whether the host asks for itself, and not for an agent."""
+        """Whether the host makes this call for itself, and not for an agent."""
         return False
 
     def error(self, failure: HttpError) -> Json:
@@ -123,7 +123,7 @@ def new_id(prefix: str) -> str:
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """It finds the script that a call belongs to, and plays that script's next step."""
+    """Finds the script that a call belongs to, and plays that script's next step."""
 
     request_queue_size = 128  # many helpers may start at once
 

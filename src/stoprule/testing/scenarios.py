@@ -58,20 +58,20 @@ class Scenario:
     name: str
     title: str
     main: Script  # the host must ask for every step of it, and for no more
-    told: Mapping[str, int]  # how often the coordinator hears each text
+    told: Mapping[str, int]  # how often the coordinator is told each text
     status: Mapping[str, Json] = field(default_factory=dict)  # fields of the newest run or blocker
     blockers: Sequence[str] = ()  # the kind of each
     helpers: Mapping[str, Script] = field(default_factory=dict)
     before: Callable[[Box], object] = lambda box: None  # after the install
     argv: Callable[[Box], Sequence[str]] = lambda box: box.command("Do the task.")
     needs_waking: bool = False
-    keys: Sequence[Typing] = ()  # with any, it is played on a terminal, which only Claude Code can be
+    keys: Sequence[Typing] = ()  # with any keys, the scenario runs on a terminal, which only Claude Code supports
 
     def applies_to(self, host: str) -> bool:
         return (HOSTS[host].wakes_for_reports or not self.needs_waking) and (host == "claude" or not self.keys)
 
     def problem(self, box: Box) -> str | None:
-        """Play it in a fresh box. Returns what went otherwise."""
+        """Play the scenario in a fresh box. Returns what went wrong, if anything."""
         try:
             box.sh(f"{STOPRULE} install --host {box.host}")
             self.before(box)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 
 MAIN = "main"
 SIDE = "side"  # the host's own calls, such as for a title or a summary
-UNSCRIPTED = "unscripted"  # a helper whose brief holds no key
+UNSCRIPTED = "unscripted"  # a helper whose brief contains no key
 
 Json = dict[str, Any]
 
@@ -182,7 +182,7 @@ class ScriptStep(NamedTuple):
 
 
 Script = Sequence[ScriptStep]
-# In place of `main`, for sessions whose prompt holds the key. Each takes the next script, or else the last again.
+# In place of `main`, for sessions whose prompt has the key. Each takes the next script, or else the last again.
 Units = Mapping[str, Sequence[Script]]
 
 

@@ -1,4 +1,4 @@
-"""A temporary home and repository, and a session that fires the hooks registered there as Claude Code would."""
+"""A temporary home and repository, and a session that calls the hooks registered there as Claude Code would."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def moved_submodules(root: str, before: str, after: str) -> list[str]:
 
 
 def point(root: str, ref: str, commit: str) -> None:
-    """Only one runner writes the ref, so a lock on it was left by one that was killed."""
+    """Only one runner writes the ref, so a lock on it was left by a killed runner."""
     update = ["update-ref", ref, commit]
     if git_write.run(root, *update, ok=True).code:
         if os.path.exists(lock := git.inner_path(root, f"{ref}.lock")):
@@ -40,14 +40,14 @@ def point(root: str, ref: str, commit: str) -> None:
 
 
 def set_aside(root: str, branch: str) -> str:
-    """Give it a new name, which is returned. Whoever has it checked out stays on it."""
+    """Rename the branch, and return its new name. Whoever has it checked out stays on it."""
     aside = f"{branch}-{commit_at(root, f'refs/heads/{branch}')[:7]}"
     git_write.run(root, "branch", "--move", "--force", branch, aside)
     return aside
 
 
 def delete(root: str, refs: list[str]) -> None:
-    """Those that exist. If git cannot now, `stoprule clean` does it later."""
+    """Delete the refs that exist. If git fails, `stoprule clean` does it later."""
     feed = "".join(f"delete {ref}\n" for ref in refs)
     git_write.run(root, "-c", "core.packedRefsTimeout=10000", "update-ref", "--stdin", feed=feed, ok=True)
 
@@ -61,15 +61,15 @@ def checkout_of(root: str, branch: str) -> str | None:
 
 
 def users_commit(root: str, branch: str) -> str:
-    """Where the user's branch stands. With "" they began on a detached HEAD, which counts while it is detached."""
+    """The user's commit. A `branch` of "" means a detached HEAD, which counts only while it is detached."""
     if branch:
         return commit_at(root, f"refs/heads/{branch}")
     return head.commit if (head := git.head(root)).branch == "HEAD" else ""
 
 
 def fast_forward(root: str, branch: str, commit: str) -> str | None:
-    """Move the user's branch, if git can without touching uncommitted or ignored files. Otherwise says why not."""
-    with locks.Lock(git.locate(root).project):  # two runners may come to rest at once
+    """Move the user's branch, if git can without touching uncommitted or ignored files. Otherwise return why not."""
+    with locks.Lock(git.locate(root).project):  # two runners may stop at once
         if not (now := users_commit(root, branch)):
             return "it no longer exists" if branch else "HEAD is no longer detached"
         if contains(root, now, commit):
@@ -79,7 +79,7 @@ def fast_forward(root: str, branch: str, commit: str) -> str | None:
         if checkout := checkout_of(root, branch) if branch else root:
             flags = ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet"]
             done = git_write.run(checkout, "merge", *flags, commit, ok=True)
-        else:  # this refuses a branch that is being rebased
+        else:  # `git branch` refuses a branch that is being rebased
             done = git_write.run(root, "branch", "--force", "--no-track", branch, commit, ok=True)
     if not done.code:
         return None

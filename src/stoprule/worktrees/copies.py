@@ -41,7 +41,8 @@ def make(root: str, message: str, leave_out: Callable[[str], bool] = lambda _: F
             unmerged = [row.partition("\t")[2] for row in run("ls-files", "--unmerged", "-z").split("\0") if row]
             run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=unmerged)
             staged = run("write-tree")
-        files = [name for name in changed if not (name.endswith("/") or leave_out(name))]  # a folder is a repository
+        # git lists a folder only if it is a nested repository
+        files = [name for name in changed if not (name.endswith("/") or leave_out(name))]
         run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", names=files)
         on_disk = run("write-tree")
         return commit(on_disk, message, head, commit(staged, "What was staged", head))

@@ -28,17 +28,17 @@ _AUTHOR = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") fo
 
 
 class PlanFile(NamedTuple):
-    """The runner writes the plan itself, so that never conflicts."""
+    """The runner writes the plan itself, so the plan never conflicts."""
 
     path: str
     text: str
-    other_path: str  # where one side has it, and it must not be; or the same
+    other_path: str  # a path of the plan on one side of the merge, to be removed; or the same as `path`
 
 
 @dataclass(frozen=True)
 class Workbench:
     worktree: Worktree
-    in_place: bool  # it is the user's checkout, where nothing is forced or removed
+    in_place: bool  # the worktree is the user's checkout, where nothing is forced or removed
 
     @property
     def root(self) -> str:
@@ -51,7 +51,7 @@ class Workbench:
         return sorted({row.partition("\t")[2] for row in git.output(self.root, "ls-files", "-uz").split("\0")[:-1]})
 
     def return_to_branch(self, branch: str, base: str) -> str:
-        """Put the agent's work on its branch, wherever it has gone. Returns the branch's commit if that is dropped."""
+        """Put the agent's work on the unit's branch. Returns the branch's old commit if that is dropped."""
         if (head := git.head(self.root)).branch == branch or git.under_way(self.root):
             return ""
         own = branches.commit_at(self.root, f"refs/heads/{branch}") or base
@@ -71,7 +71,7 @@ class Workbench:
                 shutil.copy2(source, copy, follow_symlinks=False)
 
     def switch(self, commit: str, branch: str | None = None) -> None:
-        """Whatever is uncommitted is thrown away, so it must be a check's or have been kept."""
+        """Uncommitted files are thrown away, so they must come from a check or have been saved."""
         if under_way := git.under_way(self.root):
             self._git(under_way, "--abort" if self.in_place else "--quit", ok=True)
         manner = "--no-overwrite-ignore" if self.in_place else "--force"
@@ -129,7 +129,7 @@ class Workbench:
         self._git("update-index", "--add", "--remove", "--", *{plan.path, plan.other_path})
 
     def detach(self, commit: str) -> None:
-        """HEAD is at this commit, and no branch is to move with it."""
+        """Detach HEAD at this commit, so that no branch moves with it."""
         self._git("update-ref", "--no-deref", "HEAD", commit)
 
     def stage_on(self, onto: str) -> tuple[list[str], list[str]]:
@@ -143,7 +143,7 @@ class Workbench:
         return sorted(changes.keys() - set(ignored)), ignored
 
     def conflict_marks(self, onto: str) -> list[str]:
-        """The staged files that have gained one."""
+        """The staged files that have gained a conflict mark."""
         names = git.output(self.root, "diff-index", "--cached", f"-G{_MARK}", "--name-only", "-z", onto).split("\0")[
             :-1
         ]
@@ -151,7 +151,7 @@ class Workbench:
         return git.optional(self.root, *found).split("\0")[:-1] if names else []
 
     def commit(self, message: str, seconds: float) -> str | None:
-        """With the user's identity, signing and hooks. Returns what a hook said, if one refused."""
+        """Commit with the user's identity, signing and hooks. Returns what a hook said, if one refused."""
         flags = ["--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]
         done = git_write.run(
             self.root,
@@ -180,7 +180,7 @@ def messages(root: str, commit: str, onto: str) -> list[str]:
 
 
 def forget_old_bytecode(root: str) -> None:
-    """Python trusts a cached file if its source has the same size and the same second, as after a quick switch."""
+    """Python trusts bytecode if the source has the same size and mtime in seconds, as after a quick switch."""
     for name in git.output(root, "ls-files", "-z", "*.py").split("\0")[:-1]:
         folder, file = os.path.split(source := os.path.join(root, name))
         with contextlib.suppress(OSError), os.scandir(os.path.join(folder, "__pycache__")) as cached:

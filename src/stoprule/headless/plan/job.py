@@ -37,12 +37,12 @@ class Shared:
     pool: Pool
     unit_dollars: float
     green: Results = field(default_factory=dict)
-    benches: dict[int, Workbench] = field(default_factory=dict)  # of the units that have one open, by run
+    benches: dict[int, Workbench] = field(default_factory=dict)  # the open worktrees of units, by run id
 
 
 @dataclass
 class Job:
-    """Its supervisor is for the plan's run, whichever unit it is about."""
+    """`supervisor` is that of the plan's run, whichever unit the job is about."""
 
     supervisor: Supervisor
     shared: Shared
@@ -65,7 +65,7 @@ class Job:
         return [name for name in gates.local(run.gates) if name in chosen or not chosen]
 
     def checker(self, bench: Workbench, run: Run) -> Checker:
-        """For the commit that the worktree is at. Its services restart, or they would serve older code."""
+        """A checker for the worktree's commit. The services restart, or they would serve older code."""
         self.pool.rest(bench.worktree)
         self.pool.ready(bench.worktree, variables(run))
         its_gates = self.store.runs[self.supervisor.key].gates
@@ -96,7 +96,7 @@ class Job:
         return bench
 
     def forget_worktree(self, run: Run) -> None:
-        """Its folder may go to another unit. It goes on from its copy, unless its branch has moved on since."""
+        """The folder may go to another unit. This unit resumes from its copy, unless its branch has moved since."""
         own = branches.commit_at(self.checkout, f"refs/heads/{units.branch_of(run)}")
         copy = branches.commit_at(self.checkout, units.work_of(run).ref)
         copy = copy if own in ("", branches.commit_at(self.checkout, f"{copy}^")) else ""
@@ -134,13 +134,13 @@ class Job:
             branches.point(self.checkout, f"refs/heads/{plan.branch}", plan.tip)
 
     def move_branch(self, left_out: str = "") -> None:
-        """The run's branch follows its tip. A person's commits on it are checked first, and never lost."""
+        """Move the run's branch to its stored tip. A person's commits on it are checked first, and never lost."""
         root, plan = self.checkout, plan_of(run := self.store.runs[self.supervisor.key])
         if (now := branches.commit_at(root, ref := f"refs/heads/{plan.branch}")) == plan.tip:
             return
         holder = branches.checkout_of(root, plan.branch)
         if holder and holder in [unit.place.checkout for unit in self.store.runs.open_units(run)]:
-            return  # until that agent's session is over
+            return  # an agent has the branch checked out; wait until its session is over
         is_behind = not now or branches.contains(root, plan.tip, now)
         if not is_behind and now != left_out:
             with self.store:

@@ -35,9 +35,9 @@ class Landing:
     claim: Claim = field(default_factory=Claim)
     plan: Checklist | None = None
     added: list[Unit] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)  # files of the user's that it has committed
+    ignored: list[str] = field(default_factory=list)  # the user's ignored files that the unit has committed
     checker: Checker | None = None
-    measured_at: str = ""  # the tip at that time
+    measured_at: str = ""  # the plan's tip when the checks ran
 
     def check(self, job: Job, when_made: Callable[[], None]) -> None:
         bench = job.bench(job.store.runs[self.key])
@@ -54,7 +54,7 @@ class Landing:
 
     def decide(self, job: Job) -> None:
         store, plan = job.store, plan_of(job.supervisor.run())
-        if self.measured_at != plan.tip:  # what has landed since says which checks count; their results are known
+        if self.measured_at != plan.tip:  # later landings change which checks count; their results are cached
             self._measure(job)
         decision = landing.decide(plan, run := store.runs[self.key], self.claim)
         if decision.action == "land":
@@ -121,7 +121,7 @@ class Landing:
         return commit
 
     def _set_files_aside(self, job: Job, bench: Workbench, run: Run, head: str) -> bool:
-        """Whether its worktree is clean, or has been made so. From then on, landing may move it to other commits."""
+        """Whether the unit's worktree is clean, or has been made so. Landing may then move it to other commits."""
         left, flags = bench.uncommitted() or [*filter(None, [git.under_way(bench.root)])], []
         if left and not landing.keeps_files_elsewhere(run, self.claim.has_changes, bench.in_place):
             self.claim.uncommitted = left
@@ -194,7 +194,7 @@ class Landing:
         store, landed = job.store, units.Landed(commit=self.commit, results=self.claim.results, flags=flags)
         with job.supervisor.changing() as parent:
             if units.unheard_answers(run := store.runs[self.key]):
-                return  # a session has to act on that first
+                return  # a session has to act on the answer first
             apply(store, fix_owners.owner_left(backlog(store, run.project, None), run, has_landed=True))
             apply(store, units.land(parent, store.runs[self.key], landed, self.plan, self.added))
             apply(store, taken(run := store.runs[self.key], "land", "green"))

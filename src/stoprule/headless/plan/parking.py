@@ -1,4 +1,4 @@
-"""The jobs that set a unit aside: for a person, or for good. Its worktree stays exactly as it is."""
+"""The jobs that set a unit aside: for a person, or for good. The unit's worktree stays exactly as it is."""
 
 import math
 
@@ -20,7 +20,7 @@ def park(job: Job, key: int, rule: PlanRule, why: Diagnosis | None) -> None:
     bench = job.open_bench(store.runs[key])
     why = why or _diagnose(job, bench, store.runs[key], rule)
     files = copy_work(job, bench, store.runs[key], why)
-    is_free = bool(bench and bench.in_place and not bench.uncommitted())  # its branch has all of its work
+    is_free = bool(bench and bench.in_place and not bench.uncommitted())  # the unit's branch has all of its work
     with job.supervisor.changing() as parent:
         if (run := store.runs[key]).state == "ready" or (why.rule == "true_hold" and not store.holds.open_for(run)):
             return  # a person has answered meanwhile
@@ -41,7 +41,7 @@ def park(job: Job, key: int, rule: PlanRule, why: Diagnosis | None) -> None:
 
 
 def drop(job: Job, key: int) -> None:
-    """The plan no longer has it open. Any work of its own is kept, and the user is told where."""
+    """Drop a unit that is ticked or gone from the plan. Any work is kept, and the user is told where."""
     store = job.store
     bench = job.open_bench(run := store.runs[key])
     has_work = bool(copy_work(job, bench, run, None))
@@ -65,7 +65,7 @@ def drop(job: Job, key: int) -> None:
 
 
 def copy_work(job: Job, bench: Workbench | None, run: Run, why: Diagnosis | None) -> int:
-    """Point its ref at a copy of its commits and files, for going on elsewhere. Returns how many it has changed."""
+    """Point the unit's ref at a copy of its work, so that it can resume elsewhere. Returns how many files changed."""
     unit, message = units.work_of(run), parking.message(job.store, run, why)
     if bench:
         copy = copies.make(bench.root, message, bench.worktree.came_ignored, unit.base)

@@ -40,7 +40,7 @@ class Scheduler:
     def __init__(self, supervisor: Supervisor, shared: Shared) -> None:
         self.supervisor, self.shared, self.store = supervisor, shared, supervisor.store
         self.here = Job(supervisor, shared)
-        self.running: dict[int, Running] = {}  # by the run that each is about
+        self.running: dict[int, Running] = {}  # by the id of the run that each job is about
         self.ended: queue.SimpleQueue[tuple[int, threading.Thread, Exception | None] | None] = queue.SimpleQueue()
         self.line: list[Landing] = []
         self.tip, self.plan = "", self.here.plan_at(plan_of(supervisor.run()).tip)
@@ -74,7 +74,7 @@ class Scheduler:
         plan = plan_of(run := self.supervisor.run(""))
         if plan.tip != self.tip:
             self.tip, self.plan, self.users_commit = plan.tip, self.here.plan_at(plan.tip), None
-            with self.supervisor.changing():  # their numbers may have changed
+            with self.supervisor.changing():  # the units' numbers may have changed
                 apply(store, *(units.placed(unit, self.plan) for unit in store.runs.open_units(run)))
         if self.users_commit is None:
             self.users_commit = self._users_commit(plan)
@@ -109,7 +109,7 @@ class Scheduler:
         )
 
     def _users_commit(self, plan: Plan) -> str:
-        is_ours = self.here.settings.in_place and not plan.users_branch  # there, a detached HEAD is the runner's
+        is_ours = self.here.settings.in_place and not plan.users_branch  # in place, a detached HEAD is the runner's
         return "" if is_ours else branches.users_commit(self.here.checkout, plan.users_branch)
 
     def _take(self, step: Step, state: PlanState) -> None:
@@ -189,7 +189,7 @@ class Scheduler:
         raise RunOver
 
     def _finish(self) -> None:
-        """Every unit has landed, and the checks that run here are green."""
+        """Finish the run, once every unit has landed and the local checks are green."""
         store, plan = self.store, plan_of(run := self.supervisor.run())
         if plans.incoming(run, self._users_commit(plan)):
             return
@@ -205,7 +205,7 @@ class Scheduler:
         self.shared.pool.close(has_ended=store.runs[run.id].state == "done")
 
     def _later_phases(self, run: Run) -> NoReturn:
-        """Such as a pull request. They need a branch that has the work: the user's, or else the run's own."""
+        """Later phases, such as a pull request, need a branch with the work: the user's, or else the run's own."""
         plan, root = plan_of(run), self.here.checkout
         head = git.head(root)
         if head.branch == (plan.users_branch or "HEAD") and branches.contains(root, head.commit, plan.tip):
@@ -242,7 +242,7 @@ class Scheduler:
         thread.start()
 
     def _wait(self) -> None:
-        """Until a job has news. The run is looked at meanwhile, since a person may pause it or answer."""
+        """Wait until a job has news. The run is polled meanwhile, since a person may pause it or answer."""
         try:
             news = self.ended.get(timeout=TICK)
         except queue.Empty:
@@ -253,7 +253,7 @@ class Scheduler:
         if not news or (key := news[0]) not in self.running or self.running[key].thread is not news[1]:
             return None
         action, failure = self.running.pop(key).action, news[2]
-        if isinstance(failure, RunOver):  # it is half done, even if the run has been resumed since
+        if isinstance(failure, RunOver):  # the job is half done, even if the run has been resumed since
             raise failure
         self.users_commit = None if action in ("work", "check_all") and not self.line else self.users_commit
         if action == "decide" or failure:

@@ -1,4 +1,4 @@
-"""What a plan's runner settles as it starts, and whenever it comes to rest."""
+"""What a plan's runner does as it starts, and whenever it stops working."""
 
 import contextlib
 import functools
@@ -46,7 +46,8 @@ def settle(supervisor: Supervisor, terms: Terms, given: Checklist | None, before
         lambda text: tell(text, warning=True), supervisor.reaper.watch,
     )  # fmt: skip
     dollars = settings.max_unit_dollars or (budget.for_a_unit(shared, left) if settings.keep_going else float("inf"))
-    (job := Job(supervisor, Shared(terms, pool, dollars))).move_branch()  # a runner may have been killed before that
+    # the last runner may have been killed before it moved the branch
+    (job := Job(supervisor, Shared(terms, pool, dollars))).move_branch()
     pool.recover([unit.place.checkout for unit in store.runs.units(run) if unit.place.checkout])
     return job.shared
 
@@ -57,14 +58,14 @@ def answer(supervisor: Supervisor, answers: Sequence[tuple[str, str]], by: Autho
 
 
 def has_its_worktree(run: Run, root: str) -> bool:
-    """The user may have deleted it, or have taken their checkout back by switching branch."""
+    """The user may have deleted the worktree, or have taken their checkout back by switching branch."""
     if run.place.checkout == root:
         return git.head(root).branch in ("HEAD", units.branch_of(run))
     return bool(run.place.checkout) and is_linked(run.place.checkout)
 
 
 def wake(job: Job, left: list[str]) -> Diagnosis | None:
-    """See what the user has done since the runner came to rest, when the checkout had these uncommitted files."""
+    """See what the user has done since the runner stopped. `left` are the files that were uncommitted then."""
     store, root = job.store, job.checkout
     for run in store.runs.open_units(parent := store.runs[job.supervisor.key]):
         if run.place.checkout and not has_its_worktree(run, root):
@@ -77,12 +78,12 @@ def wake(job: Job, left: list[str]) -> Diagnosis | None:
 
 
 def rest(job: Job) -> list[str]:
-    """Copy what has not landed, give the checkout back, and bring the user's branch up. Returns what `wake` needs."""
+    """Copy what has not landed, give the checkout back, and update the user's branch. Returns what `wake` needs."""
     store = job.store
     store.roll_back()
     with job.supervisor.overseeing(to_the_end=True):
         for run in store.runs.open_units(store.runs[job.supervisor.key]):
-            with contextlib.suppress(Refusal, OSError):  # its worktree still has it all
+            with contextlib.suppress(Refusal, OSError):  # the unit's worktree still has all its work
                 _rest_unit(job, run)
         job.pool.close(has_ended=store.runs[job.supervisor.key].state in ("done", "cancelled"))
         job.shared.benches.clear()
@@ -155,7 +156,7 @@ def _begin(supervisor: Supervisor, root: str, plan: Checklist, before: Run | Non
 
 
 def _copy_from_the_checkout(supervisor: Supervisor, root: str) -> None:
-    """0.2.0 had a unit work in the checkout. Its files stay there too, since the user may have edited them since."""
+    """0.2.0 ran units in the checkout. Their files are copied and not removed, as the user may have edited them."""
     store = supervisor.store
     for run in store.runs.open_units(supervisor.run()):
         if (users := units.work_of(run).users_files) is not None:

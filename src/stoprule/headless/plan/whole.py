@@ -52,7 +52,8 @@ def check_all(job: Job) -> None:
     tree, changed = branches.tree_of(job.checkout, plan.tip), None
     results = {name: job.shared.green[tree, name] for name in gates.local(its) if (tree, name) in job.shared.green}
     later = [name for name in gates.local(its) if plan.green.get(name) != plan.tip]
-    at_start = {name: plan.passed.get(name) for name in later}  # the others' counts have moved on
+    # for the other checks, the stored count is from a later commit
+    at_start = {name: plan.passed.get(name) for name in later}
     landed = [unit for unit in job.store.runs.units(run) if unit.state == "done"]
     is_flagged = any(flag.kind == "changed_tests" for unit in landed for flag in unit.flags)
     if landed[1:] and not is_flagged:
@@ -141,7 +142,7 @@ def _check(job: Job, checker: Checker, names: list[str]) -> dict[str, CheckResul
 
 
 def _is_green_in_the_checkout(job: Job, run: Run, name: str) -> bool:
-    """That says something only if the checkout is at the same commit."""
+    """Always False if the checkout is at another commit, where a green check would prove nothing."""
     is_same = git.head(job.checkout).commit == plan_of(run).tip
     return is_same and checks.run_in(job.checkout, run.gates, name, run.gates.check_seconds, None)["state"] == "green"
 
@@ -152,7 +153,7 @@ def _cannot_fail(job: Job, bench: Workbench, run: Run, results: dict[str, CheckR
     if not (green and (tree := changed_checks.emptied(bench.root, plan_of(run).tip, green, its.folder, its.tests))):
         return False
     bench.switch_to_tree(tree)
-    tell, job.pool.tell = job.pool.tell, lambda _: None  # that an emptied service fails is no news
+    tell, job.pool.tell = job.pool.tell, lambda _: None  # a service with emptied sources is expected to fail
     try:
         checker = job.checker(bench, run)
     except SetupFailed:

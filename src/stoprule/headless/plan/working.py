@@ -29,11 +29,11 @@ def work(job: Job, key: int) -> None:
     store, top = job.store, job.supervisor
     bench = job.bench(store.runs[key])
     unit = units.work_of(run := store.runs[key])
-    if run.sessions:  # its runner may have been killed
+    if run.sessions:  # the last runner may have been killed
         job.back_on_its_branch(bench, run)
     had_ticked = _has_ticked(job, bench, run)
     if had_ticked and unit.turns and not (unit.sent_back or unit.was_parked or units.unheard_answers(run)):
-        job.change(key, units.claim)  # its runner was ended just after the tick
+        job.change(key, units.claim)  # the last runner was ended just after the tick
         return
     is_behind, troubles = not _take_in(job, bench, run), []
     try:
@@ -99,7 +99,7 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
 
 
 def _is_through(job: Job, bench: Workbench, worker: Worker, had_ticked: bool, run: Run) -> bool:
-    """A tick from before this session is no claim if it is cut short, as by a usage limit."""
+    """A tick from an earlier session is no claim if this session was cut short, as by a usage limit."""
     is_cut_short = had_ticked and worker.session and (worker.session.outcome.failure or worker.session.hung)
     return units.work_of(run).stage == "claimed" or (not is_cut_short and _has_ticked(job, bench, run))
 
@@ -117,7 +117,7 @@ def _has_ticked(job: Job, bench: Workbench, run: Run) -> bool:
 
 
 def _take_in(job: Job, bench: Workbench, run: Run) -> bool:
-    """Its session starts from what has landed. False if its uncommitted files are in the way of that."""
+    """Merge what has landed before the unit's session. False if its uncommitted files are in the way."""
     plan, unit = plan_of(job.supervisor.run()), units.work_of(run)
     base = plan.tip if unit.base == plan.tip else git.output(bench.root, "merge-base", "HEAD", plan.tip).strip()
     if base != plan.tip:

@@ -1,6 +1,6 @@
 """The hook payloads and output of Copilot CLI 1.0.102.
 
-Its payloads do not name their event, so the registered command does.
+Copilot's payloads do not name their event, so the registered command does.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stoprule.hosts.wire import Payload
 
 _AUDIBLE = ("userPromptSubmitted", "preToolUse", "postToolUse", "sessionStart")
-_TRANSCRIPT_PATIENCE = 1.0  # seconds; it is written about 0.1 s after the last event
+_TRANSCRIPT_PATIENCE = 1.0  # seconds; the transcript is written about 0.1 s after the last event
 
 
 def parse(payload: Payload) -> list[HostEvent]:
@@ -50,14 +50,14 @@ def _stop(payload: Payload) -> list[Payload]:
         return applied or SETUP.may_be_sandboxed(payload["cwd"], "sandbox", "enabled")
 
     text = _last_message(transcript, payload.get("timestamp"))
-    # A background helper that fails fires no event.
+    # Copilot sends no event when a background helper fails.
     failed = [r["agentId"] for r in wire.last_records(transcript, '"type":"subagent.failed"') if "agentId" in r]
     reports = [{"kind": "report", "helper": helper, "failed": True, "mode": "background"} for helper in failed]
     return reports if _is_exiting(transcript) else [*reports, {"kind": "stop", "text": text, "sandboxed": sandboxed}]
 
 
 def _is_exiting(transcript: str | None) -> bool:
-    """Under `-p --autopilot`, Copilot exits after `task_complete` whatever the hook answers. Its end is the event."""
+    """Under `-p --autopilot`, Copilot exits after `task_complete` whatever the hook says, so that is no stop."""
     completed = next(wire.last_records(transcript, '"type":"session.task_complete"'), None)
     answered = next(wire.last_records(transcript, '"type":"assistant.message"'), {})
     is_last = completed and completed["data"].get("success") and completed["timestamp"] >= answered.get("timestamp", "")
@@ -80,7 +80,7 @@ def _last_message(transcript: str | None, stopped: int | None) -> str:
 def _prompt(payload: Payload) -> list[Payload]:
     if payload.get("agentId"):
         return []
-    if _is_notification(payload):  # the session goes on, though `sessionEnd` may have fired
+    if _is_notification(payload):  # the session goes on, though `sessionEnd` may have been sent
         return [{"kind": "start"}]
     return wire.unless_our_own(payload["prompt"])
 
@@ -137,7 +137,7 @@ def _call(payload: Payload) -> Payload:
 
 
 def _end(payload: Payload) -> list[Payload]:
-    """Under `-p`, `sessionEnd` fires after every turn, with the reason `complete`."""
+    """Under `-p`, `sessionEnd` comes after every turn, with the reason `complete`."""
     failure = [{"kind": "failure", "text": "the turn ended in an error"}] if payload.get("reason") == "error" else []
     return [*failure, {"kind": "end", "final": payload.get("reason") != "complete"}]
 

@@ -1,4 +1,4 @@
-"""Copilot CLI under `-p`. It counts cost in requests, and not in dollars."""
+"""Copilot CLI under `-p`. Copilot counts cost in requests, and not in dollars."""
 
 import itertools
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
 
-# Errors of any other type, and most from a provider of the user's own, go by their status and words.
+# Errors of any other type, and most from the user's own provider, are judged by their status and text.
 _ERROR_TYPES: dict[str, Failure] = {
     "rate_limit": "limit",
     "context_limit": "needs_fresh_session",
@@ -16,14 +16,14 @@ _ERROR_TYPES: dict[str, Failure] = {
     "quota": "environment",
     "policy": "environment",
 }
-_LONGEST_WAIT = 2_000_000  # seconds; a JavaScript timer holds no more
+_LONGEST_WAIT = 2_000_000  # seconds; the limit of a JavaScript timer
 
 
 class CopilotLauncher(Launcher):
     title, program = "Copilot CLI", "copilot"
     allow_flags = ("--allow-tool",)
-    all_of_stoprule = r"shell\(stoprule(?::\*)?\)"  # it has no rule for one verb, so this one has to stay
-    hold_cap = 8  # even with tool calls between; it ignores the next held stop and exits 0
+    all_of_stoprule = r"shell\(stoprule(?::\*)?\)"  # Copilot has no rule for one verb, so this one has to stay
+    hold_cap = 8  # even with tool calls between; Copilot then ignores the next held stop and exits 0
 
     def command(self, launch: Launch) -> list[str]:
         session = f"--resume={launch.session}" if launch.resume else f"--session-id={launch.session}"
@@ -58,11 +58,11 @@ class CopilotLauncher(Launcher):
             case {"type": "assistant.message", "agentId": str(), "data": {"content": str(text)}}:
                 outcome.note("helper said", text)
             case {"agentId": str()}:
-                pass  # a helper's words or failure are not the session's
+                pass  # a helper's text or failure is not the session's
             case {"type": "user.message", "data": {"content": str(text)}}:
                 outcome.note("told", text)
             case {"type": "assistant.turn_start" | "assistant.idle" as kind}:
-                outcome.resting = kind == "assistant.idle"  # it then waits for its background shells without end
+                outcome.resting = kind == "assistant.idle"  # Copilot then waits for ever for its background shells
             case {"type": "assistant.message", "data": {"content": str(text)}} if text:
                 outcome.note("said", text)
                 outcome.last_message, outcome.failure = text, None
@@ -83,7 +83,7 @@ def _granting(launch: Launch) -> list[str]:
 
 
 def _rule_name(command: str) -> str:
-    """A rule names a program. Only for git and gh can it name one more word, whatever its help says."""
+    """A rule names a program. Only for git and gh can it name one more word, whatever Copilot's help says."""
     words = list(itertools.dropwhile(lambda word: "=" in word, command.split())) or [command]
     return " ".join(words[: 2 if words[0] in ("git", "gh") else 1])
 

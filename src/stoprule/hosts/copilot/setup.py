@@ -80,7 +80,7 @@ class CopilotSetup(Setup):
         return {"sessionId": session, "cwd": cwd}
 
     def shell_session(self) -> str | None:
-        """In a helper's shell the variable holds an id that no payload has, so use the one that the hook noted."""
+        """In a helper's shell the variable has an id that no payload has, so use the one that the hook noted."""
         given = super().shell_session()
         is_session = given and os.path.isdir(os.path.join(self.folder(), "session-state", given))
         return given if is_session else lineage.noted(self.program) or given

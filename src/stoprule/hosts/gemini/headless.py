@@ -1,4 +1,4 @@
-"""Gemini CLI under `-p`. It says nothing of cost."""
+"""Gemini CLI under `-p`, which reports no cost."""
 
 import os
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from stoprule.hosts.gemini.setup import SETUP
 from stoprule.hosts.launch import Failure, Launch, Launcher, Outcome, api_failure
 
-# Any other failure of its API comes back as the HTTP status, modulo 256.
+# For any other API failure, the exit code is the HTTP status modulo 256.
 _EXITS: dict[int, Failure | None] = {41: "login", 42: "refused", 52: "refused", 53: None, 55: "refused"}
 _WORDS: dict[Failure, str] = {
     "login": r"API key (not valid|expired)",  # with HTTP 400
@@ -58,7 +58,7 @@ class GeminiLauncher(Launcher):
                 outcome.note("output", text)
             case {"type": "result", "error": {"message": str(message)}}:
                 outcome.error = message
-            case {"type": "result", "status": "error"}:  # it exits 0 after a blocked or malformed answer
+            case {"type": "result", "status": "error"}:  # Gemini exits 0 after a blocked or malformed answer
                 outcome.failure = "needs_fresh_session"
 
     def conclude(self, outcome: Outcome, code: int, stderr: str) -> None:
@@ -70,7 +70,7 @@ class GeminiLauncher(Launcher):
         elif outcome.error.startswith("[API Error"):
             status = None if code == 1 else code + 256 if code >= 144 else code + 512
             outcome.fail(api_failure(status, outcome.error, _WORDS), outcome.error)
-        elif not outcome.session and "--help" in stderr:  # the reason is buried under its whole usage text
+        elif not outcome.session and "--help" in stderr:  # Gemini buries the reason in its usage text
             outcome.failure, outcome.error = "refused", "it did not accept its arguments; see `gemini --help`"
         else:
             outcome.failure = "crash" if outcome.session else "refused"

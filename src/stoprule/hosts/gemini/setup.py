@@ -135,7 +135,7 @@ class GeminiSetup(Setup):
 
 
 def _distrusting() -> list[str]:
-    """The variables that make it trust no folder."""
+    """The variables that make Gemini trust no folder."""
     switches = {"GEMINI_RESTRICTED_MODE": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
     return [name for name, value in switches.items() if os.environ.get(name) == value]
 
