@@ -139,7 +139,7 @@ def test_observe_mode_logs_every_verdict_and_says_nothing(world, a):
     said = [a.report("h1", "BLOCKED: the stage login returns 401."), *(a.stop() for _ in range(4))]
     assert not any(each.outputs for each in said)
     rules = [event["rule"] for event in world.json("log") if event["kind"] == "stop"]
-    assert rules == ["unanswered_blocker", "progress", "first_stall", "no_progress"]
+    assert rules == ["unanswered_blocker", "first_stop", "first_stall", "no_progress"]
     assert "would hold" in world.stoprule("log").stdout
 
 

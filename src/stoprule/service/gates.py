@@ -31,7 +31,10 @@ def done(store: Store, run: Run, by_a_person: bool = False, changed_tests: str =
         results |= _pass(store, run, phase, run.gates.phases.get(phase, []))
     results |= _pass(store, run, gates.DONE, [name for name in run.gates.checks if name not in results])
     doubt = doubt or (_doubt_after(run, results) if run.progress.commits else _doubt_of_edits(run, edits))
-    found = _as_they_were(store, run, results, changed_tests)
+    try:
+        found = _as_they_were(store, run, results, changed_tests)
+    except git.GitFailed:
+        found, doubt = [], doubt or "git could not compare its tests with those at the start"
     with store:
         _require_finished_children(store, run)
         apply(store, plans.flagged(store.runs[run.id], found))
