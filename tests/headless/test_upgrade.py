@@ -20,7 +20,7 @@ BILLING = {
 }
 OTHERS = {"import.txt": b"draft\n", "report.txt": b"outline\n", "form.txt": b"form\n"}
 USERS = {"mine.txt": b"mine\n", "notes.txt": b"notes\nmy edit\n"}
-TIME = re.compile(r"\b1\d{9}(?=\.\d)")
+TIME = re.compile(r"\b(1\d{9}\.\d+|1\.\d+e\+09)")  # in JSON, and in a column
 
 
 def restore(night, case):
@@ -35,10 +35,10 @@ def restore(night, case):
     world.git("read-tree", "--reset", "-u", "refs/fixture/disk")
     world.git("read-tree", "refs/fixture/index")
     dump = (MADE / f"{case}.sql").read_text().replace("/home/dev", str(world.home))
-    shift = int(time.time()) - 3600 - int(TIME.search(dump)[0])  # it was made an hour ago
+    shift = time.time() - 3600 - float(TIME.search(dump)[0])  # it was made an hour ago
     world.state.mkdir(parents=True)
     with closing(sqlite3.connect(world.state / "stoprule.db")) as db:
-        db.executescript(TIME.sub(lambda found: str(int(found[0]) + shift), dump))
+        db.executescript(TIME.sub(lambda found: str(float(found[0]) + shift), dump))
 
 
 def on_disk(folder):

@@ -9,6 +9,7 @@ import pytest
 from stoprule.core.host_events import HostEvent
 from stoprule.errors import Refusal
 from stoprule.hook.dispatch import handle
+from stoprule.service.status import run_json
 from stoprule.store import history, migrations
 from stoprule.store.db import FORMAT, Store
 
@@ -33,15 +34,24 @@ def test_it_opens_whole_and_its_work_goes_on(bare, number):
         assert len([record.fields() for record in getattr(store, name).all()]) == rows[name] > 0
     assert len(history.events(store)) == rows["events"]
     runs = [(run.name, run.state, run.escalation and run.escalation.cause) for run in store.runs.all()]
-    assert runs == [("search", "done", None), ("tax", "escalated", "code"), ("login", "active", None)]
+    assert runs[:3] == [("search", "done", None), ("tax", "escalated", "code"), ("login", "active", None)]
     assert "reseeded" in store.blockers[1].note
-    assert [hold.answer for hold in store.holds.all()] == [None, "Not before Monday."]
+    assert [hold.answer for hold in store.holds.all()[:2]] == [None, "Not before Monday."]
 
     def stop(session):
         return handle(store, [HostEvent(kind="stop", session=session, cwd=str(bare.project), running=[])])
 
     assert "B2" in stop("session-a").keep_going
     assert "Not before Monday." in stop("session-b").keep_going
+
+
+@pytest.mark.parametrize("number", range(3, FORMAT + 1))
+def test_its_plan_opens_with_a_landed_and_a_parked_unit(bare, number):
+    store, _ = restore(bare, number)
+    run = run_json(store, store.runs.named("/home/dev/blog", "night"))
+    assert (run["plan"]["ticked"], run["landing_branch"]) == (1, "stoprule-run/night")
+    assert [(flag["unit"], flag["kind"]) for flag in run["flags"]] == [(1, "no_change")]
+    assert [(unit["title"], unit["holds"], unit["files"]) for unit in run["parked"]] == [("Billing", ["H3"], 1)]
 
 
 def test_a_new_step_runs_once_and_an_older_stoprule_then_refuses_the_store(bare, monkeypatch):
