@@ -221,3 +221,11 @@ def test_the_runners_own_line_passes_a_hook_that_limits_a_messages_lines(shop):
     shop.plan(f"- [ ] A {'long title ' * 12}\n")
     shop.program("commit-msg", "#!/bin/sh\n! grep '.\\{101\\}' \"$1\"", "shop/.git/hooks")
     assert shop.run()["state"] == "done"
+
+
+@pytest.mark.parametrize(("then", "lands"), [("git add -f lib; commit", True), (":", False)])
+def test_new_source_files_that_git_ignores_are_asked_for_once(shop, then, lands):
+    shop.plan("A B", **{".gitignore": "lib/\ndist/\n"})
+    shop.agents(A=["mkdir lib; touch lib/util.py; land", then], B="mkdir dist; touch dist/app.js; land")
+    assert shop.run()["state"] == "done" and shop.order == "A A B"
+    assert "lib/util.py" in shop.brief("A", 2) and ("lib/util.py" in shop.files()) == lands

@@ -17,6 +17,7 @@ class Claim:
     """What the runner has found out about a unit's work."""
 
     uncommitted: list[str] = field(default_factory=list)  # empty once they have been saved elsewhere
+    ignored_sources: list[str] = field(default_factory=list)  # unless it has been asked to commit
     has_changes: bool = True  # in its commits, apart from the plan
     conflicts: list[str] = field(default_factory=list)
     marks: list[str] = field(default_factory=list)  # the files that have conflict marks
@@ -42,7 +43,7 @@ class Decision:
 
 
 def decide(plan: Plan, run: Run, claim: Claim) -> Decision:
-    if claim.uncommitted:
+    if claim.uncommitted or claim.ignored_sources:
         return Decision("park" if units.work_of(run).was_asked_to_commit else "send_back", "uncommitted")
     if claim.conflicts:
         return Decision("send_back", "conflict")

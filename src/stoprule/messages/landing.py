@@ -56,9 +56,10 @@ def flags(plan: Plan, run: Run, kinds: list[FlagKind], claim: Claim) -> list[Fla
 def why_sent_back(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> str:
     """The first line says all that a person needs."""
     if rule == "uncommitted":
-        return (
-            f"It has uncommitted changes: {_names(claim.uncommitted)}.\nCommit what belongs to it, and remove the rest."
-        )
+        files = _names([*claim.uncommitted, *claim.ignored_sources])
+        ignored = " git ignores some: use `git add --force` for those, and leave what a build or an installer made."
+        said = f"It has uncommitted changes: {files}.\nCommit what belongs to it, and remove the rest."
+        return said + ignored * bool(claim.ignored_sources)
     if rule == "conflict":
         return f"It conflicts with what has landed since, in {_names(claim.conflicts)}."
     number = len(run.gates.rounds.get(gates.DONE, {})) + 1

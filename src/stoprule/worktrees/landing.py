@@ -8,8 +8,10 @@ import shutil
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stoprule.core import check_files
 from stoprule.system import git, git_write
 from stoprule.worktrees import branches
+from stoprule.worktrees.ignored import holder
 from stoprule.worktrees.submodules import NO_HOOKS
 from stoprule.worktrees.worktree import Worktree
 
@@ -46,6 +48,14 @@ class Workbench:
 
     def uncommitted(self) -> list[str]:
         return [name for name in git.uncommitted(self.root, "all") if not self.worktree.came_ignored(name)]
+
+    def ignored_sources(self, since: float) -> list[str]:
+        """New source files that git ignores, as under a common `lib/` rule. Checks see them, and no commit has them."""
+        known, copied = self.worktree.known(), self.worktree.memory.copied
+        pieces = {} if self.in_place else self.worktree.pieces()
+        new = [name for name, piece in pieces.items() if not (piece.is_dependency or name in known)]
+        new = [name for name in new if check_files.is_source(name) and not holder(name, copied)]
+        return [name for name in new if name[0] != "." and os.lstat(f"{self.root}/{name}").st_ctime >= since]
 
     def conflicts(self) -> list[str]:
         return sorted({row.partition("\t")[2] for row in git.output(self.root, "ls-files", "-uz").split("\0")[:-1]})

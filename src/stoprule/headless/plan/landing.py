@@ -41,7 +41,10 @@ class Landing:
 
     def check(self, job: Job, when_made: Callable[[], None]) -> None:
         bench = job.bench(job.store.runs[self.key])
-        job.pool.offer(bench.worktree)
+        if not units.work_of(run := job.store.runs[self.key]).was_asked_to_commit:
+            self.claim.ignored_sources = bench.ignored_sources(since=run.started)
+        if not self.claim.ignored_sources:
+            job.pool.offer(bench.worktree)
         self.commit = self._make(job, bench, job.store.runs[self.key]) or self.onto
         when_made()
         if not self.plan:
@@ -123,7 +126,8 @@ class Landing:
     def _set_files_aside(self, job: Job, bench: Workbench, run: Run, head: str) -> bool:
         """Whether the unit's worktree is clean, or has been made so. Landing may then move it to other commits."""
         left, flags = bench.uncommitted() or [*filter(None, [git.under_way(bench.root)])], []
-        if left and not landing.keeps_files_elsewhere(run, self.claim.has_changes, bench.in_place):
+        may_go_on = landing.keeps_files_elsewhere(run, self.claim.has_changes, bench.in_place)
+        if (left or self.claim.ignored_sources) and not may_go_on:
             self.claim.uncommitted = left
             return False
         if left:
