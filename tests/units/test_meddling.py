@@ -106,3 +106,12 @@ def test_a_person_who_finishes_the_plan_by_hand_is_told_where_parked_work_is_and
     shop.commit({"PLAN.md": "- [x] A\n"})
     assert worktree in shop.world.stoprule("run", "done", "night").stdout
     assert shop.git("for-each-ref", "--format=%(refname)", "refs/stoprule").startswith("refs/stoprule/kept/")
+
+
+def test_in_place_a_cancel_names_the_branch_that_has_the_units_commits(shop):
+    shop.plan("A")
+    shop.agents(A="touch one; commit; hang")
+    runner = shop.start("--in-place")
+    shop.hanging("A")
+    branch = shop.world.stoprule("run", "cancel", "night").stdout.split()[-1].rstrip(".")
+    assert shop.result(runner)["state"] == "cancelled" and "one" in shop.files(branch) - shop.files()

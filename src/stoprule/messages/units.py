@@ -20,7 +20,7 @@ def session_begins(run: Run, plan: Plan) -> str:
 
 
 def whereabouts(run: Run, ref: str) -> str | None:
-    places = [run.place.checkout, ref, not run.place.checkout and work_of(run).base and branch_of(run)]
+    places = [run.place.checkout, ref, not (ref and run.place.checkout) and work_of(run).base and branch_of(run)]
     found = " and in ".join(place for place in places if place)
     return f"The work of {label(run)} is kept in {found}." if found else None
 
