@@ -21,7 +21,17 @@ UNTRUSTED_PROJECT = "it skips the hooks of a project that is not trusted"
 
 
 class Registration(Record):
-    """x"""
+    """One hook entry. `gate` tells the shell guard when the event is worth an interpreter:
+
+    open     the session's stops matter, or its checkout has a run with no owner
+    watch    the session owns something or has a pending message, or its checkout has a run with no owner
+    prompt   the session is watched, or the prompt has a helper's report
+    mail     the session has a pending message
+    command  the session has a pending message, a helper's command mentions stoprule, or a command adds a worktree
+    mention  a command mentions stoprule, or adds a worktree
+    always
+    wake     not a guard's gate but the waiter, which runs in the background
+    """
 
     event: str
     gate: str
