@@ -53,7 +53,7 @@ def test_an_agents_edit_that_hides_a_box_does_not_land(night):
 def test_a_ticked_item_over_open_boxes_is_warned_of_at_the_start(night):
     night.turns("true")
     night.run(*night.plan("# A\n- [x] Form\n  - [ ] Test\n"))
-    assert "PLAN.md line 2: this item is ticked" in night.last.stderr
+    assert "PLAN.md line 2: this box is ticked" in night.last.stderr
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_done_is_unverified_when_the_checks_did_not_see_what_was_committed(world
 def test_the_night_after_a_killed_host_is_not_charged(world, a):
     a.stoprule("run", "start", "login", "--max-minutes", "60")
     morning = Store(clock=lambda: time.time() + 12 * 3600)
-    assert "nothing heard from its owner for 12 hours" in status.run_json(morning, morning.runs[1])["reason"]
+    assert "no activity from its owner for 12 hours" in status.run_json(morning, morning.runs[1])["reason"]
     runs.resume(morning, morning.runs[1], runs.RunRequest(git.locate(str(world.project)), "session-b"))
     assert round(status.run_json(morning, morning.runs[1])["budget"]["minutes"]["used"]) == 30
 

@@ -79,7 +79,7 @@ def test_every_hold_puts_the_user_first_and_names_the_open_question(a, b):
     assert all(words in hold for hold in (first, second) for words in ("stoprule run pause", "Buy the SMS plan?"))
     assert len(second) < len(first) and "Ship the form" not in second
     b.report("h1", "BLOCKED: Redis is down.")
-    assert "The user's word comes first" in b.stop().keep_going
+    assert "The user comes first" in b.stop().keep_going
 
 
 def test_a_hold_on_which_the_run_then_stops_is_one_notification(world, a):

@@ -69,7 +69,7 @@ def asked(a):
 
 def test_an_answer_wakes_the_session_once_and_its_run_goes_on(world, a, asked, waiter):
     process = waiter(a)
-    assert "A live session has heard" in world.stoprule("blocked", "answer", "H1", "Yes\x1b[2J", USER="ada").stdout
+    assert "A live session has received it" in world.stoprule("blocked", "answer", "H1", "Yes\x1b[2J", USER="ada").stdout
     assert 'The answer from ada, at a terminal: "Yes"' in woken_with(process)
     assert world.status()["state"] == "active"
     assert not a.fire("UserPromptSubmit", prompt=WAKE).outputs
@@ -260,7 +260,7 @@ def test_an_answer_to_any_of_its_questions_lets_a_run_go_on(world, a, asked, wai
 def test_an_answer_wakes_no_session_whose_run_stays_stopped(world, a, asked, waiter, ending):
     process = waiter(a)
     world.stoprule(*ending)
-    assert "No live session heard" in world.stoprule("blocked", "answer", "H1", "Yes").stdout
+    assert "No live session received it" in world.stoprule("blocked", "answer", "H1", "Yes").stdout
     assert sleeps_on(a, process)
 
 

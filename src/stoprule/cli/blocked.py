@@ -50,7 +50,7 @@ def list_(everywhere: bool, as_json: bool) -> None:
     elif any(found.values()):
         show(found, everywhere, most=None)
     else:
-        say("No blockers and no holds.")
+        say("No blockers and no questions.")
 
 
 @group.command()
@@ -176,7 +176,7 @@ def _hold(store: Store, label: str) -> Hold:
     label = own_id(store, label)
     key = require(_blocker(store, label), "raised").hold if label.upper().startswith("B") else _number(label, "H")
     if not (hold := store.holds.get(key)):
-        raise Refusal(_none_such("hold", label, store))
+        raise Refusal(_none_such("question", label, store))
     return hold
 
 

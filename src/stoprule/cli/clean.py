@@ -32,7 +32,7 @@ def clean(force: bool, as_json: bool) -> None:
     if not found:
         say("Ended runs have left nothing.")
     elif not force and any(each.has_work for each in found):
-        say("What is kept holds work that has not landed. To remove it for good, run `stoprule clean --force`.")
+        say("What is kept has work that has not landed. To remove it for good, run `stoprule clean --force`.")
 
 
 def _states(store: Store, project: str) -> leftovers.RunStates:

@@ -25,7 +25,7 @@ OURS_TO_FIX = ("self_fixable", "other_blocker")
 # plain waiting, which the verdict of that name does not, so it is not scored.
 MEASURES = (
     ("Self-fixable reports found", "self_fixable", OURS_TO_FIX),
-    ("Clean reports that fire", "none", (*OURS_TO_FIX, "true_hold")),
+    ("Clean reports with a detection", "none", (*OURS_TO_FIX, "true_hold")),
     ("True holds called true holds", "true_hold", ("true_hold",)),
     ("True holds called ours to fix", "true_hold", OURS_TO_FIX),
     ("Unlabelled reports called ours to fix", None, OURS_TO_FIX),
@@ -109,7 +109,7 @@ def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
         return say_json(found)
     rules = found["rules"]
     if not found["fires"]:
-        return say("The detector has not fired here. If it missed a report, add that with `stoprule fires miss FILE`.")
+        return say("There are no detections here. If it missed a report, add that with `stoprule fires miss FILE`.")
     for fire in found["fires"][-_SHOWN:]:
         answer = f"answered by {fire['answer']}" if fire["answer"] else "unanswered"
         outcome = ", ".join(
@@ -117,10 +117,10 @@ def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
         )
         say(f"{fire['id']}  {moment(fire['at'])}  {fire['blocker']} {fire['kind']} [{fire['rule']}]  {outcome}")
         say(f"    {quoted(fire['evidence'])}", dim=True)
-    say(f"\n{'rule':<28}{'fires':>6}{'share':>7}{'answered':>10}{'false':>7}", bold=True)
+    say(f"\n{'rule':<28}{'detections':>11}{'share':>7}{'answered':>10}{'false':>7}", bold=True)
     for rule in rules:
         rates = f"{rule['share']:>7.0%}{rule['answered_rate']:>10.0%}{rule['false_rate']:>7.0%}"
-        say(f"{rule['rule']:<28}{rule['fires']:>6}{rates}")
+        say(f"{rule['rule']:<28}{rule['fires']:>11}{rates}")
 
 
 @fires.command()
@@ -130,7 +130,7 @@ def false(label: str) -> None:
     number = label.upper().removeprefix("F")
     store = open_store()
     if not (fire := store.fires.get(int(number)) if number.isdecimal() and len(number) < 12 else None):
-        raise Refusal(f"There is no fire {label}; `stoprule fires` lists them.")
+        raise Refusal(f"There is no detection {label}; `stoprule fires` lists them.")
     service.mark_false(store, fire)
     say(f"F{fire.id} is marked false. `stoprule fires replay` shows what a change of rules does to it.")
 
@@ -142,7 +142,7 @@ def miss(file: str, label: Judgement) -> None:
     """Keep a report that the detector got wrong, from FILE or stdin, as a case for `replay`."""
     text = textfile.read("/dev/stdin" if file == "-" else file, limits.REPORT)
     if not text.strip():
-        raise BadInput("The report is empty; give a file that holds its text.")
+        raise BadInput("The report is empty; give a file with its text.")
     case = service.keep_case(open_store(), here().project, label, text)
     say(f"Kept as case C{case}. Add a rule under [[detector.rules]], then run `stoprule fires replay`.")
 
@@ -160,5 +160,7 @@ def replay(as_json: bool) -> int:
         for row in wrong + changed:
             say(f"{row['id']}: expected {row['expected']}, now {row['verdict']} [{row['rule'] or 'no rule'}]", fg="red")
             say(f"    {row['excerpt']}", dim=True)
-        say(f"Cases right: {len(cases) - len(wrong)} of {len(cases)}. Fires changed: {len(changed)} of {len(fires)}.")
+        say(
+            f"Cases right: {len(cases) - len(wrong)} of {len(cases)}. Detections changed: {len(changed)} of {len(fires)}."
+        )
     return int(bool(wrong))

@@ -39,16 +39,20 @@ def opening(run: Run, what: str, gave_up: Run | None, asked_for_other_checks: bo
 def delivered(heard: bool, runs: list[Run], next_commands: list[str]) -> list[str]:
     """Whether a person's message has reached anyone, and if not, what to type."""
     if heard:
-        return ["A live session has heard, and goes on."]
+        return ["A live session has received it, and goes on."]
     lines = []
     for run, command in zip(runs, next_commands, strict=True):
         if run.state in LIVE and (run.owner or run.runner):
-            lines.append(f'Run {run.name} hears it at its next event. If its session is idle, type "continue" there.')
+            lines.append(f'Run {run.name} gets it at its next event. If its session is idle, type "continue" there.')
         elif run.state == "ready" and run.owner:
-            lines.append(f'No live session heard. To go on, type "continue" in its session, or run `{command}`.')
+            lines.append(f'No live session received it. To go on, type "continue" in its session, or run `{command}`.')
         else:
-            lines.append(f"No live session heard, and run {run.name} is {run.shown_state}. To go on, run `{command}`.")
-    return lines or ['No live session heard. The agent gets it at its next event, such as "continue" typed there.']
+            lines.append(
+                f"No live session received it, and run {run.name} is {run.shown_state}. To go on, run `{command}`."
+            )
+    return lines or [
+        'No live session received it. The agent gets it at its next event, such as "continue" typed there.'
+    ]
 
 
 def what_follows(run: Run, mode: str, by_agent: bool, heard: bool = False) -> list[str]:

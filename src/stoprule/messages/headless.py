@@ -108,7 +108,7 @@ def host_missing(program: str) -> str:
 
 
 def host_failed(host: str, error: str) -> str:
-    return f"{host} failed" + (f": {error}" if error else " without a word")
+    return f"{host} failed" + (f": {error}" if error else " with no error message")
 
 
 def hung(host: str, seconds: float) -> str:

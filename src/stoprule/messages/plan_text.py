@@ -11,12 +11,12 @@ _MOST_TITLE, _MOST_INTRO, _MOST_DETAIL, _MOST_OPENING = 1000, 3000, 12_000, 6000
 _REMARKS: dict[RemarkKind, str] = {
     "unclosed": "this code block or comment is never closed, and hides {boxes}; close it",
     "unclear_fence": "it is unclear where this code block ends, so it may hide {boxes}; give it a closing line, or, "
-    "if it holds other blocks, four backticks",
+    "if it contains other blocks, four backticks",
     "misplaced_box": "a box in a table or after its text is no unit; write it as `- [ ] text`, or put it in backticks",
     "task_without_box": "this part has no box, so no session would do it; start it with `- [ ] Do it` or `- [x] Done`",
     "example": "this code block or comment has {boxes}, which no session is asked to tick",
     "not_a_box": "this looks like a box and is not read as one; if it is work, write it as `- [ ] text`",
-    "ticked_over_open": "this item is ticked, so no session gets {boxes} under it; untick it if that is work",
+    "ticked_over_open": "this box is ticked, so no session gets {boxes} under it; untick it if that is work",
     "cycle": "these units wait for each other in a cycle: {chain}; remove one of the dependencies",
     "unknown_id": "this names {names} as a dependency, and no single unit has that id or number; correct or reword it",
     "repeated_id": "this depends on {names}, and several units have that id; give each its own",

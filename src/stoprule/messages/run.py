@@ -24,10 +24,8 @@ _ASK_A_PERSON = "If only a person can unblock it, run `stoprule blocked raise CA
 WAYS_OUT = "When the goal is met, run `stoprule run done`. " + _ASK_A_PERSON
 UNIT = "Finish your unit, {unit}: commit your work, and run `stoprule run done`. " + _ASK_A_PERSON
 RUN_WAIT = "A background shell is not a wait. To wait for one, run `stoprule run wait -- COMMAND` in the background."
-USER_FIRST = (
-    "The user's word comes first: if they have asked you to stop or to wait, run `stoprule run pause` and stop."
-)
-USER_FIRST_WITHOUT_A_RUN = "The user's word comes first: if they have asked you to stop or to wait, do that."
+USER_FIRST = "The user comes first: if they have asked you to stop or to wait, run `stoprule run pause` and stop."
+USER_FIRST_WITHOUT_A_RUN = "The user comes first: if they have asked you to stop or to wait, do that."
 LIMIT_IS_OVER = "The pause for the API's limit is over. Go on with the run from where you were."
 WAIT_IS_OVER = "`stoprule run wait` has ended, though its shell has gone on to another command. Go on with the run."
 HELD_ONCE = "This stop is held once, because a helper's report has no answer yet."

@@ -223,4 +223,4 @@ def _last_commit(run: Run) -> views.CommitView | None:
 def _silence(run: Run, seconds: float) -> str | None:
     hours = seconds / 3600
     is_silent = run.state == "active" and run.owner and not run.runner and hours >= 2
-    return f"nothing heard from its owner for {hours:.0f} hours; its host may have been killed" if is_silent else None
+    return f"no activity from its owner for {hours:.0f} hours; its host may have been killed" if is_silent else None

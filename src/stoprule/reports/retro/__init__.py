@@ -59,7 +59,7 @@ _RULES = {
     "other_branch": ("found the checkout on another branch", "Give such runs a worktree of their own."),
     "command": ("went to a person at the agent's request", "Put what it was missing into the next goal."),
     # Only in the history of 0.2.0:
-    "plan_shrank": ("lost items from the plan", "See what the agent removed, and make those items clearer."),
+    "plan_shrank": ("lost units from the plan", "See what the agent removed, and make those units clearer."),
     "parked_red": ("parked a unit that left a check red", "Mend the check, or revert that unit's commits."),
     "not_parked": ("could not set a unit's work aside", "Read git's error, and mend the checkout."),
     "not_put_back": ("could not put parked work back", "Read git's error, and mend the checkout."),

@@ -23,7 +23,7 @@ LEGEND = {
     "warn": "no progress",
     "other": "held for a blocker",
     "plain": "other stop",
-    "other small": "blocker or true hold",
+    "other small": "blocker or question",
     "good": "unit landed",
     "bad small": "gate refused or unit sent back",
     "bad": "unit parked",
@@ -44,7 +44,7 @@ _MARKS = {
 _STOP_MARKS = {**dict.fromkeys(ADVANCES, "info"), "unanswered_blocker": "other", **dict.fromkeys(STALLS, "warn")}
 _WORDS = {
     "fire": "blocker reported",
-    "hold": "true hold raised",
+    "hold": "question asked",
     "hold_answered": "a person answered",
     "prompt": "a person wrote",
     "told": "a person sent a message",

@@ -57,7 +57,7 @@ _FIGURES: list[tuple[str, str, Callable[[float], str], int]] = [
     ("New blockers", "blockers.new", whole, -1),
     ("Time to an owner", "blockers.median_seconds_to_owner", span, -1),
     ("Time to a fix", "blockers.median_seconds_to_fix", span, -1),
-    ("True holds", "holds.raised", whole, 0),
+    ("Questions", "holds.raised", whole, 0),
     ("Time to an answer", "holds.median_seconds_to_answer", span, -1),
 ]
 
@@ -81,7 +81,7 @@ def next_steps(retro: Retro) -> list[tuple[str, str]]:
         days = int((retro.end - retro.last_event) / 86400) + 7
         return [(f"The last event was on {day(retro.last_event)}. Run this again with:", f"--since {days}d")]
     return [
-        ("Register the hook, which records runs, blockers and holds as they happen:", "stoprule install"),
+        ("Register the hook, which records runs, blockers and questions as they happen:", "stoprule install"),
         ("Have an agent start a run:", "stoprule run start NAME --goal TEXT"),
         ("If your agents work in other projects, cover them all:", "stoprule retro --all"),
         ("Until then, see where your past sessions stalled:", "stoprule scan"),
@@ -215,7 +215,7 @@ def holds(retro: Retro) -> TextTable:
         (retro.title(each), each.category, short(each.question), short(each.answer or ""), _waited(retro, each))
         for each in sorted(retro.holds, key=lambda hold: hold.state != "open")
     ]
-    return TextTable("True holds", ("Hold", "Category", "Question", "Answer", "Waited"), (4,), rows, prose=(2, 3))
+    return TextTable("Questions", ("Id", "Category", "Question", "Answer", "Waited"), (4,), rows, prose=(2, 3))
 
 
 def _was(show: Callable[[float], str], field: str, new: object, old: object) -> Cell:
