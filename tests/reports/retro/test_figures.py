@@ -103,7 +103,7 @@ def test_what_still_waits_is_listed_however_old(team):
     team.agent().start("stuck").work(1).stall()
     assert [(advice.title, advice.command) for advice in team.retro(days=1).to_fix] == [
         ("Question H1 has waited 10d for an answer", "stoprule blocked answer H1 TEXT"),
-        ("Run stuck has waited 10d for a person", "stoprule run resume stuck"),
+        ("Run stuck has waited 10d for a person", "stoprule status --all stuck"),
         ("Blocker B1 has waited 10d for an owner", "stoprule blocked assign B1 OWNER"),
     ]
 

@@ -59,7 +59,7 @@ def test_markdown_shows_text_as_text(tricky):
     source = text.markdown(tricky)
     page = Page(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(source))
     assert f"Run {TRICKY} has waited" in page.text
-    assert f"stoprule run resume '{TRICKY}'" in page.text
+    assert f"stoprule status --all '{TRICKY}'" in page.text
     assert f"\n{TRICKY}\nmoney\n{TRICKY}\n" in page.text  # three cells of one row
     assert not {"img", "a", "em"} & set(page.tags)
     assert not re.search("[\x1b\x07\u202e]", source)

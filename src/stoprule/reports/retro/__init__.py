@@ -166,7 +166,7 @@ def _waiting(retro: Retro, of_team: bool) -> Iterator[Advice]:
         step = _step(of_team, "Answer it.", "blocked answer", holds[-1], "TEXT")
         yield Advice("hold", _queue(retro, holds, "Question", "an answer"), holds[-1].question, *step)
     if runs := [each for each in retro.escalations if each.ended is None and each.rule != "true_hold"]:
-        step = _step(of_team, "Resume or cancel it.", "run resume", runs[-1])
+        step = _step(of_team, "See what it needs.", "status --all", runs[-1])
         yield Advice("run", _queue(retro, runs, "Run", "a person"), runs[-1].evidence, *step)
     if blockers := [blocker for blocker in retro.blockers if blocker.state == "open" and not blocker.true_hold]:
         step = _step(of_team, "Give it one, or dismiss it.", "blocked assign", blockers[-1], "OWNER")
