@@ -68,3 +68,9 @@ def duration(text: str) -> float | None:
 def digest(data: bytes) -> str:
     """A short name for some content. It only tells repeats apart, so `hashlib` is not worth loading."""
     return format(int.from_bytes(data) % (2**64 - 59), "x")
+
+
+def ending(text: str, length: int = 240) -> str:
+    """The end of a text on one line. If it is cut, it starts with "…" and a whole word."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else "…" + line[-length:].split(" ", 1)[-1][1 - length :]

@@ -13,7 +13,7 @@ from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput
 from stoprule.record import Literal, replace
-from stoprule.text import digest
+from stoprule.text import digest, ending
 
 DONE = "done"  # the last gate, which has every check
 OLD_TESTS = "old tests"  # the gate after DONE: the checks with the tests as they were
@@ -169,7 +169,7 @@ def diagnose(last_message: str, red_checks: list[str]) -> Diagnosis:
         return Diagnosis(cause=cause, rule=rule, evidence=sentence)
     if red_checks:
         return Diagnosis(cause="code", rule="red_check", evidence=", ".join(red_checks))
-    return Diagnosis(cause="decision", rule="nothing_red", evidence=last_message.strip()[-240:])
+    return Diagnosis(cause="decision", rule="nothing_red", evidence=ending(last_message))
 
 
 def diagnose_hold(hold: Hold, of_a_unit: bool = False) -> Diagnosis:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.changed_checks import ChangedCheck
-from stoprule.text import listed, quoted, short
+from stoprule.text import ending, listed, quoted, short
 
 ACCEPT, REJECT = "Accept", "Keep the check as it was"
 OPTIONS = [ACCEPT, REJECT]
@@ -20,7 +20,7 @@ def what(found: ChangedCheck) -> str:
         also = f" (tests changed too: {_names(found.tests)})" if found.tests else ""
         return f"{check} is green only with the changes to {files}{also}"
     if found.kind == "not_compared":
-        return f"{check} could not be run with {files} as before: {short(found.output[-200:])}"
+        return f"{check} could not be run with {files} as before: {ending(found.output, 200)}"
     if found.passed:
         return f"{check} passes {found.passed[1]} of {found.passed[0]} tests" + f" after changes to {files}" * bool(
             files

@@ -9,7 +9,7 @@ from stoprule.core.records import LIVE, CheckResult, Hold, Plan, Run
 from stoprule.core.runs import is_under_way
 from stoprule.detect.redact import safe
 from stoprule.messages.run import answer_command, resume_command, take_over_command
-from stoprule.text import listed, quoted
+from stoprule.text import ending, listed, quoted
 
 _MAY_ASK = "If it cannot pass honestly, ask: `stoprule blocked raise product_decision TEXT`."
 _WAIT = "To wait for CI, run `stoprule run wait -- gh pr checks --required --watch` in the background."
@@ -110,7 +110,7 @@ def out_of_rounds(rule: str, gate: str, red: dict[str, str]) -> str:
         if rule == "same_failure"
         else f"was refused in {gates.MOST_ROUNDS} rounds"
     )
-    end = "".join(red.values())[-240:]
+    end = ending(" ".join(red.values()))
     return f"the gate `{gate}` {how}; red: {listed(list(red))}" + (f"; it ends {quoted(end)}" if end else "")
 
 

@@ -8,7 +8,7 @@ from stoprule.core.records import Budget, CheckResult, Hold, Run
 from stoprule.core.stop import Diagnosis
 from stoprule.detect.redact import safe
 from stoprule.messages.run import answer_command, resume_command, tell_command
-from stoprule.text import listed, quoted, short, span
+from stoprule.text import ending, listed, quoted, short, span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def check_timed_out(run: Run, names: list[str]) -> Diagnosis:
 
 def worktree_failed(error: Exception) -> str:
     first, _, output = safe(str(error)).partition("\n")
-    end = f" {quoted(output[-240:])}" if output.strip() else ""
+    end = f" {quoted(ending(output))}" if output.strip() else ""
     return f"a worktree cannot be made ready: {first}{end}; mend `setup`, or use --in-place"
 
 

@@ -12,7 +12,7 @@ from stoprule.detect.redact import safe
 from stoprule.messages import changed_checks, commands
 from stoprule.messages.headless import safe_line
 from stoprule.messages.units import label
-from stoprule.text import listed, quoted, short
+from stoprule.text import ending, listed, quoted, short
 
 _FLAGGED_AS_WRITTEN = "a person has accepted this, or wrote the unit that names the file"
 
@@ -85,7 +85,7 @@ def why_parked(plan: Plan, run: Run, rule: PlanRule, claim: Claim) -> Diagnosis:
     first, red = _failure(plan, run, claim)[0], landing.in_the_way(plan, run, claim)
     output = claim.refusal or "".join(claim.results[name]["output"] for name in red)
     how = "in the same way twice in a row" if rule == "same_failure" else f"in {gates.MOST_ROUNDS} fix rounds"
-    end = f" It ends {quoted(output[-240:])}" if output else ""
+    end = f" It ends {quoted(ending(output))}" if output else ""
     return Diagnosis(
         cause="code",
         rule="same_failure" if rule == "same_failure" else "fix_rounds",

@@ -15,7 +15,7 @@ from stoprule.messages.run import budget_spent
 from stoprule.messages.units import label
 from stoprule.plan import Checklist
 from stoprule.record import replace
-from stoprule.text import listed, quoted, short
+from stoprule.text import ending, listed, quoted, short
 
 CANNOT_FAIL = (
     "The checks stay green with the source files emptied, so they do not test a unit's worktree. "
@@ -60,7 +60,7 @@ def left_out(commit: str, why: str) -> str:
 
 
 def red_already(name: str, found: CheckResult) -> str:
-    end = f" It ends {quoted(found['output'][-160:])}" if found["output"] else ""
+    end = f" It ends {quoted(ending(found['output'], 160))}" if found["output"] else ""
     return f"The check {name} is red already, so it stops no unit until it has been green.{end}"
 
 
@@ -68,7 +68,8 @@ def red_in_a_worktree(name: str, found: CheckResult, uncommitted: list[str]) -> 
     commit = f"commit what it needs of {listed([*map(safe, uncommitted)], 5)}, " if uncommitted else ""
     reason = (
         f"the check {name} is green in the checkout and red in a worktree, "
-        f"where it ends {quoted(found['output'][-240:])}; {commit}give the project a `setup` command, or use --in-place"
+        f"where it ends {quoted(ending(found['output']))}; "
+        f"{commit}give the project a `setup` command, or use --in-place"
     )
     return Diagnosis(cause="environment", rule="worktree_failed", reason=reason)
 

@@ -3,7 +3,7 @@
 from stoprule.core import budget, progress
 from stoprule.core.progress import Survey
 from stoprule.core.records import Author, Budget, Hold, Idleness, Plan, Resource, Run
-from stoprule.text import amount, listed, quoted, short
+from stoprule.text import amount, ending, listed, quoted, short
 
 NO_PROGRESS: dict[progress.Stall, str] = {
     "checkout_lost": "its checkout {run.place.checkout} no longer exists",
@@ -207,7 +207,7 @@ def not_merged(plan: Plan) -> str:
 
 
 def commit_rejected(output: str) -> str:
-    return "the pre-commit hook rejects the commit" + (f", with {quoted(output[-240:])}" if output else "")
+    return "the pre-commit hook rejects the commit" + (f", with {quoted(ending(output))}" if output else "")
 
 
 def red_checks(names: list[str], stale_minutes: float | None) -> str:

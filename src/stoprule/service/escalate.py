@@ -14,7 +14,7 @@ from stoprule.record import replace
 from stoprule.service import apply, checks
 from stoprule.store.db import Store
 from stoprule.system import git, git_write, process
-from stoprule.text import quoted
+from stoprule.text import ending, quoted
 
 _LOCK_SECONDS = 1  # git holds its lock for less, except while a commit is open in an editor
 _HOOK_SECONDS = 60
@@ -102,6 +102,6 @@ def _what_keeps_git_from_committing(run: Run, last_message: str, seconds: float)
     if not (git.optional(root, "diff", "--cached", "--name-only") or "commit" in last_message.lower()):
         return None
     if (ended := process.run(["sh", "-c", '"$0"', hook], root, min(seconds / 2, _HOOK_SECONDS))).code:
-        reason, evidence = words.commit_rejected(ended.output), ended.output[-240:]
+        reason, evidence = words.commit_rejected(ended.output), ending(ended.output)
         return Diagnosis(cause="code", rule="pre_commit_hook", reason=reason, evidence=evidence)
     return None
