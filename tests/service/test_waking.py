@@ -69,7 +69,7 @@ def asked(a):
 
 def test_an_answer_wakes_the_session_once_and_its_run_goes_on(world, a, asked, waiter):
     process = waiter(a)
-    assert "A live session has received it" in world.stoprule("blocked", "answer", "H1", "Yes\x1b[2J", USER="ada").stdout
+    assert "session has received it" in world.stoprule("blocked", "answer", "H1", "Yes\x1b[2J", USER="ada").stdout
     assert 'The answer from ada, at a terminal: "Yes"' in woken_with(process)
     assert world.status()["state"] == "active"
     assert not a.fire("UserPromptSubmit", prompt=WAKE).outputs

@@ -160,7 +160,6 @@ def replay(as_json: bool) -> int:
         for row in wrong + changed:
             say(f"{row['id']}: expected {row['expected']}, now {row['verdict']} [{row['rule'] or 'no rule'}]", fg="red")
             say(f"    {row['excerpt']}", dim=True)
-        say(
-            f"Cases right: {len(cases) - len(wrong)} of {len(cases)}. Detections changed: {len(changed)} of {len(fires)}."
-        )
+        right = len(cases) - len(wrong)
+        say(f"Cases right: {right} of {len(cases)}. Detections changed: {len(changed)} of {len(fires)}.")
     return int(bool(wrong))
