@@ -90,7 +90,7 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
             ]
         )
         payload = event | {"session_id": chance.choice("abcd"), "cwd": str(world.project)}
-        killed += fork_hook(payload, die_at=chance.randrange(1, 75))
+        killed += fork_hook(payload, die_at=chance.randrange(1, 110))
         store = Store()
         store.db.execute("PRAGMA synchronous = OFF")
         present = markers.present()
