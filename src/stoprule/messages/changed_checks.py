@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from stoprule.core.changed_checks import ChangedCheck
+from stoprule.core.gates import ACCEPT
 from stoprule.text import ending, listed, quoted, short
 
-ACCEPT, REJECT = "Accept", "Keep the check as it was"
-OPTIONS = [ACCEPT, REJECT]
+OPTIONS = [ACCEPT, "Keep the check as it was"]
 IN_BRIEF = (
     "The checks are also run with the tests and their config as they were. If the work has to change or remove a test, "
     "say why: `stoprule run done --changed-tests WHY`."

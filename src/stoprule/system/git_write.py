@@ -9,6 +9,8 @@ from stoprule.errors import Refusal
 from stoprule.system import git, paths, process
 
 SECONDS = 600  # a commit hook may run a test suite, and a checkout may download large files
+# The identity of commits that never land.
+AS_STOPRULE = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 class GitTimedOut(git.GitFailed):

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable
 
 from stoprule.system import git, git_write
 
-_AUTHOR = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 _SETTINGS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "--literal-pathspecs")
 
 
@@ -23,7 +22,10 @@ def make(root: str, message: str, leave_out: Callable[[str], bool] = lambda _: F
         index = os.path.join(folder, "index")
 
         def run(*args: str, names: Iterable[str] = (), feed: str = "", ok: bool = False) -> str:
-            feed, env = feed or "".join(f"{name}\0" for name in names), _AUTHOR | {"GIT_INDEX_FILE": index}
+            feed, env = (
+                feed or "".join(f"{name}\0" for name in names),
+                git_write.AS_STOPRULE | {"GIT_INDEX_FILE": index},
+            )
             return git_write.run(root, *_SETTINGS, *args, feed=feed, env=env, ok=ok).output.strip()
 
         def commit(tree: str, text: str, *parents: str) -> str:
@@ -50,7 +52,7 @@ def make(root: str, message: str, leave_out: Callable[[str], bool] = lambda _: F
 
 def reworded(root: str, copy: str, message: str) -> str:
     flags = ["--no-gpg-sign", "-p", f"{copy}^1", "-p", f"{copy}^2", f"{copy}^{{tree}}"]
-    return git_write.run(root, "commit-tree", *flags, feed=message, env=_AUTHOR).output.strip()
+    return git_write.run(root, "commit-tree", *flags, feed=message, env=git_write.AS_STOPRULE).output.strip()
 
 
 def put_back(root: str, copy: str) -> None:

@@ -26,7 +26,6 @@ _SETTINGS = (
     "-c",
     "maintenance.auto=false",
 )
-_AUTHOR = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 class PlanFile(NamedTuple):
@@ -101,7 +100,15 @@ class Workbench:
 
     def switch_to_tree(self, tree: str) -> None:
         made = git_write.run(
-            self.root, "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "For a check", tree, env=_AUTHOR
+            self.root,
+            "commit-tree",
+            "--no-gpg-sign",
+            "-p",
+            "HEAD",
+            "-m",
+            "For a check",
+            tree,
+            env=git_write.AS_STOPRULE,
         )
         self.switch(made.output.strip())
 
