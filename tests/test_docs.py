@@ -41,3 +41,10 @@ def test_every_link_and_anchor_resolves():
 
 def test_the_readme_lists_every_page():
     assert set(DOCS) - {linked for linked, _ in links(README)} == set()
+
+
+def test_the_manual_is_short():
+    written = [page for page in [README, *DOCS] if page not in GENERATED]
+    words = {page.name: len(page.read_text("utf-8").split()) for page in written}
+    assert {name: count for name, count in words.items() if count > 1_500} == {}
+    assert sum(words.values()) <= 20_000
