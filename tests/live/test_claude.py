@@ -65,7 +65,7 @@ def test_a_second_session_is_untouched_while_the_owner_is_held(claude):
     result = claude.ask("Go.", main=[START, second, say("Noon."), *[say("Stuck.")] * 3])
     assert result.model_calls() == 6
     assert "[stoprule]" not in result.requests()[2].told
-    assert stop_rules(claude) == ["progress", "first_stall", "no_progress"]
+    assert stop_rules(claude) == ["first_stop", "first_stall", "no_progress"]
 
 
 @pytest.mark.parametrize(
