@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 from tests.headless.conftest import Night
 from tests.units.conftest import Shop
 
@@ -40,7 +40,7 @@ def assert_told_once(world, event):
     """A notifier with nothing left to wait for leaves, and after that nothing more can be sent."""
     until(lambda: (world.home / "told").read_text().endswith("\n"))
     world.stoprule("run", "cancel", "login")
-    until(lambda: not bell.ring("notifier") and not Store().notes.queued())
+    until(lambda: not wake_up.wake("notifier") and not Store().notes.queued())
     assert told(world) == [event]
 
 
@@ -51,7 +51,7 @@ def stops(a, times):
 def woken(a, then=lambda: None, event="Stop", **fields):
     with a.start_waiter(event, **fields) as waiter:
         try:
-            until(lambda: bell.ring(f"session {a.key}") or waiter.poll() is not None)
+            until(lambda: wake_up.wake(f"session {a.key}") or waiter.poll() is not None)
             then()
             return waiter.wait(90) == 2
         finally:
@@ -240,7 +240,7 @@ def test_under_a_plan(bare, way):
     bare.stoprule("run", "cancel", "login")
     if "blocker" in way:  # the notifier would go on watching it
         bare.stoprule("blocked", "dismiss", "B1", "The run is cancelled.")
-    until(lambda: not bell.ring("notifier") and not Store().notes.queued())
+    until(lambda: not wake_up.wake("notifier") and not Store().notes.queued())
     assert sorted(told(bare)) == sorted(events.split())
     assert not is_unmerged or "git merge stoprule-run/login" in (bare.home / "told").read_text()
     assert is_unmerged == way.startswith("Your")

@@ -42,7 +42,7 @@ def machine(folder: str, number: int, events: int, names: list[str], wait_for_al
             except team.LedgerFault:
                 time.sleep(0.5)
 
-    blockers.raise_hold(store, checkout, None, "money", f"May machine {number} buy it?")
+    blockers.raise_question(store, checkout, None, "money", f"May machine {number} buy it?")
     sync()
     names[number] = store.memberships.own().machine
     wait_for_all()

@@ -33,7 +33,7 @@ class Simulation:
         return Agent(self, f"session-{next(self.numbers)}", folder)
 
     def answer(self, hold: int, text: str) -> None:
-        answers.answer(self.store, self.store.holds[hold], text, Author(name="dev"))
+        answers.answer(self.store, self.store.questions[hold], text, Author(name="dev"))
 
 
 class Agent(StagedSession):
@@ -82,7 +82,7 @@ class Agent(StagedSession):
 
     def fix(self, to_owner: float, to_fix: float, note: str) -> Agent:
         """Send a helper to the blocker that this session last heard of, and take its report."""
-        blocker = [fire for fire in self.store.fires.all() if fire.session == self.key][-1].blocker
+        blocker = [fire for fire in self.store.detections.all() if fire.session == self.key][-1].blocker
         helper = f"fix-{next(self.simulation.numbers)}"
         self.simulation.wait(to_owner)
         self.delegate(helper, f"Fix B{blocker}.")
@@ -92,4 +92,4 @@ class Agent(StagedSession):
         return self
 
     def ask(self, category: str, question: str) -> int:
-        return blockers.raise_hold(self.store, self.checkout, self.key, category, question).id
+        return blockers.raise_question(self.store, self.checkout, self.key, category, question).id

@@ -16,7 +16,7 @@ from stoprule.hook import main as entry
 from stoprule.install import guard
 from stoprule.install.site import Site
 from stoprule.service import outbox, reading
-from stoprule.service.status import catch_up, standing
+from stoprule.service.status import catch_up, status_of
 from stoprule.service.views import BlockerView, QuestionView, RunView, StatusView
 from stoprule.store.db import Store
 from stoprule.system import git
@@ -48,7 +48,7 @@ def status(folder: str | os.PathLike[str] = ".") -> StatusView:
     with closing(Store()) as store:
         catch_up(store)
         outbox.wake_notifier(store)
-        return standing(store, git.locate(os.fspath(folder)).project)
+        return status_of(store, git.locate(os.fspath(folder)).project)
 
 
 def hook(event: Mapping[str, Any], host: str = "claude") -> dict[str, Any]:

@@ -107,7 +107,7 @@ def test_status_loads_no_other_verb_and_no_slow_library(bare):
     code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import stoprule.__main__ as m; m.main()"
     loaded = bare.run([sys.executable, "-c", code, "status"]).stdout.splitlines()[-1].split()
     verbs = {name.removeprefix("stoprule.cli.") for name in loaded if name.startswith("stoprule.cli.")}
-    assert verbs == {"main", "common", "standing", "status"}
+    assert verbs == {"main", "common", "status_text", "status"}
     assert not {"rich", "shutil", "msgspec", "markdown_it", "subprocess", "stoprule.hosts.wire"} & {*loaded}
 
 

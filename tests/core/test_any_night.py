@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from stoprule import plan as plans_text
-from stoprule.core import landing, plans, runs, schedule, unheard, units
+from stoprule.core import landing, plans, runs, schedule, undelivered, units
 from stoprule.core.change import Change
-from stoprule.core.records import UNFINISHED, Gates, Hold, Run, UnitWork, Workplace
+from stoprule.core.records import UNFINISHED, Gates, Question, Run, UnitWork, Workplace
 from stoprule.core.schedule import Candidate, PlanState, UnitState
 from stoprule.core.stop import Diagnosis
 from stoprule.record import replace
@@ -121,7 +121,7 @@ class AnyNight(RuleBasedStateMachine):
         assert run.unit.turns < TURNS and len(self.jobs) < self.terms["jobs"]
         run = units.based_on(units.at_stage(run, "working"), self.run.plan.tip, "PLAN.md", "")
         self.apply(replace(run, unheard={}, unit=replace(run.unit, turns=run.unit.turns + 1)))
-        self.apply(unheard.removed(self.run, [unheard.MESSAGE]))
+        self.apply(undelivered.removed(self.run, [undelivered.MESSAGE]))
         self.jobs[run.id] = "work"
 
     def park(self, run, why):
@@ -148,7 +148,7 @@ class AnyNight(RuleBasedStateMachine):
         if outcome == "claims":
             self.apply(units.claim(run))
         elif outcome == "asks":
-            self.questions[key] = Hold(id=key, project="p", category="money", question="Buy it?", runs=[key])
+            self.questions[key] = Question(id=key, project="p", category="money", question="Buy it?", runs=[key])
         elif outcome == "parks itself":
             self.apply(units.give_up(run, "Later", self.open_units))
         elif cause := {"stalls": "nothing_red", "crashes": "host_failed", "is logged out": "login_rejected"}.get(
@@ -189,13 +189,13 @@ class AnyNight(RuleBasedStateMachine):
     @precondition(lambda self: self.questions)
     @rule()
     def a_person_answers(self):
-        run = unheard.added(self.runs[self.questions.pop(min(self.questions)).id], "H1")
+        run = undelivered.added(self.runs[self.questions.pop(min(self.questions)).id], "H1")
         self.apply(runs.can_go_on(run, "answer", "answered", None) if run.escalation else run)
 
     @precondition(lambda self: self.run.state != "done")
     @rule()
     def a_person_writes(self):
-        self.apply(unheard.added(self.run, unheard.MESSAGE), *map(units.plan_was_told, self.open_units))
+        self.apply(undelivered.added(self.run, undelivered.MESSAGE), *map(units.plan_was_told, self.open_units))
 
     @rule()
     def the_runner_is_killed_or_started_again(self):

@@ -6,12 +6,12 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from stoprule.core import blockers, budget, coordinator, gates, holds, progress, runners, runs, stop
+from stoprule.core import blockers, budget, coordinator, gates, progress, questions, runners, runs, stop
 from stoprule.core.backlog import Backlog
 from stoprule.core.change import Change
 from stoprule.core.events import RunIdle
 from stoprule.core.host_events import HostEvent
-from stoprule.core.progress import Checkout, Head, Layout, Survey
+from stoprule.core.progress import Checkout, GitState, Head, Layout
 from stoprule.core.records import UNFINISHED, Author, Budget, Helper, Run, Workplace
 from stoprule.core.stop import Diagnosis, Facts
 from stoprule.detect.findings import Problem, Report
@@ -50,7 +50,7 @@ ACTS = [
     lambda run: gates.refused(run, "done", "tree", RED)[0],
     lambda run: gates.saw_pull_request(run, 7, {}, {}),
     lambda run: progress.add_lane(run, "lane", "", is_new=False),
-    lambda run: progress.follow(run, Survey(checkout="elsewhere", head=Head(tree="other"))),
+    lambda run: progress.follow(run, GitState(checkout="elsewhere", head=Head(tree="other"))),
 ]
 
 
@@ -117,7 +117,7 @@ class AnySequence(RuleBasedStateMachine):
     @rule(session=SESSIONS, agent=HELPERS, handed=st.lists(st.integers(1, 3), max_size=1))
     def delegate(self, session, agent, handed):
         helper = Helper(session=session, agent=agent)
-        self.backlog = coordinator.delegated(self.backlog, helper, None, handed, self.backlog.last_fire)
+        self.backlog = coordinator.delegated(self.backlog, helper, None, handed, self.backlog.last_detection)
 
     @rule(session=SESSIONS, act=st.sampled_from(["ask", "answer", "leave"]))
     def ask_answer_or_leave(self, session, act):
@@ -125,9 +125,9 @@ class AnySequence(RuleBasedStateMachine):
             self.backlog, _ = coordinator.asked(self.backlog, "shop", session, "money", "Buy it?", None)
         elif act == "leave":
             self.backlog = coordinator.session_ended(self.backlog, session)
-        elif hold := next((hold for hold in self.backlog.holds.values() if hold.state == "open"), None):
-            self.backlog = holds.answer(self.backlog, hold, "No.", Author(name="dev"))
-            self.apply(runs.hold_closed(self.run, hold, "hold_answered"))
+        elif hold := next((hold for hold in self.backlog.questions.values() if hold.state == "open"), None):
+            self.backlog = questions.answer(self.backlog, hold, "No.", Author(name="dev"))
+            self.apply(runs.question_closed(self.run, hold, "hold_answered"))
 
     @rule(session=SESSIONS, waiting=st.sampled_from([None, None, "a helper is running"]), times=st.integers(1, 4))
     def stop(self, session, waiting, times):
@@ -135,14 +135,14 @@ class AnySequence(RuleBasedStateMachine):
             self.backlog = coordinator.stopping(self.backlog, "shop", session, None)
             run = self.run if self.run.owner == session and self.run.state in UNFINISHED else None
             mark = progress.mark(str(self.tree), self.run.gates.phase)
-            seen = Survey(checkout="shop", head=Head(tree=str(self.tree)), marks=[mark])
+            seen = GitState(checkout="shop", head=Head(tree=str(self.tree)), marks=[mark])
             facts = Facts(
                 unanswered_report=coordinator.owes_an_answer(self.backlog, session),
                 run=run,
                 spent=budget.spent(self.budget, self.backlog.now),
                 waiting=waiting,
                 progress=bool(run) and progress.is_new(run, seen),
-                true_hold=next((h for h in self.backlog.holds.values() if h.state == "open" and h.runs), None),
+                true_hold=next((h for h in self.backlog.questions.values() if h.state == "open" and h.runs), None),
             )
             verdict, before, unheld = stop.decide(facts), self.run, self.unheld_fires(session)
             self.apply(stop.count(facts, verdict, seen, []))
@@ -156,7 +156,7 @@ class AnySequence(RuleBasedStateMachine):
                 assert unheld or not verdict.keep_going, "a bystander was held"
 
     def unheld_fires(self, session):
-        return sum(fire.session == session and not fire.was_held for fire in self.backlog.fires.values())
+        return sum(fire.session == session and not fire.was_held for fire in self.backlog.detections.values())
 
     def something_is_used_up(self, verdict, mark, fires):
         if verdict.rule == "unanswered_blocker":
@@ -173,7 +173,7 @@ class AnySequence(RuleBasedStateMachine):
     @invariant()
     def a_blocker_with_a_person_has_an_open_hold(self):
         raised = [blocker for blocker in self.backlog.blockers.values() if blocker.state == "raised"]
-        assert all(self.backlog.holds[blocker.hold].state == "open" for blocker in raised)
+        assert all(self.backlog.questions[blocker.hold].state == "open" for blocker in raised)
 
 
 TestAnySequence = seed(1)(AnySequence).TestCase

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stoprule.core.records import Blocker, Hold, Progress, Run, Workplace
+from stoprule.core.records import Blocker, Progress, Question, Run, Workplace
 from stoprule.core.stop import Diagnosis, Facts, decide
 
 ROWS = [
@@ -17,7 +17,7 @@ ROWS = [
     ({"progress": True}, "progress", True, False),
     ({"awaited_fix": Blocker(project="p", kind="stage", verdict="self_fixable")}, "waiting", False, False),
     ({"denied": Diagnosis(cause="environment", rule="permission_denied")}, "permission_denied", False, True),
-    ({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold", False, True),
+    ({"true_hold": Question(project="p", category="money", question="?")}, "true_hold", False, True),
     ({}, "first_stall", True, False),
 ]
 NOT_LIVE = ("paused", "limited", "ready", "escalated", "done")
@@ -58,7 +58,7 @@ def test_the_first_stop_after_a_start_is_held_under_a_name_that_is_true(progress
 
 @pytest.mark.parametrize(
     ("facts", "rule"),
-    [({"true_hold": Hold(project="p", category="money", question="?")}, "true_hold"), ({}, "no_progress")],
+    [({"true_hold": Question(project="p", category="money", question="?")}, "true_hold"), ({}, "no_progress")],
 )
 def test_a_stuck_session_is_left_to_its_runner_which_escalates(facts, rule):
     stuck = run(runner="s", progress=Progress(fresh=False, stalls=1))

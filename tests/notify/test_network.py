@@ -58,7 +58,7 @@ def test_sending_and_listening_trust_the_same_authorities(world, a, ntfy, variab
     world.env[variable] = str(ntfy.certificate)
     a.stoprule("blocked", "raise", "money", "Buy it?")
     ntfy.reply(f"{ntfy.shown(1)[0]['message'].split()[-3]} Yes")
-    assert until(lambda: Store().holds[1].answer) == "Yes"
+    assert until(lambda: Store().questions[1].answer) == "Yes"
 
 
 def test_a_reply_topic_that_is_not_trusted_is_told_of_and_is_a_problem_for_doctor(world, a, ntfy):

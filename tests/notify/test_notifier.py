@@ -17,7 +17,7 @@ from stoprule.service import outbox
 from stoprule.service.outbox import NotifierProcess
 from stoprule.store import markers
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 from tests.notify.conftest import notifier_pid, until
 
 
@@ -101,7 +101,7 @@ def test_it_starts_afresh_when_its_own_code_is_replaced(world, a, inbox, tmp_pat
     world.stoprule("run", "start", "login", PYTHONPATH=str(code.parent))
     pid = notifier_pid()
     (code / "service/outbox.py").touch()
-    bell.ring(outbox.NOTIFIER)
+    wake_up.wake(outbox.NOTIFIER)
     assert world.is_alive(str(notifier_pid(other_than=pid)))
 
 

@@ -49,13 +49,13 @@ def test_a_button_answers_once_and_the_sender_is_told(world, a, ntfy):
         "shop: H1: your answer is on record",
         "shop: H1: your reply changed nothing",
     ]
-    first, second = Store().holds.all()
+    first, second = Store().questions.all()
     assert (first.answer, first.author.route, second.state) == (OPTIONS[0], "phone", "open")
 
     ntfy.stop(), ntfy.start()  # it connects again, and is shown all those replies a second time
     ntfy.press(ntfy.shown(2)[1]["actions"][1])
     until(lambda: not NotifierProcess.running())
-    assert (Store().holds[2].answer, len(ntfy.shown(6))) == (OPTIONS[1], 6)
+    assert (Store().questions[2].answer, len(ntfy.shown(6))) == (OPTIONS[1], 6)
 
 
 def test_a_reply_that_came_while_nothing_listened_arrives(world, a, ntfy):
@@ -66,7 +66,7 @@ def test_a_reply_that_came_while_nothing_listened_arrives(world, a, ntfy):
     until(lambda: not world.is_alive(str(pid)))
     ntfy.reply(f" {code.capitalize()}:\nUse email. ")
     world.stoprule("status")
-    assert until(lambda: Store().holds[1].answer) == "Use email."
+    assert until(lambda: Store().questions[1].answer) == "Use email."
 
 
 def test_a_reply_keeps_an_id_for_the_agent_and_its_receipt_does_not_repeat_it(a, ntfy):
@@ -74,7 +74,7 @@ def test_a_reply_keeps_an_id_for_the_agent_and_its_receipt_does_not_repeat_it(a,
     ask(a)
     ntfy.reply(f"{code_of(ntfy.shown(1)[0])} Buy plan {key}")
     receipt = ntfy.shown(2)[1]["message"]
-    assert Store().holds[1].answer == f"Buy plan {key}"
+    assert Store().questions[1].answer == f"Buy plan {key}"
     assert "Buy plan" in receipt and key not in receipt
 
 
@@ -140,4 +140,4 @@ def test_with_access_tokens_a_button_carries_only_the_one_that_writes(world, a, 
     ntfy.press(question["actions"][1])
     assert round_trip(f'reply_token = "{button}"') is None
     world.stoprule("status")
-    assert until(lambda: Store().holds[1].answer) == OPTIONS[1]
+    assert until(lambda: Store().questions[1].answer) == OPTIONS[1]

@@ -11,7 +11,7 @@ from stoprule.notify import watch
 from stoprule.record import replace
 from stoprule.service import outbox
 from stoprule.store.db import Store
-from stoprule.system import bell, locks
+from stoprule.system import locks, wake_up
 
 
 class Night:
@@ -43,7 +43,7 @@ class Night:
 @pytest.fixture
 def night(world, a, inbox, monkeypatch):
     Store().close()
-    with bell.Bell.listen(outbox.NOTIFIER):  # so that no real notifier starts
+    with wake_up.WakeUp.listen(outbox.NOTIFIER):  # so that no real notifier starts
         a.stoprule("run", "start", "login")
         yield Night(monkeypatch)
 
@@ -74,7 +74,7 @@ def test_a_commit_is_life(world, night):
 
 
 def test_a_live_run_wait_is_no_silence(night):
-    with bell.present("wait session-a"):
+    with wake_up.present("wait session-a"):
         assert night.told_at(200) == []
     assert (night.told_at(259), night.told_at(261)) == ([], ["silent"])
 

@@ -99,7 +99,7 @@ def test_a_person_who_is_sitting_there_gets_a_notice_and_a_page_only_after_15_mi
     a.fire("UserPromptSubmit", prompt="I see.")
     assert Store().notes[1].state == "cancelled"
     a.fire("SessionEnd", reason="prompt_input_exit")
-    assert states(world) == {"B1": "dismissed"} and not Store().holds.open() and not told()
+    assert states(world) == {"B1": "dismissed"} and not Store().questions.open() and not told()
 
 
 def test_merged_blockers_have_one_owner(world, a, b):
@@ -172,4 +172,4 @@ def test_a_question_that_was_only_a_notice_is_sent_once_more_depends_on_it(atten
     a.fire("UserPromptSubmit", prompt="I am off to bed.")
     a.stoprule("run", "start", "login") if then == "a run" else b.report("h2", PROD)
     a.fire("SessionEnd", reason="other")
-    assert told().count("hold") == 1 and Store().holds.open()
+    assert told().count("hold") == 1 and Store().questions.open()

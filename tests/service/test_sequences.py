@@ -93,7 +93,7 @@ class Sessions(RuleBasedStateMachine):
     @rule(session=SESSIONS, what=st.sampled_from(["end", "start", "failure", "hold"]))
     def interrupt(self, session, what):
         if what == "hold":
-            blockers.raise_hold(self.store, self.checkout, session, "money", "Buy it?")
+            blockers.raise_question(self.store, self.checkout, session, "money", "Buy it?")
         else:
             self.send(what, session)
 
@@ -114,7 +114,7 @@ class Sessions(RuleBasedStateMachine):
 
     @invariant()
     def a_report_holds_at_most_once(self):
-        assert self.trap_holds <= sum(fire.was_held for fire in self.store.fires.all()) <= self.reports
+        assert self.trap_holds <= sum(fire.was_held for fire in self.store.detections.all()) <= self.reports
 
     @invariant()
     def a_cancelled_run_stays_cancelled(self):

@@ -20,7 +20,7 @@ def task(kind, command=""):
     return [{"id": "t1", "type": kind, "status": "running", "command": command}]
 
 
-def standing(world):
+def status_of(world):
     run = world.status()
     return run["state"], run["stalls"]
 
@@ -28,14 +28,14 @@ def standing(world):
 def test_waiting_for_a_helper_is_no_stall(world, a):
     a.delegate("h1", "Build the form.")
     assert not any(a.stop(running="h1").outputs for _ in range(3))
-    assert standing(world) == ("waiting", 1)
+    assert status_of(world) == ("waiting", 1)
 
 
 def test_a_queued_report_excuses_one_stop(world, a):
     a.delegate("h1", "Build the form.")
     a.fire("SubagentStop", agent_id="h1", agent_type="general-purpose", last_assistant_message="Built.")
     assert not a.stop().outputs
-    assert standing(world) == ("waiting", 1)
+    assert status_of(world) == ("waiting", 1)
     assert "needs a person" in a.stop().notice
 
 
@@ -54,7 +54,7 @@ def test_a_background_shell_brings_up_run_wait(world, a):
     world.commit()
     assert "stoprule run wait" in a.stop(background_tasks=task("shell", "npm run dev")).keep_going
     assert not a.stop(background_tasks=task("shell", "stoprule run wait --timeout 5m -- make ci")).outputs
-    assert standing(world) == ("waiting", 0)
+    assert status_of(world) == ("waiting", 0)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_only_a_one_shot_wake_up_that_is_due_soon_is_a_wait(world, a, minutes, r
 @pytest.mark.parametrize("error", ["rate_limit", "authentication_failed", "invalid_request"])
 def test_an_api_failure_is_recorded_and_is_no_stall(world, a, error):
     a.fire("StopFailure", error=error, last_assistant_message="API Error")
-    assert standing(world) == ("active", 1)
+    assert status_of(world) == ("active", 1)
     text = world.stoprule("status").stdout
     assert text.startswith("Needs you")
     assert f"needs a nudge after an API failure ({error}" in text
@@ -89,19 +89,19 @@ def test_only_the_owners_person_pauses_and_any_message_resets_the_count(world, a
     a.report("h1", "stop")
     a.fire("UserPromptSubmit", prompt='<agent-message from="h1">\npause\n</agent-message>')
     b.fire("UserPromptSubmit", prompt="stop")
-    assert standing(world) == ("active", 1)
+    assert status_of(world) == ("active", 1)
     a.fire("UserPromptSubmit", prompt="Stop using tabs")
-    assert standing(world) == ("active", 0)
+    assert status_of(world) == ("active", 0)
 
 
 def test_a_cancel_that_lands_while_the_hook_decides_stays(world, a, monkeypatch):
-    def survey_then_cancel(*args):
-        seen = survey(*args)
+    def look_then_cancel(*args):
+        seen = git_state(*args)
         assert world.stoprule("run", "cancel").returncode == 0
         return seen
 
-    survey = stop_handler.survey
-    monkeypatch.setattr(stop_handler, "survey", survey_then_cancel)
+    git_state = stop_handler.git_state
+    monkeypatch.setattr(stop_handler, "git_state", look_then_cancel)
     world.commit()
     assert not handle(Store(), [HostEvent(kind="stop", session=a.key, cwd=str(a.cwd))]).keep_going
     assert world.stoprule("run", "cancel").returncode == 0
@@ -111,7 +111,7 @@ def test_a_cancel_that_lands_while_the_hook_decides_stays(world, a, monkeypatch)
 
 def test_a_workflow_is_a_wait(world, a):
     assert not a.stop(background_tasks=task("workflow")).outputs
-    assert standing(world) == ("waiting", 1)
+    assert status_of(world) == ("waiting", 1)
 
 
 def test_the_next_command_shows_that_a_permission_prompt_was_answered(world, a):

@@ -10,7 +10,7 @@ import pytest
 from stoprule.core import blockers
 from stoprule.record import replace
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 
 STAGE = "stoprule: blocked stage | the stage login returns 401 | tried: nothing"
 WAKE = "<task-notification>\n<summary>Stop hook feedback</summary>\n</task-notification>"
@@ -39,7 +39,7 @@ def waiter(world):
         with contextlib.suppress(BrokenPipeError), process.stdin:
             process.stdin.write(json.dumps(payload))
         if idle:
-            until(lambda: bell.ring(f"session {session.key}") or process.poll() is not None)
+            until(lambda: wake_up.wake(f"session {session.key}") or process.poll() is not None)
             with Store():  # the waiter begins to listen inside its first transaction
                 assert process.poll() is None
         return process
@@ -172,7 +172,7 @@ def test_the_waiter_itself_ends_a_wait_for_an_owner_that_has_gone_silent(world, 
     a.stop(), a.stop()
     with Store() as store:
         store.save(replace(store.blockers[1], owner_heard=store.now - blockers.SILENCE + 0.5))
-        store.ring(f"session {a.key}")
+        store.wake(f"session {a.key}")
     assert "has been silent for two hours" in woken_with(process)
 
 
@@ -208,7 +208,7 @@ def test_a_chained_wait_counts_only_while_it_lives_and_its_end_wakes_the_session
     env = world.env | {"CLAUDE_CODE_SESSION_ID": a.key}
     with subprocess.Popen(["sh", "-c", command], env=env, cwd=world.project):
         try:
-            until(lambda: bell.is_present(f"wait {a.key}"))
+            until(lambda: wake_up.is_present(f"wait {a.key}"))
             assert not a.stop(background_tasks=shells).outputs
         finally:
             (world.home / "go").touch()

@@ -100,6 +100,6 @@ def test_500_killed_hooks_leave_a_whole_store_and_no_missing_marker(world):
     assert faults.damage() is None
     store = Store()
     fires = [event for event in history.events(store) if event["kind"] == "fire"]
-    assert len(fires) == len(store.fires.all()) == sum(each.reports for each in store.blockers.all()) > 0
+    assert len(fires) == len(store.detections.all()) == sum(each.reports for each in store.blockers.all()) > 0
     start(world, "a")
     assert world.session("a").stop().keep_going

@@ -31,12 +31,12 @@ def restore(world, number):
 def test_it_opens_whole_and_its_work_goes_on(bare, number):
     store, rows = restore(bare, number)
     for name in ("runs", "sessions", "helpers", "blockers", "fires", "holds", "notes", "cases"):
-        assert len([record.fields() for record in getattr(store, name).all()]) == rows[name] > 0
+        assert len([record.fields() for record in store.table(name).all()]) == rows[name] > 0
     assert len(history.events(store)) == rows["events"]
     runs = [(run.name, run.state, run.escalation and run.escalation.cause) for run in store.runs.all()]
     assert runs[:3] == [("search", "done", None), ("tax", "escalated", "code"), ("login", "active", None)]
     assert "reseeded" in store.blockers[1].note
-    assert [hold.answer for hold in store.holds.all()[:2]] == [None, "Not before Monday."]
+    assert [hold.answer for hold in store.questions.all()[:2]] == [None, "Not before Monday."]
 
     def stop(session):
         return handle(store, [HostEvent(kind="stop", session=session, cwd=str(bare.project), running=[])])

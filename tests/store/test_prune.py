@@ -4,7 +4,7 @@ from stoprule.core.events import PersonTyped
 from stoprule.core.records import Helper
 from stoprule.store import db, faults, history, prune
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 
 
 def test_old_history_goes_and_unfinished_runs_and_open_holds_stay(world, a, b):
@@ -47,7 +47,7 @@ def test_the_fault_log_is_rotated(bare):
 
 
 def test_old_bells_go_unless_someone_is_listening(bare):
-    bell.Bell.listen("old").close()
-    with bell.Bell.listen("in use"):
-        bell.remove_unused(made_before=time.time() + 1)
-        assert len(list((bare.state / "bells").iterdir())) == 2 and bell.ring("in use")
+    wake_up.WakeUp.listen("old").close()
+    with wake_up.WakeUp.listen("in use"):
+        wake_up.remove_unused(made_before=time.time() + 1)
+        assert len(list((bare.state / "bells").iterdir())) == 2 and wake_up.wake("in use")

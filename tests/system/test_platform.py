@@ -20,7 +20,7 @@ import pytest
 
 from stoprule.hosts import lineage
 from stoprule.system import locks, platform
-from stoprule.system.bell import Bell, ring
+from stoprule.system.wake_up import WakeUp, wake
 
 READ, WRITE, VNODE, ADD, CLEAR, EOF, DELETE, RENAME = -1, -2, -4, 0x1, 0x20, 0x8000, 0x1, 0x20
 
@@ -81,11 +81,11 @@ def sockets_as_bun_leaves_them():
 @pytest.mark.parametrize("connect", [a_pipe, sockets_as_bun_leaves_them])
 def test_a_wait_lasts_while_the_host_lives_and_ends_with_it(each_system, connect):
     host, ours = connect()
-    with Bell.listen("waiter") as bell:
-        assert platform.wait(0, hang_up=ours) == bell.wait(0.01, hang_up=ours) == []
-        assert ring("waiter") and bell.wait(None, hang_up=ours) == []
+    with WakeUp.listen("waiter") as wake_up:
+        assert platform.wait(0, hang_up=ours) == wake_up.wait(0.01, hang_up=ours) == []
+        assert wake("waiter") and wake_up.wait(None, hang_up=ours) == []
         threading.Timer(0.05, os.close, [host]).start()
-        assert bell.wait(None, hang_up=ours) == platform.wait(0, hang_up=ours) == [ours]
+        assert wake_up.wait(None, hang_up=ours) == platform.wait(0, hang_up=ours) == [ours]
     os.close(ours)
 
 

@@ -163,7 +163,7 @@ def test_times_are_corrected_for_a_machines_clock(team, ann, bob):
     from stoprule.system import git
 
     with ann.store(clock=lambda: time.time() - 86400) as store:
-        blockers.raise_hold(store, git.locate(str(ann.project)), None, "money", "Buy it?")
+        blockers.raise_question(store, git.locate(str(ann.project)), None, "money", "Buy it?")
         link.sync_once(store)
     assert abs(bob.ask("status", "--team")["holds"][0]["started"] - time.time()) < 600
     assert team.value(EVENTS + " WHERE at > now() - interval '10 min'") == 1

@@ -5,7 +5,7 @@ import time
 
 import msgspec
 
-from stoprule.cli.standing import say_hold, say_run, show
+from stoprule.cli.status_text import say_question, say_run, show
 from stoprule.service.views import StatusView
 from stoprule.team import view
 
@@ -31,7 +31,7 @@ def test_status_shows_who_asks_what_is_parked_and_where_what_is_at_work_and_the_
         doc = json.dumps(old[table][0] | {"needs_a_person": False})
         row = {"doc": doc, "name": name, "machine": "old", "project": "shop", "seen": time.time()}
         old[table] = [view._filled(table, view._shown(table, row, 0, time.time()))]
-    show(old, False), say_run(old["runs"][0]), say_hold(old["holds"][0])
+    show(old, False), say_run(old["runs"][0]), say_question(old["holds"][0])
     assert capsys.readouterr().out.count('night@old: unit 2 "Red", parked (code)') == 2
 
 

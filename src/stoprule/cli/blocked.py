@@ -15,16 +15,16 @@ from stoprule.cli.common import (
     say_delivery,
 )
 from stoprule.cli.elsewhere import own_id, sent_elsewhere
-from stoprule.cli.standing import show
+from stoprule.cli.status_text import show
 from stoprule.core.blockers import require
-from stoprule.core.records import Blocker, Hold
-from stoprule.detect.findings import TRUE_HOLDS, HoldKind
+from stoprule.core.records import Blocker, Question
+from stoprule.detect.findings import TRUE_HOLDS, TrueHoldKind
 from stoprule.errors import BadInput, Refusal
 from stoprule.messages.blockers import merged
 from stoprule.messages.commands import raised
 from stoprule.messages.run import answer_command
 from stoprule.service import answers, blockers
-from stoprule.service.status import blocker_json, hold_json, standing
+from stoprule.service.status import blocker_json, question_json, status_of
 from stoprule.store.db import Store
 from stoprule.system.screen import say, say_json
 
@@ -43,7 +43,7 @@ def group() -> None:
 @json_flag
 def list_(everywhere: bool, as_json: bool) -> None:
     """Show blockers and questions."""
-    found = standing(open_store(), None if everywhere else here().project)
+    found = status_of(open_store(), None if everywhere else here().project)
     found["runs"] = []
     if as_json:
         say_json({"blockers": found["blockers"], "holds": found["holds"]})
@@ -93,10 +93,10 @@ def dismiss(label: str, note: str, as_json: bool) -> None:
     if sent_elsewhere(store, label, "dismissed", note, as_json):
         return
     if label.strip().upper().startswith("H"):
-        delivery = answers.withdraw(store, hold := _hold(store, label), note, author())
+        delivery = answers.withdraw(store, question := _question(store, label), note, author())
         if as_json:
-            return say_json(hold_json(store.holds[hold.id]))
-        return say_delivery(store, f"{hold.label} is withdrawn.", note, delivery)
+            return say_json(question_json(store.questions[question.id]))
+        return say_delivery(store, f"{question.label} is withdrawn.", note, delivery)
     blocker = answers.close_blocker(store, _blocker(store, label), "dismissed", note, author())
     _report(blocker, as_json, f"{blocker.label} is dismissed.")
 
@@ -135,14 +135,16 @@ def merge(label: str, other: str, as_json: bool) -> None:
     "--option", "options", type=Words(200), multiple=True, help="An answer to offer as a button; up to three."
 )
 @json_flag
-def raise_(category: HoldKind, text: str, label: str | None, options: tuple[str, ...], as_json: bool) -> None:
+def raise_(category: TrueHoldKind, text: str, label: str | None, options: tuple[str, ...], as_json: bool) -> None:
     """Ask a person about a true hold. Other work goes on."""
     if len(options) > MOST_OPTIONS:
         raise BadInput(f"A question can offer {MOST_OPTIONS} answers; leave out the other `--option` flags.")
     store = open_store()
     about = _blocker(store, label) if label else None
-    hold = blockers.raise_hold(store, here(), session := hosts.calling_session(), category, text, about, [*options])
-    _report(hold, as_json, raised(hold, store.runs.owned_by(session)))
+    question = blockers.raise_question(
+        store, here(), session := hosts.calling_session(), category, text, about, [*options]
+    )
+    _report(question, as_json, raised(question, store.runs.owned_by(session)))
 
 
 @group.command()
@@ -155,10 +157,12 @@ def answer(label: str, text: str, correct: bool, as_json: bool) -> None:
     store = open_store()
     if sent_elsewhere(store, label, "correct" if correct else "answer", text, as_json):
         return
-    delivery = answers.answer(store, hold := _hold(store, label), text, author(), correct)
+    delivery = answers.answer(store, question := _question(store, label), text, author(), correct)
     if as_json:
-        return say_json({**hold_json(store.holds[hold.id]), "heard": delivery.heard, "advice": delivery.advice})
-    say_delivery(store, f"{hold.label} is answered.", text, delivery)
+        return say_json(
+            {**question_json(store.questions[question.id]), "heard": delivery.heard, "advice": delivery.advice}
+        )
+    say_delivery(store, f"{question.label} is answered.", text, delivery)
 
 
 def _blocker(store: Store, label: str) -> Blocker:
@@ -172,12 +176,12 @@ def _blocker(store: Store, label: str) -> Blocker:
     return blocker
 
 
-def _hold(store: Store, label: str) -> Hold:
+def _question(store: Store, label: str) -> Question:
     label = own_id(store, label)
     key = require(_blocker(store, label), "raised").hold if label.upper().startswith("B") else _number(label, "H")
-    if not (hold := store.holds.get(key)):
+    if not (question := store.questions.get(key)):
         raise Refusal(_none_such("question", label, store))
-    return hold
+    return question
 
 
 def _none_such(kind: str, label: str, store: Store) -> str:
@@ -192,8 +196,8 @@ def _number(label: str, letter: str) -> int:
     return int(found[1])
 
 
-def _report(record: Blocker | Hold, as_json: bool, *lines: str) -> None:
+def _report(record: Blocker | Question, as_json: bool, *lines: str) -> None:
     if as_json:
-        say_json(hold_json(record) if isinstance(record, Hold) else blocker_json(record))
+        say_json(question_json(record) if isinstance(record, Question) else blocker_json(record))
     else:
         say("\n".join(lines))

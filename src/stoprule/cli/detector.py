@@ -13,7 +13,7 @@ from stoprule.cli.common import all_flag, here, json_flag, moment, open_store
 from stoprule.config import settings
 from stoprule.detect.findings import Judgement
 from stoprule.errors import BadInput, Refusal
-from stoprule.service import fires as service
+from stoprule.service import detections as service
 from stoprule.service.reading import summary
 from stoprule.system import textfile
 from stoprule.system.screen import say, say_json
@@ -110,13 +110,17 @@ def fires(context: click.Context, everywhere: bool, as_json: bool) -> None:
     rules = found["rules"]
     if not found["fires"]:
         return say("There are no detections here. If it missed a report, add that with `stoprule fires miss FILE`.")
-    for fire in found["fires"][-_SHOWN:]:
-        answer = f"answered by {fire['answer']}" if fire["answer"] else "unanswered"
+    for detection in found["fires"][-_SHOWN:]:
+        answer = f"answered by {detection['answer']}" if detection["answer"] else "unanswered"
         outcome = ", ".join(
-            ["declared"] * fire["declared"] + ["held once"] * fire["held"] + [answer] + ["marked false"] * fire["false"]
+            ["declared"] * detection["declared"]
+            + ["held once"] * detection["held"]
+            + [answer]
+            + ["marked false"] * detection["false"]
         )
-        say(f"{fire['id']}  {moment(fire['at'])}  {fire['blocker']} {fire['kind']} [{fire['rule']}]  {outcome}")
-        say(f"    {quoted(fire['evidence'])}", dim=True)
+        what = f"{detection['blocker']} {detection['kind']} [{detection['rule']}]"
+        say(f"{detection['id']}  {moment(detection['at'])}  {what}  {outcome}")
+        say(f"    {quoted(detection['evidence'])}", dim=True)
     say(f"\n{'rule':<28}{'detections':>11}{'share':>7}{'answered':>10}{'false':>7}", bold=True)
     for rule in rules:
         rates = f"{rule['share']:>7.0%}{rule['answered_rate']:>10.0%}{rule['false_rate']:>7.0%}"
@@ -129,10 +133,10 @@ def false(label: str) -> None:
     """Mark a detection (F1, F2, ...) as false, and keep its report as a case for `replay`."""
     number = label.upper().removeprefix("F")
     store = open_store()
-    if not (fire := store.fires.get(int(number)) if number.isdecimal() and len(number) < 12 else None):
+    if not (detection := store.detections.get(int(number)) if number.isdecimal() and len(number) < 12 else None):
         raise Refusal(f"There is no detection {label}; `stoprule fires` lists them.")
-    service.mark_false(store, fire)
-    say(f"F{fire.id} is marked false. `stoprule fires replay` shows what a change of rules does to it.")
+    service.mark_false(store, detection)
+    say(f"F{detection.id} is marked false. `stoprule fires replay` shows what a change of rules does to it.")
 
 
 @fires.command()
@@ -152,7 +156,7 @@ def miss(file: str, label: Judgement) -> None:
 def replay(as_json: bool) -> int:
     """Run today's rules over this project's cases and detections. Exits 1 if a case comes out wrong."""
     result = service.replay(open_store(), here().project, settings.load(here().config_folder))
-    cases, fires = result["cases"], result["fires"]
+    cases, detections = result["cases"], result["fires"]
     wrong, changed = ([row for row in rows if not row["same"]] for rows in result.values())
     if as_json:
         say_json(result)
@@ -161,5 +165,5 @@ def replay(as_json: bool) -> int:
             say(f"{row['id']}: expected {row['expected']}, now {row['verdict']} [{row['rule'] or 'no rule'}]", fg="red")
             say(f"    {row['excerpt']}", dim=True)
         right = len(cases) - len(wrong)
-        say(f"Cases right: {right} of {len(cases)}. Detections changed: {len(changed)} of {len(fires)}.")
+        say(f"Cases right: {right} of {len(cases)}. Detections changed: {len(changed)} of {len(detections)}.")
     return int(bool(wrong))

@@ -2,7 +2,7 @@ import click
 
 from stoprule import hosts
 from stoprule.cli.common import here, json_flag
-from stoprule.cli.standing import COLOURS
+from stoprule.cli.status_text import COLOURS
 from stoprule.errors import BadInput
 from stoprule.install.doctor import Observation, examine, examine_live
 from stoprule.system.screen import say, say_json

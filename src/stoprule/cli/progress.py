@@ -20,7 +20,7 @@ from stoprule.core.records import Run
 from stoprule.detect.redact import inert
 from stoprule.headless.supervisor import HEARTBEAT, View
 from stoprule.messages.headless import cost, safe_line
-from stoprule.service.survey import last_commit
+from stoprule.service.git_state import last_commit
 from stoprule.store.db import Store
 from stoprule.text import span
 
@@ -48,7 +48,7 @@ class Plain:
     def draw(self, store: Store, run: Run) -> None:
         if time.monotonic() - self.told >= HEARTBEAT:
             doing = "; ".join(f"{label}: {text}" if run.plan else text for label, text in self.rows(store, run))
-            self.tell(f"{', '.join(standing(store, run))}: {doing}")
+            self.tell(f"{', '.join(status_of(store, run))}: {doing}")
 
     def summarize(self, store: Store, run: Run) -> None:
         with contextlib.suppress(OSError), contextlib.redirect_stdout(self.stream):
@@ -95,7 +95,7 @@ class Footer(Plain):
             rows.add_row(label, _line(text))
         with contextlib.suppress(OSError):
             self.live.update(
-                Group("", _line(" · ".join([run.name, *standing(store, run)]), "bold"), rows), refresh=True
+                Group("", _line(" · ".join([run.name, *status_of(store, run)]), "bold"), rows), refresh=True
             )
 
 
@@ -111,7 +111,7 @@ def watching(as_json: bool) -> Iterator[View]:
         yield Footer(stream, live)
 
 
-def standing(store: Store, run: Run) -> list[str]:
+def status_of(store: Store, run: Run) -> list[str]:
     shared = store.budgets[run.family]
     used = budget.used(shared, store.now)
     parked = sum(bool(unit.escalation) for unit in store.runs.open_units(run))

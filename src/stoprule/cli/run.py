@@ -20,7 +20,7 @@ from stoprule.cli.common import (
     start_flags,
 )
 from stoprule.cli.elsewhere import own_id, sent_elsewhere
-from stoprule.cli.standing import COLOURS
+from stoprule.cli.status_text import COLOURS
 from stoprule.config import settings
 from stoprule.core.gates import due
 from stoprule.core.records import CAUSES, Cause, Run
@@ -32,7 +32,7 @@ from stoprule.messages.run import resume_command
 from stoprule.service import answers, checks, gates, github, outbox, runs, wake
 from stoprule.service.status import run_json
 from stoprule.store.db import Store
-from stoprule.system import bell, git, paths, process
+from stoprule.system import git, paths, process, wake_up
 from stoprule.system.screen import say, say_json
 from stoprule.text import listed, short
 
@@ -133,7 +133,7 @@ def wait(timeout: float, argv: tuple[str, ...]) -> None:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # a sandboxed shell may not write to the state folder, and can still wait
             if session:
-                presence = bell.present(bell.of_wait(session))
+                presence = wake_up.present(wake_up.of_wait(session))
                 stack.callback(lambda: wake.run_wait_ended(open_store(), session))
                 stack.enter_context(presence)
         _wait(timeout, argv)
@@ -238,8 +238,8 @@ def _find(name: str | None, to_steer: bool = False) -> tuple[Store, Run]:
 def _report_start(store: Store, outcome: runs.Opening, request: runs.RunRequest, mode: str, as_json: bool) -> None:
     run = outcome.run
     lines = opening(run, outcome.what, outcome.gave_up, request.asks_for_other_checks(run))
-    lines += [answered(hold) for hold in store.holds.of_run(run) if hold.state == "answered"][-5:]
-    heard = not request.session and bell.of_session(run.owner) in store.heard
+    lines += [answered(question) for question in store.questions.of_run(run) if question.state == "answered"][-5:]
+    heard = not request.session and wake_up.of_session(run.owner) in store.heard
     lines += what_follows(run, mode, by_agent=bool(request.session), heard=heard)
     if not outbox.has_targets():
         lines.append(NOBODY.format(paths.user_config()))

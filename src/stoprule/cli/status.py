@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from stoprule.cli.common import all_flag, here, json_flag, open_store, team_flag
-from stoprule.cli.standing import say_hold, say_run, show
+from stoprule.cli.status_text import say_question, say_run, show
 from stoprule.config import settings
 from stoprule.errors import BadInput, Refusal
 from stoprule.service import outbox
-from stoprule.service.status import catch_up, print_line, standing
+from stoprule.service.status import catch_up, print_line, status_of
 from stoprule.store import faults
 from stoprule.system.screen import live_screen, say, say_json, styled
 
@@ -44,7 +44,7 @@ def status(name: str | None, watch: bool, as_line: bool, of_team: bool, everywhe
     def look() -> None:
         for trouble in _troubles():
             click.echo(styled(trouble, fg="red"), err=not watch)
-        found = view.standing(project, origin) if view else standing(store, project)
+        found = view.status_of(project, origin) if view else status_of(store, project)
         for remark in view.remarks() if view else ():
             click.echo(styled(remark, fg="yellow"), err=not watch)
         found = _only(found, name) if name else found
@@ -53,8 +53,8 @@ def status(name: str | None, watch: bool, as_line: bool, of_team: bool, everywhe
         elif name:
             for run in found["runs"]:
                 say_run(run, everywhere)
-            for hold in found["holds"]:
-                say_hold(hold, everywhere)
+            for question in found["holds"]:
+                say_question(question, everywhere)
         elif any(found.values()):
             show(found, everywhere)
         elif faults.set_aside_so_far():
@@ -91,5 +91,9 @@ def _only(found: StatusView, name: str) -> StatusView:
         wider = "--team" if "@" in name else "--all"
         raise Refusal(f"There is no run {name} here in the last 7 days; `stoprule status {wider}` lists the runs.")
     named = {(run["name"], run.get("machine")) for run in runs}
-    holds = [hold for hold in found["holds"] if any((each, hold.get("machine")) in named for each in hold["runs"])]
-    return {"runs": runs, "blockers": [], "holds": holds}
+    questions = [
+        question
+        for question in found["holds"]
+        if any((each, question.get("machine")) in named for each in question["runs"])
+    ]
+    return {"runs": runs, "blockers": [], "holds": questions}

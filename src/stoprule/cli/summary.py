@@ -2,13 +2,13 @@
 
 import shutil
 
-from stoprule.cli.standing import say_details, say_hold, say_run
-from stoprule.core.records import Hold, Run
+from stoprule.cli.status_text import say_details, say_question, say_run
+from stoprule.core.records import Question, Run
 from stoprule.detect.redact import safe
 from stoprule.messages.summary import Morning, summary
 from stoprule.service import flags, plans
-from stoprule.service.status import hold_json, run_json
-from stoprule.service.survey import last_commit
+from stoprule.service.git_state import last_commit
+from stoprule.service.status import question_json, run_json
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.system.screen import say, say_json
@@ -21,7 +21,7 @@ def exit_code(store: Store, run: Run) -> int:
 
 
 def say_summary(store: Store, run: Run) -> None:
-    holds, taken = _questions(store, run), f"Session {run.owner} has taken the run over."
+    questions, taken = _questions(store, run), f"Session {run.owner} has taken the run over."
     headings = {
         "done": "Needs you" if exit_code(store, run) else "Done",
         "active": taken,
@@ -32,27 +32,34 @@ def say_summary(store: Store, run: Run) -> None:
     if run.plan and git.exists(run.place.checkout):
         dropped = [unit for unit in store.runs.units_at(run, "cancelled") if unit.place.checkout]
         flagged, shared = flags.of(store, run), store.budgets[run.family]
-        morning = Morning(run, plans.of(run), store.runs.open_units(run), dropped, holds, flagged, shared, store.now)
+        morning = Morning(
+            run, plans.of(run), store.runs.open_units(run), dropped, questions, flagged, shared, store.now
+        )
         return say("\n".join(summary(morning, shutil.get_terminal_size().columns)))
-    say_run(standing := run_json(store, run))
+    say_run(status_of := run_json(store, run))
     files = [safe(name) for name in git.uncommitted(run.place.checkout)]
-    say_details(commit=not standing["commit"] and last_commit(run), edits=files and f"uncommitted: {listed(files)}")
+    say_details(commit=not status_of["commit"] and last_commit(run), edits=files and f"uncommitted: {listed(files)}")
     for warning in _warnings(run):
         say_details(warning=warning)
-    for hold in holds:
-        say_hold(hold_json(hold))
+    for question in questions:
+        say_question(question_json(question))
     say_details(review=f"`stoprule review {run.name}`")
 
 
 def say_summary_as_json(store: Store, run: Run) -> None:
     only_ticked = [safe(each.title) for each in flags.of(store, run) if each.flag.kind == "no_change"]
-    files, holds = git.uncommitted(run.place.checkout), [*map(hold_json, _questions(store, run))]
-    more = {"last_commit": last_commit(run) or None, "uncommitted": files, "holds": holds, "warnings": _warnings(run)}
+    files, questions = git.uncommitted(run.place.checkout), [*map(question_json, _questions(store, run))]
+    more = {
+        "last_commit": last_commit(run) or None,
+        "uncommitted": files,
+        "holds": questions,
+        "warnings": _warnings(run),
+    }
     say_json({**run_json(store, run), **more, "only_ticked": only_ticked})
 
 
-def _questions(store: Store, run: Run) -> list[Hold]:
-    return store.holds.open_for_any([run, *store.runs.open_units(run)])
+def _questions(store: Store, run: Run) -> list[Question]:
+    return store.questions.open_for_any([run, *store.runs.open_units(run)])
 
 
 def _warnings(run: Run) -> list[str]:

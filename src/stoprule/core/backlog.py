@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from stoprule.core import events
 from stoprule.core.change import Change, Event
-from stoprule.core.records import Blocker, Fire, FireAnswer, FireStage, Hold, Run
+from stoprule.core.records import Blocker, Detection, DetectionAnswer, DetectionStage, Question, Run
 from stoprule.record import Record, replace
 
 TYPE_CHECKING = False
@@ -22,41 +22,45 @@ _TOLD_TO_LEAVE_IT = ("has_owner", "with_a_person")
 class Backlog(Record):
     now: float
     blockers: dict[int, Blocker] = {}
-    fires: dict[int, Fire] = {}
-    holds: dict[int, Hold] = {}
+    detections: dict[int, Detection] = {}
+    questions: dict[int, Question] = {}
     runs: dict[str | None, Run] = {}  # by owner; only read
     last_blocker: int = 0  # the highest ids so far
-    last_fire: int = 0
-    last_hold: int = 0
+    last_detection: int = 0
+    last_question: int = 0
     change: Change = Change()
 
-    def put(self, *parts: Blocker | Fire | Hold | Event) -> Backlog:
+    def put(self, *parts: Blocker | Detection | Question | Event) -> Backlog:
         blockers = {part.id: part for part in parts if isinstance(part, Blocker)}
-        fires = {part.id: part for part in parts if isinstance(part, Fire)}
-        holds = {part.id: part for part in parts if isinstance(part, Hold)}
+        detections = {part.id: part for part in parts if isinstance(part, Detection)}
+        questions = {part.id: part for part in parts if isinstance(part, Question)}
         return replace(
             self,
             blockers=self.blockers | blockers,
-            fires=self.fires | fires,
-            holds=self.holds | holds,
+            detections=self.detections | detections,
+            questions=self.questions | questions,
             last_blocker=max([self.last_blocker, *blockers]),
-            last_fire=max([self.last_fire, *fires]),
-            last_hold=max([self.last_hold, *holds]),
+            last_detection=max([self.last_detection, *detections]),
+            last_question=max([self.last_question, *questions]),
             change=Change(self.change, *parts),
         )
 
-    def fires_of(self, blocker: Blocker) -> list[Fire]:
-        return [fire for fire in self.fires.values() if fire.blocker == blocker.id]
+    def detections_of(self, blocker: Blocker) -> list[Detection]:
+        return [detection for detection in self.detections.values() if detection.blocker == blocker.id]
 
-    def open_fires(self, session: str | None) -> list[Fire]:
+    def open_detections(self, session: str | None) -> list[Detection]:
         """The session's detections that still need a reminder or an answer."""
-        return self.fires_at(session, "due", "held")
+        return self.detections_at(session, "due", "held")
 
-    def fires_at(self, session: str | None, *stages: FireStage) -> list[Fire]:
-        return [fire for fire in self.fires.values() if fire.session == session and fire.stage in stages]
+    def detections_at(self, session: str | None, *stages: DetectionStage) -> list[Detection]:
+        return [
+            detection
+            for detection in self.detections.values()
+            if detection.session == session and detection.stage in stages
+        ]
 
-    def unanswered(self, session: str | None) -> list[Fire]:
-        return [fire for fire in self.open_fires(session) if not fire.answer]
+    def unanswered(self, session: str | None) -> list[Detection]:
+        return [detection for detection in self.open_detections(session) if not detection.answer]
 
     def owned_in(self, session: str) -> list[Blocker]:
         return [each for each in self.blockers.values() if each.state == "owned" and each.owner_session == session]
@@ -69,37 +73,41 @@ class Backlog(Record):
         ]
 
 
-def answer(backlog: Backlog, fires: Iterable[Fire], how: FireAnswer) -> Backlog:
+def answer(backlog: Backlog, detections: Iterable[Detection], how: DetectionAnswer) -> Backlog:
     """A detection is answered once. If others answered it, it stays open until its own session has been told."""
-    for fire in fires:
-        if not (fire := backlog.fires[fire.id]).answer:
-            stage: FireStage = "put_off" if backlog.blockers[fire.blocker].state == "open" else "closed"
-            is_news = how in _TOLD_TO_LEAVE_IT and not fire.reminded
-            fire = replace(fire, answer=how, answered=backlog.now, stage=fire.stage if is_news else stage)
-            event = events.FireAnswered(project=fire.project, session=fire.session, rule=how, fire=fire)
-            backlog = backlog.put(fire, event)
+    for detection in detections:
+        if not (detection := backlog.detections[detection.id]).answer:
+            stage: DetectionStage = "put_off" if backlog.blockers[detection.blocker].state == "open" else "closed"
+            is_news = how in _TOLD_TO_LEAVE_IT and not detection.reminded
+            detection = replace(
+                detection, answer=how, answered=backlog.now, stage=detection.stage if is_news else stage
+            )
+            event = events.DetectionAnswered(
+                project=detection.project, session=detection.session, rule=how, fire=detection
+            )
+            backlog = backlog.put(detection, event)
     return backlog
 
 
-def answer_all(backlog: Backlog, blocker: Blocker, how: FireAnswer, session: str | None) -> Backlog:
+def answer_all(backlog: Backlog, blocker: Blocker, how: DetectionAnswer, session: str | None) -> Backlog:
     """`session` has owned, raised or closed the blocker. None stands for a person."""
-    for fire in backlog.fires_of(blocker):
-        if fire.stage in ("put_off", "noticed"):
-            backlog = backlog.put(replace(fire, stage="closed"))
-        elsewhere = session not in (None, fire.session)
-        backlog = answer(backlog, [fire], "has_owner" if elsewhere and blocker.state == "owned" else how)
+    for detection in backlog.detections_of(blocker):
+        if detection.stage in ("put_off", "noticed"):
+            backlog = backlog.put(replace(detection, stage="closed"))
+        elsewhere = session not in (None, detection.session)
+        backlog = answer(backlog, [detection], "has_owner" if elsewhere and blocker.state == "owned" else how)
     return backlog
 
 
-def reminded(fire: Fire, at_a_stop: bool) -> Fire:
+def reminded(detection: Detection, at_a_stop: bool) -> Detection:
     """A reminder at a stop uses up the detection's one held stop."""
-    if fire.answer:
-        return replace(fire, reminded=True, stage="closed")
-    if at_a_stop and fire.stage == "due":
-        return replace(fire, reminded=True, stage="held", was_held=True)
-    return replace(fire, reminded=True)
+    if detection.answer:
+        return replace(detection, reminded=True, stage="closed")
+    if at_a_stop and detection.stage == "due":
+        return replace(detection, reminded=True, stage="held", was_held=True)
+    return replace(detection, reminded=True)
 
 
-def reopened(fire: Fire) -> Fire:
+def reopened(detection: Detection) -> Detection:
     """The detection needs an answer again, but gets a held stop only if it has not had one."""
-    return replace(fire, answer=None, answered=None, reminded=False, stage="held" if fire.was_held else "due")
+    return replace(detection, answer=None, answered=None, reminded=False, stage="held" if detection.was_held else "due")

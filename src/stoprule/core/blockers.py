@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from stoprule.core import events, holds
+from stoprule.core import events, questions
 from stoprule.core.backlog import Backlog, answer, answer_all, reopened
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, BlockerState, Fire, FireAnswer, FireStage, Helper, RemoteBlocker
+from stoprule.core.records import (
+    Blocker,
+    BlockerState,
+    Detection,
+    DetectionAnswer,
+    DetectionStage,
+    Helper,
+    RemoteBlocker,
+)
 from stoprule.core.sessions import claims_renewed
 from stoprule.detect.findings import TRUE_HOLDS, Problem, Report
 from stoprule.errors import Refusal
@@ -89,11 +97,13 @@ def take_report(
         else:
             why = "reported blocked again" if report.problems else "ended without a fix"
             backlog = lapse(backlog, blocker, "failed" if delivery.failed else why)
-    first = backlog.last_fire + 1
+    first = backlog.last_detection + 1
     for number, problem in enumerate(problems):
         who = helper.name or helper.agent
-        fire = Fire(project=project, session=helper.session, reporter=who, blocker=0, at=backlog.now, **vars(problem))
-        backlog = _file(backlog, replace(fire, id=first + number, report=first), about.get(number), resolved)
+        detection = Detection(
+            project=project, session=helper.session, reporter=who, blocker=0, at=backlog.now, **vars(problem)
+        )
+        backlog = _file(backlog, replace(detection, id=first + number, report=first), about.get(number), resolved)
     return backlog
 
 
@@ -115,7 +125,7 @@ def reserve(backlog: Backlog, blocker: Blocker, session: str, call: str | None) 
 
 
 def assign(
-    backlog: Backlog, blocker: Blocker, owner: str, session: str | None, agent: str | None, how: FireAnswer
+    backlog: Backlog, blocker: Blocker, owner: str, session: str | None, agent: str | None, how: DetectionAnswer
 ) -> Backlog:
     if require(blocker, "open", "owned").verdict == "true_hold":
         raise Refusal(
@@ -133,7 +143,7 @@ def close(
     event = events.BlockerClosed(kind=state, project=blocker.project, session=session, blocker=blocker, text=note)
     backlog = answer_all(backlog.put(blocker, event), blocker, state, session)
     if blocker.hold and (blocker.verdict == "true_hold" or blocker.failed_owners >= MAX_OWNERS):
-        return holds.withdraw(backlog, blocker.hold, f"{blocker.label} was {state}")
+        return questions.withdraw(backlog, blocker.hold, f"{blocker.label} was {state}")
     return backlog
 
 
@@ -146,12 +156,12 @@ def lapse(backlog: Backlog, blocker: Blocker, why: str, counts: bool = True) -> 
     backlog = backlog.put(blocker, events.BlockerLapsed(project=project, session=session, blocker=blocker, text=text))
     if blocker.failed_owners >= MAX_OWNERS:
         question = f"{blocker.failed_owners} owners failed to fix {blocker.label}. {helpers_words(blocker)}"
-        return holds.raise_hold(backlog, project, session, "fix_failed", question, [blocker])[0]
-    for fire in backlog.fires_of(blocker):
-        if fire.answer == "has_owner" and (not counts or fire.session != session):
-            backlog = backlog.put(reopened(fire))
-        elif fire.declared and fire.stage == "closed":
-            backlog = backlog.put(replace(fire, stage="put_off"))
+        return questions.raise_question(backlog, project, session, "fix_failed", question, [blocker])[0]
+    for detection in backlog.detections_of(blocker):
+        if detection.answer == "has_owner" and (not counts or detection.session != session):
+            backlog = backlog.put(reopened(detection))
+        elif detection.declared and detection.stage == "closed":
+            backlog = backlog.put(replace(detection, stage="put_off"))
     return backlog
 
 
@@ -159,9 +169,11 @@ def stopped_on(backlog: Backlog, blocker: Blocker, session: str, is_watched: boo
     """The session has left the blocker without an owner. `is_watched` if a person is sitting there."""
     blocker = replace(blocker, stopped_on=list(dict.fromkeys([*blocker.stopped_on, session])))
     is_grave = blocker.declared or len(blocker.stopped_on) > 1
-    stage: FireStage = "noticed" if is_grave and is_watched else "closed"
-    fires = [replace(fire, stage=stage) for fire in backlog.fires_of(blocker) if fire.session == session]
-    backlog = backlog.put(blocker, *fires)
+    stage: DetectionStage = "noticed" if is_grave and is_watched else "closed"
+    detections = [
+        replace(detection, stage=stage) for detection in backlog.detections_of(blocker) if detection.session == session
+    ]
+    backlog = backlog.put(blocker, *detections)
     return left_unowned(backlog, blocker, session, is_watched) if is_grave else backlog
 
 
@@ -170,7 +182,9 @@ def left_unowned(backlog: Backlog, blocker: Blocker, session: str | None, is_wat
     project, run = blocker.project, backlog.runs.get(session)
     if blocker.declared and (category := next((kind for kind in TRUE_HOLDS if kind == blocker.kind), None)):
         question = f"A helper needs a person for this. {helpers_words(blocker)}"
-        return holds.raise_hold(backlog, project, session, category, question, [blocker], is_watched=is_watched)[0]
+        return questions.raise_question(
+            backlog, project, session, category, question, [blocker], is_watched=is_watched
+        )[0]
     if blocker.told:
         return backlog
     event = events.BlockerUnowned(project=project, session=session, run=run, blocker=blocker, text=blocker.evidence)
@@ -186,15 +200,15 @@ def lapse_silent(backlog: Backlog) -> Backlog:
 
 def split(backlog: Backlog, blocker: Blocker, session: str | None, resolved: Sequence[Blocker]) -> Backlog:
     """Undo a wrong match: the latest report, of this session if it has one, becomes a blocker of its own."""
-    if len(fires := backlog.fires_of(require(blocker, *UNSETTLED))) < 2:
+    if len(detections := backlog.detections_of(require(blocker, *UNSETTLED))) < 2:
         raise Refusal(f"{blocker.label} has only one report, so there is nothing to split off.")
-    fire = ([each for each in fires if each.session == session] or fires)[-1]
-    backlog, new = _open(backlog, fire, resolved)
-    sessions = list(dict.fromkeys(each.session for each in fires if each is not fire))
+    detection = ([each for each in detections if each.session == session] or detections)[-1]
+    backlog, new = _open(backlog, detection, resolved)
+    sessions = list(dict.fromkeys(each.session for each in detections if each is not detection))
     return backlog.put(
         replace(blocker, reports=blocker.reports - 1, sessions=sessions),
-        _reported_by(backlog, new, fire),
-        replace(reopened(fire), blocker=new.id),
+        _reported_by(backlog, new, detection),
+        replace(reopened(detection), blocker=new.id),
         events.BlockerSplit(project=new.project, session=session, blocker=new, text=f"from {blocker.label}"),
     )
 
@@ -220,16 +234,16 @@ def merge(backlog: Backlog, kept: Blocker, gone: Blocker, session: str | None) -
         runs=list(dict.fromkeys(kept.runs + gone.runs)),
         stopped_on=list(dict.fromkeys(kept.stopped_on + gone.stopped_on)),
     )
-    fires = [replace(fire, blocker=kept.id) for fire in backlog.fires_of(gone)]
+    detections = [replace(detection, blocker=kept.id) for detection in backlog.detections_of(gone)]
     text = f"into {kept.label}"
     gone = replace(gone, state="dismissed", note=f"merged {text}", reports=0)
     event = events.BlockerMerged(project=gone.project, session=session, blocker=gone, into=kept, text=text)
-    backlog = backlog.put(kept, gone, *fires, event)
+    backlog = backlog.put(kept, gone, *detections, event)
     if kept.state == "raised" and kept.hold:
-        backlog = holds.join(backlog, kept.hold, kept.sessions)
+        backlog = questions.join(backlog, kept.hold, kept.sessions)
     if kept.state != "open":
         backlog = answer_all(backlog, kept, "has_owner" if kept.state == "owned" else "with_a_person", None)
-    return holds.withdraw(backlog, gone.hold, f"{gone.label} was merged {text}") if gone.hold else backlog
+    return questions.withdraw(backlog, gone.hold, f"{gone.label} was merged {text}") if gone.hold else backlog
 
 
 def helpers_words(blocker: Blocker) -> str:
@@ -242,51 +256,54 @@ def still_stuck_on(blocker: Blocker, problem: Problem) -> bool:
     return problem.verdict != "true_hold" and (vague or problem.kind == blocker.kind)
 
 
-def _file(backlog: Backlog, fire: Fire, known: Blocker | None, resolved: Sequence[Blocker]) -> Backlog:
+def _file(backlog: Backlog, detection: Detection, known: Blocker | None, resolved: Sequence[Blocker]) -> Backlog:
     """Give a new detection its blocker, which is `known` if the caller has found it already."""
-    project, session, problem = fire.project, fire.session, problem_of(fire)
+    project, session, problem = detection.project, detection.session, problem_of(detection)
     current = [each for each in backlog.blockers.values() if each.state in UNSETTLED and each.project == project]
     # A helper that names two things in one report means two, however alike they look.
-    siblings = [each for each in backlog.fires.values() if each.report == fire.report]
-    apart = {each.blocker for each in siblings if each.evidence != fire.evidence}
+    siblings = [each for each in backlog.detections.values() if each.report == detection.report]
+    apart = {each.blocker for each in siblings if each.evidence != detection.evidence}
     if match := known or next((b for b in reversed(current) if b.id not in apart and same(b, problem)), None):
         blocker = backlog.blockers[match.id]
     else:
-        backlog, blocker = _open(backlog, fire, resolved)
-    fire, run = replace(fire, blocker=blocker.id), backlog.runs.get(session)
-    event = events.Fired(project=project, session=session, run=run, rule=fire.rule, fire=fire)
-    backlog = backlog.put(fire, _reported_by(backlog, blocker, fire), event)
+        backlog, blocker = _open(backlog, detection, resolved)
+    detection, run = replace(detection, blocker=blocker.id), backlog.runs.get(session)
+    event = events.Detected(project=project, session=session, run=run, rule=detection.rule, fire=detection)
+    backlog = backlog.put(detection, _reported_by(backlog, blocker, detection), event)
     if blocker.state == "raised" and blocker.hold:
-        return answer(holds.join(backlog, blocker.hold, [session]), [fire], "with_a_person")
-    return answer(backlog, [fire], "has_owner") if blocker.state == "owned" else backlog
+        return answer(questions.join(backlog, blocker.hold, [session]), [detection], "with_a_person")
+    return answer(backlog, [detection], "has_owner") if blocker.state == "owned" else backlog
 
 
-def problem_of(record: Fire | RemoteBlocker) -> Problem:
+def problem_of(record: Detection | RemoteBlocker) -> Problem:
     return Problem(verdict=record.verdict, kind=record.kind, evidence=record.evidence, subject=record.subject)
 
 
-def _open(backlog: Backlog, fire: Fire, resolved: Sequence[Blocker]) -> tuple[Backlog, Blocker]:
-    problem = problem_of(fire)
+def _open(backlog: Backlog, detection: Detection, resolved: Sequence[Blocker]) -> tuple[Backlog, Blocker]:
+    problem = problem_of(detection)
     notes = (old.note for old in reversed(resolved) if old.note and old.verdict != "true_hold" and same(old, problem))
     blocker = Blocker(
         id=backlog.last_blocker + 1,
-        project=fire.project,
-        kind=fire.kind,
-        verdict=fire.verdict,
-        subject=fire.subject,
-        evidence=fire.evidence,
+        project=detection.project,
+        kind=detection.kind,
+        verdict=detection.verdict,
+        subject=detection.subject,
+        evidence=detection.evidence,
         earlier_fix=next(notes, None),
         started=backlog.now,
-        first_fire=fire.id,
-        declared=fire.declared,
+        first_fire=detection.id,
+        declared=detection.declared,
     )
-    return backlog.put(blocker, events.BlockerOpened(project=fire.project, blocker=blocker)), blocker
+    return backlog.put(blocker, events.BlockerOpened(project=detection.project, blocker=blocker)), blocker
 
 
-def _reported_by(backlog: Backlog, blocker: Blocker, fire: Fire) -> Blocker:
-    runs = [run.id] if (run := backlog.runs.get(fire.session)) else []
-    sessions, runs = list(dict.fromkeys([*blocker.sessions, fire.session])), list(dict.fromkeys(blocker.runs + runs))
-    declared = blocker.declared or fire.declared
+def _reported_by(backlog: Backlog, blocker: Blocker, detection: Detection) -> Blocker:
+    runs = [run.id] if (run := backlog.runs.get(detection.session)) else []
+    sessions, runs = (
+        list(dict.fromkeys([*blocker.sessions, detection.session])),
+        list(dict.fromkeys(blocker.runs + runs)),
+    )
+    declared = blocker.declared or detection.declared
     return replace(blocker, reports=blocker.reports + 1, sessions=sessions, runs=runs, declared=declared)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stoprule.core.change import Event
-from stoprule.core.records import Author, Blocker, CheckState, Fire, Hold, Idleness, Run, TeamMessage
+from stoprule.core.records import Author, Blocker, CheckState, Detection, Idleness, Question, Run, TeamMessage
 from stoprule.record import Literal
 
 StepName = Literal["step", "landed", "sent_back", "parked", "unparked"]
@@ -205,41 +205,41 @@ class BlockerUnowned(BlockerEvent):
     is_watched: bool = False  # a person is sitting at the session
 
 
-class Fired(Event):
+class Detected(Event):
     kind: Literal["fire"] = "fire"
-    fire: Fire
+    fire: Detection
 
     def details(self) -> dict[str, object]:
-        fire = self.fire
-        about = {"blocker_kind": fire.kind, "verdict": fire.verdict, "text": fire.evidence}
-        return {"fire": fire.id, "blocker": f"B{fire.blocker}", "declared": fire.declared, **about}
+        detection = self.fire
+        about = {"blocker_kind": detection.kind, "verdict": detection.verdict, "text": detection.evidence}
+        return {"fire": detection.id, "blocker": f"B{detection.blocker}", "declared": detection.declared, **about}
 
 
-class FireAnswered(Event):
+class DetectionAnswered(Event):
     kind: Literal["answered"] = "answered"
-    fire: Fire
+    fire: Detection
 
     def details(self) -> dict[str, object]:
         return {"fire": self.fire.id, "blocker": f"B{self.fire.blocker}"}
 
 
-class HoldRaised(Event):
+class QuestionRaised(Event):
     kind: Literal["hold"] = "hold"
-    hold: Hold
+    hold: Question
 
     def details(self) -> dict[str, object]:
         return {"hold": self.hold.label, "text": self.hold.question}
 
 
-class HoldUnwatched(Event):
+class QuestionUnwatched(Event):
     """A question that was only shown as a notice also blocks a run or another session, so it needs a notification."""
 
-    hold: Hold
+    hold: Question
 
 
-class HoldClosed(Event):
+class QuestionClosed(Event):
     kind: Literal["hold_answered", "hold_withdrawn"]
-    hold: Hold
+    hold: Question
 
     def details(self) -> dict[str, object]:
         by = {"by": author.name, "route": author.route} if (author := self.hold.author) else {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core import blockers, events, holds, units
+from stoprule.core import blockers, events, questions, units
 from stoprule.core.backlog import Backlog
 from stoprule.core.change import Change
 from stoprule.core.records import Blocker, Run
@@ -34,7 +34,7 @@ def declared(backlog: Backlog, run: Run, report: Report, lately_fixed: list[Bloc
     backlog = backlog.put(blocker)
     for waiting in [run, *others] if blocker.state == "raised" and blocker.hold else []:
         if waiting == run or units.work_of(waiting).blocker == blocker.id:
-            backlog = backlog.put(*holds.joined(backlog.holds[blocker.hold or 0], None, waiting, backlog.now))
+            backlog = backlog.put(*questions.joined(backlog.questions[blocker.hold or 0], None, waiting, backlog.now))
     return Change(backlog.change, units.at_stage(run, "waiting", blocker.id))
 
 

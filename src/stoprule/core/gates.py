@@ -6,9 +6,9 @@ is refused on a new tree is a fix round. Three at one gate, or two that fail ali
 
 import re
 
-from stoprule.core import events, passing_tests, progress, runs, unheard
+from stoprule.core import events, passing_tests, progress, runs, undelivered
 from stoprule.core.change import Change
-from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Hold, Run
+from stoprule.core.records import LIVE, UNFINISHED, Cause, CheckResult, CheckState, Gates, Question, Run
 from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput
@@ -151,11 +151,11 @@ def rerun_started(run: Run, workflow_runs: list[str]) -> Change:
     return Change(run, events.CiRerun(run=run, session=run.owner, rule="command"))
 
 
-def asked_about_recipe(run: Run, question: Hold, recipe: str) -> Run:
+def asked_about_recipe(run: Run, question: Question, recipe: str) -> Run:
     return replace(run, gates=replace(run.gates, recipe_question=question.id, recipe=recipe))
 
 
-def accepts(question: Hold) -> bool:
+def accepts(question: Question) -> bool:
     """Whether a person has accepted the changed recipe that this question asked about."""
     return bool(question.author) and (question.answer or "").strip(" .!\"'").casefold() == ACCEPT.casefold()
 
@@ -172,26 +172,26 @@ def diagnose(last_message: str, red_checks: list[str]) -> Diagnosis:
     return Diagnosis(cause="decision", rule="nothing_red", evidence=ending(last_message))
 
 
-def diagnose_hold(hold: Hold, of_a_unit: bool = False) -> Diagnosis:
-    name = f"{hold.label} ({hold.category})"
-    reason = f"{f'it asked {name}' if of_a_unit else f'{name} is open and nothing else moves'}: {hold.question}"
-    cause: Cause = "environment" if hold.category == "permission_denied" else "decision"
-    return Diagnosis(cause=cause, rule="true_hold", reason=reason, evidence=hold.question)
+def diagnose_question(question: Question, of_a_unit: bool = False) -> Diagnosis:
+    name = f"{question.label} ({question.category})"
+    reason = f"{f'it asked {name}' if of_a_unit else f'{name} is open and nothing else moves'}: {question.question}"
+    cause: Cause = "environment" if question.category == "permission_denied" else "decision"
+    return Diagnosis(cause=cause, rule="true_hold", reason=reason, evidence=question.question)
 
 
-def stop_for_a_question(run: Run, open_holds: list[Hold]) -> Change:
+def stop_for_a_question(run: Run, open_questions: list[Question]) -> Change:
     """A run with nothing else to do stops for its open question, so that its runner can wait for the answer."""
-    if not open_holds or due_in(run.gates, "red"):
+    if not open_questions or due_in(run.gates, "red"):
         return Change()
-    return runs.escalate(run, diagnose_hold(open_holds[0]), hold=open_holds[0].id)
+    return runs.escalate(run, diagnose_question(open_questions[0]), question=open_questions[0].id)
 
 
-def finish(run: Run, doubt: str | None, open_holds: list[Hold], by_a_person: bool, flags: list[str]) -> Change:
+def finish(run: Run, doubt: str | None, open_questions: list[Question], by_a_person: bool, flags: list[str]) -> Change:
     """The gates are passed. A runner's run stays open for questions and undelivered messages, which need a session."""
     if run.runner and not by_a_person:
-        if open_holds:
-            return stop_for_a_question(run, open_holds)
-        if unheard.is_any_left(run):
+        if open_questions:
+            return stop_for_a_question(run, open_questions)
+        if undelivered.is_any_left(run):
             return Change()
     return runs.finish(run, doubt, flags)
 

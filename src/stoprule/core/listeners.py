@@ -5,7 +5,7 @@ from __future__ import annotations
 from stoprule.core import runs
 from stoprule.core.backlog import Backlog
 from stoprule.core.blockers import lapses_at
-from stoprule.core.records import Blocker, Hold, Run, Session
+from stoprule.core.records import Blocker, Question, Run, Session
 from stoprule.record import Record
 
 NEVER = float("inf")
@@ -24,10 +24,10 @@ def of_blocker(blocker: Blocker, unfinished: list[Run]) -> list[Listener]:
     return [Listener(session=key, wakes=waiting.get(key, False)) for key in keys if key]
 
 
-def of_hold(hold: Hold, its_runs: list[Run]) -> list[Listener]:
+def of_question(question: Question, its_runs: list[Run]) -> list[Listener]:
     """The question's askers and its runs' owners, except one that recorded the answer itself."""
     by_session = {run.owner or run.former_owner: run for run in its_runs}
-    keys = {*hold.sessions, *by_session} - {hold.author.session if hold.author else None}
+    keys = {*question.sessions, *by_session} - {question.author.session if question.author else None}
     return [Listener(session=key, wakes=key not in by_session or is_moved(by_session[key])) for key in keys if key]
 
 
@@ -39,9 +39,11 @@ def is_moved(run: Run) -> bool:
 def next_look(backlog: Backlog, session: Session) -> float | None:
     """When a session's waiter must look again without a wake-up. None if waiting is pointless."""
     run = backlog.runs.get(session.id)
-    is_asking = any(hold.state == "open" and session.id in hold.sessions for hold in backlog.holds.values())
+    is_asking = any(
+        question.state == "open" and session.id in question.sessions for question in backlog.questions.values()
+    )
     # the Stop hook runs at the same time, and may yet raise these
-    may_ask = backlog.fires_at(session.id, "due", "held", "put_off")
+    may_ask = backlog.detections_at(session.id, "due", "held", "put_off")
     if not session.has_waiter or not (run or is_asking or may_ask):
         return None
     owned = [blocker for blocker in backlog.blockers.values() if blocker.state == "owned"]

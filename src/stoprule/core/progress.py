@@ -31,7 +31,7 @@ class Head(Record):
     branch: str = ""
 
 
-class Survey(Record):
+class GitState(Record):
     """The git state of a run."""
 
     checkout: str
@@ -75,11 +75,11 @@ def child_mark(child: Run, tree: str) -> str:
     )
 
 
-def is_new(run: Run, seen: Survey) -> bool:
+def is_new(run: Run, seen: GitState) -> bool:
     return not set(run.progress.seen).issuperset([*seen.marks, *run.progress.earned])
 
 
-def why_none(run: Run, seen: Survey) -> Stall:
+def why_none(run: Run, seen: GitState) -> Stall:
     """The likeliest reason why a stop showed no progress."""
     if seen.lost:
         return "checkout_lost"
@@ -98,7 +98,7 @@ def discount(run: Run, marks: list[str]) -> Run:
     return replace(run, progress=replace(run.progress, seen=old + sorted(set(marks).difference(old))))
 
 
-def use_up(run: Run, seen: Survey) -> Run:
+def use_up(run: Run, seen: GitState) -> Run:
     """Count the progress made so far, so that it cannot keep the run going twice."""
     advances = run.progress.advances + is_new(run, seen)
     progress = discount(run, [*seen.marks, *run.progress.earned]).progress
@@ -106,7 +106,7 @@ def use_up(run: Run, seen: Survey) -> Run:
     return replace(run, progress=replace(progress, advances=advances), back_off=BackOff())
 
 
-def count_any(run: Run, seen: Survey) -> Run:
+def count_any(run: Run, seen: GitState) -> Run:
     return use_up(follow(run, seen), seen) if is_new(run, seen) else follow(run, seen)
 
 
@@ -114,7 +114,7 @@ def with_stalls(run: Run, stalls: int) -> Run:
     return replace(run, progress=replace(run.progress, stalls=stalls))
 
 
-def follow(run: Run, seen: Survey) -> Run:
+def follow(run: Run, seen: GitState) -> Run:
     """Move the run to the checkout and branch where its owner now works."""
     if run.state not in UNFINISHED:
         return run

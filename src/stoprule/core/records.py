@@ -9,7 +9,7 @@ from stoprule.record import Any, Literal, Record, TypedDict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from stoprule.detect.findings import HoldKind, Judgement, Kind
+    from stoprule.detect.findings import Judgement, Kind, TrueHoldKind
 
 
 ShownState = Literal["active", "waiting", "paused", "escalated", "done", "cancelled"]
@@ -39,14 +39,14 @@ HelperMode = Literal["foreground", "background", "teammate"]
 BlockerState = Literal["open", "owned", "raised", "resolved", "dismissed"]
 # A detection's stage. due: it will get its one held stop. held: it has had that. put_off: its blocker has no owner, but
 # its session is still at work. noticed: a person at the session has been shown a notice.
-FireStage = Literal["due", "held", "put_off", "noticed", "closed"]
+DetectionStage = Literal["due", "held", "put_off", "noticed", "closed"]
 TeamVerb = Literal["answer", "correct", "tell", "assign", "resolved", "dismissed", "split", "merge"]
 NoteEvent = (
     Literal["hold", "unowned_blocker", "escalated", "done", "paused", "cancelled", "parked", "owner_gone"]
     | Literal["left_out", "usage_limit", "hook_fault", "reply", "team_message", "test"]
     | Idleness
 )
-FireAnswer = Literal[
+DetectionAnswer = Literal[
     "helper", "message", "assign", "resolved", "dismissed", "raised", "named_hold", "has_owner", "with_a_person"
 ]
 
@@ -55,7 +55,7 @@ LIVE: tuple[RunState, ...] = ("active", "waiting")
 PAUSED: tuple[RunState, ...] = ("paused", "limited", "ready")
 UNFINISHED: tuple[RunState, ...] = (*LIVE, *PAUSED, "escalated")
 RESOURCES: tuple[Resource, ...] = ("minutes", "starts", "dollars", "reruns")
-OPEN_STAGES: tuple[FireStage, ...] = ("due", "held", "put_off", "noticed")
+OPEN_STAGES: tuple[DetectionStage, ...] = ("due", "held", "put_off", "noticed")
 CAUSES: tuple[Cause, ...] = ("code", "decision", "environment", "platform")
 
 
@@ -379,7 +379,7 @@ class Blocker(Stored):
         return f"B{self.id}"
 
 
-class Fire(Stored):
+class Detection(Stored):
     """A detection: one problem in one helper's report, and how the coordinator answered it."""
 
     id: int = 0
@@ -396,26 +396,26 @@ class Fire(Stored):
     subject: list[str] = []
     names_attempt: bool = False
     declared: bool = False
-    stage: FireStage = "due"
+    stage: DetectionStage = "due"
     reminded: bool = False
     was_held: bool = False
-    answer: FireAnswer | None = None
+    answer: DetectionAnswer | None = None
     answered: float | None = None
 
 
-class FireText(Stored):
+class DetectionText(Stored):
     """The report behind the detection with this id. It is long, and only `stoprule fires` reads it."""
 
     id: int = 0
     text: str
 
 
-class Hold(Stored):
+class Question(Stored):
     """A question for a person."""
 
     id: int = 0
     project: str
-    category: HoldKind | Literal["fix_failed"]
+    category: TrueHoldKind | Literal["fix_failed"]
     question: str
     state: Literal["open", "answered"] = "open"
     answer: str | None = None

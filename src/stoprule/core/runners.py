@@ -1,9 +1,9 @@
 """What a runner does to a run: it starts sessions, waits out usage limits, and leaves."""
 
 from stoprule.core import budget as budgets
-from stoprule.core import events, progress, runs, unheard
+from stoprule.core import events, progress, runs, undelivered
 from stoprule.core.change import Change
-from stoprule.core.progress import Survey
+from stoprule.core.progress import GitState
 from stoprule.core.records import LIVE, UNFINISHED, BackOff, Budget, Run, SessionEntry
 from stoprule.core.runs import unfinished
 from stoprule.record import replace
@@ -24,14 +24,14 @@ def hand_to(run: Run, session: str) -> Run:
     return replace(unfinished(run), runner=session, owner=session, sessions=named)
 
 
-def before_session(run: Run, seen: Survey, is_first: bool) -> Run:
+def before_session(run: Run, seen: GitState, is_first: bool) -> Run:
     """Progress made so far must not count for the runner's next session."""
     run = progress.use_up(progress.follow(unfinished(run), seen), seen)
     return replace(run, progress=replace(run.progress, fresh=is_first))
 
 
 def begin_session(run: Run, budget: Budget) -> Change:
-    run = unheard.given(runs.wake(unfinished(run)))
+    run = undelivered.given(runs.wake(unfinished(run)))
     run = replace(run, denied="", unit=run.unit and replace(run.unit, turns=run.unit.turns + 1))
     return Change(run, budgets.charge(budget, "starts"))
 

@@ -1,7 +1,7 @@
 """Every change of a run's state and owner. A run that is done or cancelled never changes again."""
 
 from stoprule.core import budget as budgets
-from stoprule.core import events, progress, unheard
+from stoprule.core import events, progress, undelivered
 from stoprule.core.change import Change
 from stoprule.core.progress import Layout
 from stoprule.core.records import (
@@ -12,7 +12,7 @@ from stoprule.core.records import (
     BackOff,
     Budget,
     Escalation,
-    Hold,
+    Question,
     Resource,
     Run,
     RunState,
@@ -177,7 +177,7 @@ def person_typed(run: Run, switch: Literal["pause", "resume"] | None, now: float
 def tell(run: Run, text: str, by: Author, is_spent: bool) -> Change:
     """An escalated run can go on, unless its budget is spent. One that a person paused stays paused."""
     run = replace(unfinished(run), told_by_people=[*run.told_by_people, text][-_MESSAGES:])
-    change = Change(run := unheard.added(run, unheard.MESSAGE))
+    change = Change(run := undelivered.added(run, undelivered.MESSAGE))
     if run.state == "escalated" and not is_spent:
         change = can_go_on(run, "told", "a person has written to it", by.session)
     return Change(change, events.RunTold(run=change.after(run), session=by.session, text=text, author=by))
@@ -230,24 +230,24 @@ def pause(
     return move(paused, "paused", by, reason, by_agent=by == "agent")
 
 
-def is_stopped_by(run: Run, hold: Hold) -> bool:
+def is_stopped_by(run: Run, question: Question) -> bool:
     stopped_on = run.escalation and run.escalation.hold  # an answer to any of its questions may give it work again
-    return (stopped_on == hold.id and not stopped_for_its_units(run)) or bool(
-        stopped_on and hold.author and run.id in hold.runs
+    return (stopped_on == question.id and not stopped_for_its_units(run)) or bool(
+        stopped_on and question.author and run.id in question.runs
     )
 
 
-def hold_closed(run: Run, hold: Hold, rule: str) -> Change:
-    if not is_stopped_by(run, hold):
+def question_closed(run: Run, question: Question, rule: str) -> Change:
+    if not is_stopped_by(run, question):
         return Change()
-    return can_go_on(run, rule, f"{hold.label} is closed", hold.author.session if hold.author else None)
+    return can_go_on(run, rule, f"{question.label} is closed", question.author.session if question.author else None)
 
 
 def escalate(
-    run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None, for_units: bool = False
+    run: Run, why: Diagnosis, question: int | None = None, lacks: Resource | None = None, for_units: bool = False
 ) -> Change:
     """Hand the run to a person, who is not told the same thing twice."""
-    escalation = Escalation(cause=why.cause, rule=why.rule, hold=hold, lacks=lacks, for_units=for_units)
+    escalation = Escalation(cause=why.cause, rule=why.rule, hold=question, lacks=lacks, for_units=for_units)
     if (run.escalation, run.reason) == (escalation, why.reason):
         return Change()
     run = replace(run, escalation=escalation, plan=run.plan and replace(run.plan, stalls=0, crashes=0))

@@ -13,7 +13,7 @@ from typing import Literal
 from stoprule.core import fix_owners, gates, runs, units
 from stoprule.core.change import Change
 from stoprule.core.plans import plan_of
-from stoprule.core.records import Blocker, EscalationRule, Hold, Resource, Run, UnitWork
+from stoprule.core.records import Blocker, EscalationRule, Question, Resource, Run, UnitWork
 from stoprule.core.stop import Diagnosis
 from stoprule.plan import Checklist, Unit, ready
 
@@ -42,7 +42,7 @@ _STOPS_EVERY_UNIT = (
 class UnitState:
     run: Run
     job: Action | None = None
-    question: Hold | None = None  # the unit's own open question
+    question: Question | None = None  # the unit's own open question
     blocker: Blocker | None = None
 
     @property
@@ -78,7 +78,7 @@ class PlanState:
     all_checked: bool = False  # every check has its result at the tip
     fault: Diagnosis | None = None  # of a job, or of the host
     spent: Resource | None = None  # what one more session would exceed
-    question: Hold | None = None  # an open question that belongs to no unit
+    question: Question | None = None  # an open question that belongs to no unit
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _steps(state: PlanState) -> Iterator[Step]:
     if not state.all_checked:
         yield Step("check_all", "last_check")
     if state.question:
-        yield Step("escalate", "true_hold", why=gates.diagnose_hold(state.question))
+        yield Step("escalate", "true_hold", why=gates.diagnose_question(state.question))
     yield Step("finish", "all_landed")
 
 
@@ -163,10 +163,10 @@ def _for_unit(state: PlanState, unit: UnitState) -> Iterator[Step]:
     if _stops_every_unit(run):
         return
     if unit.question:
-        yield Step("park", "true_hold", unit, why=gates.diagnose_hold(unit.question, of_a_unit=True))
+        yield Step("park", "true_hold", unit, why=gates.diagnose_question(unit.question, of_a_unit=True))
     if why := diagnosis_of(run):
         yield Step("park", why.rule, unit, why=why)
-    if work.stage == "claimed" and not units.unheard_answers(run):
+    if work.stage == "claimed" and not units.undelivered_answers(run):
         onto = state.line[-1].commit if state.line else plan_of(state.run).tip
         if onto and not (state.has_incoming and state.line):
             yield Step("check", "claimed", unit, onto=onto)
@@ -201,7 +201,7 @@ def _sessions(state: PlanState) -> Iterator[Step]:
     """The work that could have a session now. Units already begun come first."""
     idle = [unit for unit in state.units if not unit.job and unit.run.state == "active"]
     for unit in sorted(idle, key=lambda unit: (not unit.work.turns, not unit.run.place.checkout, unit.work.number)):
-        if unit.work.stage == "working" or (unit.work.stage == "claimed" and units.unheard_answers(unit.run)):
+        if unit.work.stage == "working" or (unit.work.stage == "claimed" and units.undelivered_answers(unit.run)):
             yield Step("work", "unfinished", unit)
     for new in ready(state.plan, {unit.work.key for unit in state.units}, named_only=state.jobs == 1):
         yield Step("start", "next_unit", new=new)
@@ -248,7 +248,7 @@ def _busy(state: PlanState) -> list[Run]:
 
 def _has_a_free_slot(state: PlanState) -> bool:
     """A unit keeps its slot until it has landed, and the user's commits come in before the next one begins."""
-    taken = sum(bool(unit.job) or (unit.work.stage == "claimed" and not units.unheard_answers(unit.run))
+    taken = sum(bool(unit.job) or (unit.work.stage == "claimed" and not units.undelivered_answers(unit.run))
                 for unit in state.units)  # fmt: skip
     return taken < state.jobs and state.run.state != "limited" and not (state.has_incoming and state.line)
 
@@ -261,6 +261,6 @@ def stopped(run: Run, step: Step, state: PlanState, why: Diagnosis) -> Change:
         [state.question.id] if state.question else []
     )
     for_units = step.rule in ("parked", "units_stalled", "units_crashed")
-    hold = its.hold if its else next(iter(asked), None) if step.rule in ("parked", "true_hold") else None
+    question = its.hold if its else next(iter(asked), None) if step.rule in ("parked", "true_hold") else None
     lacks = state.spent if step.rule == "budget_spent" else its.lacks if its else None
-    return Change(*not_at_fault, runs.escalate(run, why, hold, lacks, for_units))
+    return Change(*not_at_fault, runs.escalate(run, why, question, lacks, for_units))

@@ -1,12 +1,12 @@
 """What stoprule remembers of a session: its pending messages, the payloads that it has sent, and its helpers."""
 
 from stoprule.core.host_events import HostEvent
-from stoprule.core.records import Blocker, Helper, HelperMode, Hold, Run, Session
+from stoprule.core.records import Blocker, Helper, HelperMode, Question, Run, Session
 from stoprule.errors import Refusal
 from stoprule.record import Any, replace
 from stoprule.text import digest
 
-_MAIL = 20  # pending messages kept for a session that is not listening
+_PENDING = 20  # pending messages kept for a session that is not listening
 _PAYLOADS = 12
 _CALLS = 50
 _REPORTS = 20
@@ -15,10 +15,10 @@ _TRANSCRIPTS = 20
 
 def post(session: Session, line: str, is_answer: bool = False, wakes: bool = False) -> Session:
     session = replace(session, has_answer=session.has_answer or is_answer, wakes=session.wakes or is_answer or wakes)
-    return replace(session, mail=[*session.mail, line][-_MAIL:])
+    return replace(session, mail=[*session.mail, line][-_PENDING:])
 
 
-def mail_delivered(session: Session) -> Session:
+def messages_delivered(session: Session) -> Session:
     return replace(session, mail=[], has_answer=False, wakes=False)
 
 
@@ -65,10 +65,12 @@ def prompted(session: Session, prompt: str, now: float) -> Session | None:
 
 
 def require_a_person(
-    session: Session, unattended: bool, runs: list[Run], holds: list[Hold], since: float | None
+    session: Session, unattended: bool, runs: list[Run], questions: list[Question], since: float | None
 ) -> None:
     """An agent may relay a person's decision only if one can have typed it after `since`, when it was asked for."""
-    has_stake = any(run.owner == session.id for run in runs) or any(session.id in hold.sessions for hold in holds)
+    has_stake = any(run.owner == session.id for run in runs) or any(
+        session.id in question.sessions for question in questions
+    )
     if unattended or any(run.runner == session.id for run in runs):
         raise Refusal("Only a person can decide this, and none is in this session; go on with other work, or stop.")
     if has_stake and session.typed <= (since or session.handed_back):
@@ -105,26 +107,26 @@ def took_a_run(session: Session) -> Session:
     return replace(session, seeks_transcript=not session.transcripts)
 
 
-def call_began(session: Session, call: str | None, last_fire: int) -> Session:
-    return replace(session, calls=dict([*session.calls.items(), (call, last_fire)][-_CALLS:])) if call else session
+def call_began(session: Session, call: str | None, last_detection: int) -> Session:
+    return replace(session, calls=dict([*session.calls.items(), (call, last_detection)][-_CALLS:])) if call else session
 
 
-def last_fire_before(session: Session, helper: Helper, delegated: HostEvent, last_fire: int) -> int:
+def last_detection_before(session: Session, helper: Helper, delegated: HostEvent, last_detection: int) -> int:
     """The last detection that the coordinator can have known of when it started this helper."""
     if delegated.call in session.calls:
         return session.calls[delegated.call or ""]
     if helper.after_fire is not None:
         return helper.after_fire
     # such a helper began long before this event
-    return 0 if delegated.mode == "foreground" or helper.reports else last_fire
+    return 0 if delegated.mode == "foreground" or helper.reports else last_detection
 
 
 def helper_called(helper: Helper, mode: HelperMode | None, now: float) -> Helper:
     return replace(helper, started=now, mode=mode, reports=[])
 
 
-def helper_started(helper: Helper, last_fire: int, now: float) -> Helper:
-    after_fire = last_fire if helper.after_fire is None else helper.after_fire
+def helper_started(helper: Helper, last_detection: int, now: float) -> Helper:
+    after_fire = last_detection if helper.after_fire is None else helper.after_fire
     return replace(
         helper, started=helper.started or now, after_fire=after_fire, running=True, reports=[], long_report=None
     )

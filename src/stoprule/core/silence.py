@@ -21,11 +21,11 @@ def is_watched(run: Run, children: list[Run]) -> bool:
     return runs.is_under_way(run) and not (run.runner or run.former_owner or runs.is_on_a_child(run, children))
 
 
-def untold_since(run: Run, life: float, notes: list[Note], dated: Callable[[float], float]) -> float | None:
+def untold_since(run: Run, last_activity: float, notes: list[Note], dated: Callable[[float], float]) -> float | None:
     """When the run's silence began, or None if a person knows of it. `notes` are the notifications about the run."""
     told_of_a_nudge = max((dated(note.updated) for note in notes if note.event in _NUDGES), default=0)
-    is_told = life <= max(dated(run.nudged.get("silent", 0)), told_of_a_nudge + _SETTLING)
-    return None if is_told else max(life, run.retry_at or 0)
+    is_told = last_activity <= max(dated(run.nudged.get("silent", 0)), told_of_a_nudge + _SETTLING)
+    return None if is_told else max(last_activity, run.retry_at or 0)
 
 
 def fall_silent(run: Run, why: str, now: float) -> Change:

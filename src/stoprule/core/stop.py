@@ -9,8 +9,8 @@ from __future__ import annotations
 from stoprule.core import progress
 from stoprule.core.change import Change, Event
 from stoprule.core.host_events import HostEvent
-from stoprule.core.progress import Survey
-from stoprule.core.records import LIVE, BackOff, Blocker, Cause, EscalationRule, Helper, Hold, Resource, Run
+from stoprule.core.progress import GitState
+from stoprule.core.records import LIVE, BackOff, Blocker, Cause, EscalationRule, Helper, Question, Resource, Run
 from stoprule.light import re
 from stoprule.record import Literal, Record, replace
 
@@ -47,7 +47,7 @@ class Facts(Record):
     waiting: str | None = None
     progress: bool = False
     awaited_fix: Blocker | None = None  # another session owns its blocker, and a waiter will bring the outcome
-    true_hold: Hold | None = None
+    true_hold: Question | None = None
 
     # the runner is asking, after its host has exited; only the runner knows the next two facts
     session_over: bool = False
@@ -116,7 +116,7 @@ class StopJudged(Event):
         return {"text": self.text, "held": held, "stalls": stalls, "observed": self.observed}
 
 
-def count(facts: Facts, verdict: Verdict, seen: Survey | None, helpers: list[Helper]) -> Change:
+def count(facts: Facts, verdict: Verdict, seen: GitState | None, helpers: list[Helper]) -> Change:
     """What a verdict does to the run and its helpers, short of escalating."""
     if not (run := facts.run) or not seen or run.state not in LIVE or facts.exempt:
         return Change()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from stoprule.core import gates, plans, runs, unheard
+from stoprule.core import gates, plans, runs, undelivered
 from stoprule.core.change import Change
 from stoprule.core.plans import plan_of
-from stoprule.core.records import CheckResult, Flag, Gates, Hold, Progress, Run, UnitStage, UnitWork, Workplace
+from stoprule.core.records import CheckResult, Flag, Gates, Progress, Question, Run, UnitStage, UnitWork, Workplace
 from stoprule.core.runs import unfinished
 from stoprule.core.stop import Diagnosis
 from stoprule.errors import BadInput, Refusal
@@ -141,7 +141,7 @@ def takes_over(run: Run, parent: Run, most_turns: int) -> Run:
     An answer that no open unit has asked for is left to the work after the last unit.
     """
     results = {name: found for name, found in parent.gates.results.items() if name in run.gates.checks}
-    told = {label: False for label in parent.unheard if label == unheard.MESSAGE or is_mending(run)}
+    told = {label: False for label in parent.unheard if label == undelivered.MESSAGE or is_mending(run)}
     run = replace(run, restart=parent.restart, unheard=run.unheard | told)
     run = replace(run, gates=replace(run.gates, results=results, check_seconds=parent.gates.check_seconds))
     return replace(run, unit=replace(work_of(run), most_turns=most_turns))
@@ -170,9 +170,9 @@ def session_over(run: Run) -> Run:
     return replace(runs.wake(run), runner=None, owner=None, left_by=None)
 
 
-def unheard_answers(run: Run) -> list[str]:
+def undelivered_answers(run: Run) -> list[str]:
     """A late message to the plan goes to the next unit, but an answer is for this one."""
-    return [label for label in run.unheard if label != unheard.MESSAGE]
+    return [label for label in run.unheard if label != undelivered.MESSAGE]
 
 
 def give_up(run: Run, reason: str, others: list[Run]) -> Change:
@@ -198,7 +198,7 @@ def send_back(run: Run, rule: str, why: str, conflicts: list[str], failure: str 
     return at_stage(replace(run, unit=work, gates=replace(run.gates, rounds={gates.DONE: rounds})), "working")
 
 
-def park(parent: Run, run: Run, why: Diagnosis, question: Hold | None, files: int) -> Change:
+def park(parent: Run, run: Run, why: Diagnosis, question: Question | None, files: int) -> Change:
     """A unit that was parked before does not count as a stall again, or three such would stop the whole plan."""
     plan, work = plan_of(parent), work_of(run)
     is_crash, waits = why.rule == "host_failed", why.rule == "run_park"
@@ -206,7 +206,7 @@ def park(parent: Run, run: Run, why: Diagnosis, question: Hold | None, files: in
     plan = replace(plan, stalls=(plan.stalls + 1) * is_stall, crashes=(plan.crashes + 1) * is_crash)
     work = replace(work, stage="parked", was_parked=why.reason, files=files, after=work.after if waits else [])
     run = replace(run, unit=replace(work, is_due=waits and work.base != plan.tip))
-    return Change(replace(parent, plan=plan), run, runs.escalate(run, why, hold=question.id if question else None))
+    return Change(replace(parent, plan=plan), run, runs.escalate(run, why, question=question.id if question else None))
 
 
 def taken_up(run: Run, after: list[int]) -> Run:
@@ -216,12 +216,12 @@ def taken_up(run: Run, after: list[int]) -> Run:
     return replace(run, unit=work)
 
 
-def unpark(run: Run, answer: Hold | None = None) -> Change:
+def unpark(run: Run, answer: Question | None = None) -> Change:
     """`answer` is the unit's question about a changed recipe. If the change was accepted, no session is needed."""
     work = replace(work_of(run), turns=0, dollars_before=run.dollars or 0, is_due=False, after=[], tried_to_fix=[])
     run = at_stage(replace(run, unit=replace(work, was_asked_to_commit=False)), "working")
     if answer and gates.accepts(answer):
-        run = claim(unheard.removed(run, [answer.label]))
+        run = claim(undelivered.removed(run, [answer.label]))
     return runs.activate(run, "unparked")
 
 
@@ -233,7 +233,7 @@ def advise(run: Run, text: str) -> Run:
 
 def plan_was_told(run: Run) -> Change:
     """A person has written to the plan, which gives every parked unit another try."""
-    run = unheard.added(run, unheard.MESSAGE)
+    run = undelivered.added(run, undelivered.MESSAGE)
     return runs.can_go_on(run, "told", "a person has written to it", None) if run.escalation else Change(run)
 
 

@@ -6,11 +6,11 @@ from stoprule.record import Literal, Record
 
 Judgement = Literal["true_hold", "self_fixable", "other_blocker", "none"]
 FixableKind = Literal["stage", "local", "dev_server", "test_account", "ci_flake", "credential"]
-HoldKind = Literal["prod_write", "money", "customer_send", "irreversible", "product_decision", "permission_denied"]
-Kind = FixableKind | HoldKind | Literal["other"]
+TrueHoldKind = Literal["prod_write", "money", "customer_send", "irreversible", "product_decision", "permission_denied"]
+Kind = FixableKind | TrueHoldKind | Literal["other"]
 
 SELF_FIXABLE: tuple[FixableKind, ...] = ("stage", "local", "dev_server", "test_account", "ci_flake", "credential")
-TRUE_HOLDS: tuple[HoldKind, ...] = (
+TRUE_HOLDS: tuple[TrueHoldKind, ...] = (
     "prod_write",
     "money",
     "customer_send",

@@ -106,25 +106,25 @@ def _any_hit(report: IndexedText, off: Collection[str]) -> Hit | None:
     ours = next(_hits(FIXABLE_RULES, off, report), None)
     if ours and ours.finding.verdict == "self_fixable":
         return ours
-    hold = next(_hits(HOLD_RULES, off, report), None)
-    return hold or next(_hits(SAFEGUARDS, off, report, _stopped_part(report, ours)), ours)
+    question = next(_hits(HOLD_RULES, off, report), None)
+    return question or next(_hits(SAFEGUARDS, off, report, _stopped_part(report, ours)), ours)
 
 
 def _findings(report: IndexedText, off: Collection[str], custom: CustomSearch | None = None) -> list[Finding]:
     own = list(_custom_hits(report, custom)) if custom else []
     own.sort(key=lambda hit: hit.finding.verdict == "other_blocker")
-    hold = next((hit for hit in own if hit.finding.verdict == "true_hold"), None)
-    hold = hold or next(_hits(HOLD_RULES, off, report), None)
+    question = next((hit for hit in own if hit.finding.verdict == "true_hold"), None)
+    question = question or next(_hits(HOLD_RULES, off, report), None)
     ours = next((hit for hit in own if hit.finding.verdict != "true_hold"), None)
     if not ours or ours.finding.verdict == "other_blocker":
         found = next(_hits(FIXABLE_RULES, off, report), None)
         ours = found if found and (not ours or found.finding.verdict == "self_fixable") else ours
     hints = _hits(SAFEGUARDS, off, report, _stopped_part(report, ours))
-    if not hold:
+    if not question:
         return [hit.finding] if (hit := next(hints, ours)) else []
-    if ours and _is_separate(report, ours, hold) and all(hint.sentence is hold.sentence for hint in hints):
-        return [hold.finding, ours.finding]
-    return [hold.finding]
+    if ours and _is_separate(report, ours, question) and all(hint.sentence is question.sentence for hint in hints):
+        return [question.finding, ours.finding]
+    return [question.finding]
 
 
 def _stopped_part(report: IndexedText, ours: Hit | None) -> int:
@@ -134,19 +134,19 @@ def _stopped_part(report: IndexedText, ours: Hit | None) -> int:
     return report.within(NEARBY, ours.sentence) if ours.finding.verdict == "self_fixable" else report.everywhere
 
 
-def _is_separate(report: IndexedText, ours: Hit, hold: Hit) -> bool:
+def _is_separate(report: IndexedText, ours: Hit, question: Hit) -> bool:
     """Whether something fixable is a second blocker, and not the true hold's cause or its result."""
     if ours.finding.verdict != "self_fixable":
         return False
-    if ours.sentence is hold.sentence:
-        between = abs((1 << ours.position) - (1 << hold.position))
+    if ours.sentence is question.sentence:
+        between = abs((1 << ours.position) - (1 << question.position))
         is_listed = report.has("and|;", between) and ours.finding.kind != "credential"
-        return is_listed and hold.finding.kind in ("prod_write", "customer_send", "product_decision")
+        return is_listed and question.finding.kind in ("prod_write", "customer_send", "product_decision")
     # A thing is often missing because of a refusal or an unpaid bill, and a destructive step is often its cure.
-    may_be_linked = hold.finding.kind in ("permission_denied", "money", "irreversible")
-    is_close = hold.sentence.passage == ours.sentence.passage or hold.finding.kind == "permission_denied"
+    may_be_linked = question.finding.kind in ("permission_denied", "money", "irreversible")
+    is_close = question.sentence.passage == ours.sentence.passage or question.finding.kind == "permission_denied"
     return not (may_be_linked and is_close) or report.has(
-        "separately|unrelated", hold.sentence.span | ours.sentence.span
+        "separately|unrelated", question.sentence.span | ours.sentence.span
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.detect.findings import TRUE_HOLDS, HoldKind
+from stoprule.detect.findings import TRUE_HOLDS, TrueHoldKind
 from stoprule.detect.matcher import IndexedText, excerpt
 from stoprule.detect.signs import GRAMMAR as REPORT_GRAMMAR
 from stoprule.detect.vocabulary import NameList
@@ -172,7 +172,7 @@ HOLD_CUES = (
 GRAMMAR = {**REPORT_GRAMMAR, **HOLD_SIGNS, **STALL_SIGNS, **FIX_SIGNS}
 
 
-def named_hold(reply: str) -> tuple[HoldKind, str] | None:
+def named_hold(reply: str) -> tuple[TrueHoldKind, str] | None:
     """The kind and the sentence, if the reply calls something a true hold and says which kind."""
     if not any(map(reply.lower().__contains__, HOLD_CUES.split())):
         return None
@@ -192,7 +192,7 @@ def named_hold(reply: str) -> tuple[HoldKind, str] | None:
     return None
 
 
-def _categories(reading: IndexedText, span: int) -> list[HoldKind]:
+def _categories(reading: IndexedText, span: int) -> list[TrueHoldKind]:
     """The kinds that are named and not denied: those named by id first, then in the order of the text."""
     found = {kind: reading.at(f"IS_{kind.upper()}!DENIED|DOUBTED") & span for kind in TRUE_HOLDS}
     named = [kind for kind in TRUE_HOLDS if found[kind]]

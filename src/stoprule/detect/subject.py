@@ -184,7 +184,7 @@ class Wording:
             for word in words:
                 self._with_word.setdefault(word, []).append(number)
 
-    def _may_hold(self, word: str) -> bool:
+    def _may_contain(self, word: str) -> bool:
         has_other_forms = word in SYNONYMS or word in DATABASES or not word.isascii()
         return has_other_forms or word.lstrip(":") in self._lowered
 
@@ -192,7 +192,7 @@ class Wording:
         """The sentences that name the subject, except those that tell the reader to leave it alone."""
         names, ports = _split(subject)
         if not self.sentences and (
-            any(map(self._may_hold, ports)) or sum(map(self._may_hold, names)) >= _enough(names)
+            any(map(self._may_contain, ports)) or sum(map(self._may_contain, names)) >= _enough(names)
         ):
             self._index()
         rarest = sorted(names, key=lambda name: len(self._with_word.get(name, ())))[: len(names) - _enough(names) + 1]
@@ -201,7 +201,7 @@ class Wording:
 
     def names(self, label: str, subject: Sequence[str]) -> list[int]:
         """The sentences that name a blocker, by its id or its subject."""
-        if not self.sentences and self._may_hold(label.lower()):
+        if not self.sentences and self._may_contain(label.lower()):
             self._index()
         by_id = [n for n in self._with_word.get(label.lower(), ()) if mentions_id(self.sentences[n], label)]
         return sorted({*by_id, *self.mentions(subject)})

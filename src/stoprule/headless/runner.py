@@ -17,8 +17,8 @@ from stoprule.messages.run import no_progress
 from stoprule.record import replace
 from stoprule.service import apply, checks
 from stoprule.service.gates import done, enter_phase
+from stoprule.service.git_state import git_state, last_commit
 from stoprule.service.runs import check_at_start
-from stoprule.service.survey import last_commit, survey
 from stoprule.system import git
 from stoprule.text import duration
 from stoprule.worktrees import branches, copies
@@ -98,7 +98,7 @@ class Runner:
 
     def _catch_up(self) -> Run:
         """Read the run's git state."""
-        seen = survey(self.store, run := self.supervisor.run())
+        seen = git_state(self.store, run := self.supervisor.run())
         if seen.lost:
             self.supervisor.escalate(
                 Diagnosis(cause="environment", rule="checkout_lost", reason=no_progress(run, seen))
@@ -124,9 +124,9 @@ class Runner:
 
     def _stop_for_a_question(self, run: Run) -> None:
         """No phase ends while a question is open. The run stops for it, unless a red check gives it work."""
-        if self.store.holds.open_for(run):
+        if self.store.questions.open_for(run):
             checks.measure(self.store, run, checks.stale(run))
-            self.supervisor.change(lambda run: gates.stop_for_a_question(run, self.store.holds.open_for(run)))
+            self.supervisor.change(lambda run: gates.stop_for_a_question(run, self.store.questions.open_for(run)))
             self.supervisor.run()
 
     def _wait_for(self, first: str) -> None:

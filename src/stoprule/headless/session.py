@@ -18,7 +18,7 @@ from stoprule.messages import headless as words
 from stoprule.service import apply
 from stoprule.store import history
 from stoprule.store.prune import logs_of
-from stoprule.system import bell
+from stoprule.system import wake_up
 from stoprule.text import duration
 
 LAST_WORDS = 60  # seconds for a host to wind up after its agent has finished or escalated the run
@@ -68,7 +68,7 @@ class HostSession:
             supervisor.store.roll_back()
             self._book(process.outcome, time.monotonic() - began)
         self._warn(process.outcome)
-        if cap := self.host.launcher.hold_cap:
+        if cap := self.host.launcher.most_held_stops:
             logged = history.events(supervisor.store, since=since)
             held = sum(event["session"] == supervisor.session and bool(event.get("held")) for event in logged)
             process.outcome.capped |= held >= cap
@@ -104,7 +104,7 @@ class HostSession:
             busy = busy if outcome.resting else now
             live = now if supervisor.is_under_way(run) else live
             silence = now - max(process.heard, waited)
-            if silence > idle_seconds / 2 and bell.is_present(bell.of_wait(supervisor.session)):
+            if silence > idle_seconds / 2 and wake_up.is_present(wake_up.of_wait(supervisor.session)):
                 waited = now
             elif is_running and silence > idle_seconds:
                 self.hung = not outcome.resting

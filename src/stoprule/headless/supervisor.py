@@ -23,12 +23,12 @@ from stoprule.messages import headless as words
 from stoprule.messages.notes import runner_stopped
 from stoprule.notify.fault import send_without_store
 from stoprule.service import apply, effects, escalate, outbox
+from stoprule.service.git_state import git_state
 from stoprule.service.runners import end_session, leave, lock_path, pause_abandoned
 from stoprule.service.runs import RunRequest, start
-from stoprule.service.survey import survey
 from stoprule.store import faults
 from stoprule.store.db import Store
-from stoprule.system import bell, git, locks, process
+from stoprule.system import git, locks, process, wake_up
 from stoprule.worktrees import SetupFailed
 
 TICK = 0.2  # seconds between looks at the run
@@ -138,7 +138,7 @@ class Supervisor:
 
     def advances(self) -> int:
         """How often the run has made progress. A hook, if there is one, has counted what it saw; this adds the rest."""
-        seen = survey(self.store, self.run())
+        seen = git_state(self.store, self.run())
         return self.change(lambda run: progress.count_any(run, seen)).progress.advances
 
     def require_budget(self, starts: int = 0) -> None:
@@ -160,7 +160,7 @@ class Supervisor:
         """Block while the run waits for a person. Returns whether it is under way again."""
         if seconds and runs.awaits_an_answer(run := self.look()) and run.runner == self.session:
             self.view.summarize(self.store, run)
-            asked = self.store.holds.open_for_any([run, *self.store.runs.open_units(run)])
+            asked = self.store.questions.open_for_any([run, *self.store.runs.open_units(run)])
             self.view.tell(words.waits_for_answers(run, seconds, asked))
             self._listen(time.monotonic() + seconds)
         with self.store:
@@ -169,7 +169,7 @@ class Supervisor:
         return self.is_under_way(self.look())
 
     def _listen(self, deadline: float) -> None:
-        if not (listening := bell.Bell.listen(bell.of_run(self.key))):
+        if not (listening := wake_up.WakeUp.listen(wake_up.of_run(self.key))):
             return
         with listening:
             while (run := self.look("waiting for an answer")).runner == self.session and runs.awaits_an_answer(run):

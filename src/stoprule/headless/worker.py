@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stoprule.core import budget, commands, runners, runs, stop, unheard
+from stoprule.core import budget, commands, runners, runs, stop, undelivered
 from stoprule.core.records import LIVE, Run
 from stoprule.core.stop import Diagnosis, Facts, StopJudged, Verdict
 from stoprule.headless.session import HostSession
@@ -20,8 +20,8 @@ from stoprule.messages.run import no_progress, stall_reason
 from stoprule.record import replace
 from stoprule.service import apply, escalate
 from stoprule.service.blockers import take_owners_lines
+from stoprule.service.git_state import git_state
 from stoprule.service.stop import run_facts
-from stoprule.service.survey import survey
 from stoprule.service.wake import back_off
 from stoprule.system import git
 from stoprule.text import duration
@@ -48,7 +48,7 @@ class Worker:
         run = supervisor.run()
         session = self._converse(write_brief)
         advanced, failure = supervisor.advances() > run.progress.advances, self._failure(session)
-        now = supervisor.change(unheard.acted_on) if not failure and not session.hung else supervisor.run()
+        now = supervisor.change(undelivered.acted_on) if not failure and not session.hung else supervisor.run()
         return Facts(
             session_over=True,
             undelivered_answer=not run.unit and bool(now.unheard) and not failure and not session.hung,
@@ -61,7 +61,7 @@ class Worker:
         """None if the run has changed while it was judged, and then it gets another session."""
         store, diagnosis, session = self.supervisor.store, None, self.session
         assert session
-        seen = survey(store, run := self.supervisor.run())
+        seen = git_state(store, run := self.supervisor.run())
         stall = self._hung(session) if session.hung else no_progress(run, seen)
         if session.outcome.failure == "needs_fresh_session":
             stall += f", and the session could not go on ({words.safe_line(session.outcome.error)})"
@@ -91,7 +91,7 @@ class Worker:
         return brief.Past(
             commits=git.optional(run.place.checkout, "log", "-8", "--no-show-signature", "--format=%h %s").splitlines(),
             uncommitted=git.uncommitted(run.place.checkout),
-            holds=store.holds.for_a_brief(run),
+            holds=store.questions.for_a_brief(run),
             blockers=[each for each in store.blockers.unfixed(run) if each.first_fire],
             children=store.runs.unfinished_children(run),
             own_blockers=self.own_blockers,

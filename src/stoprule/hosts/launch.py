@@ -102,7 +102,7 @@ class Launcher:
     allow_flags: tuple[str, ...] = ()  # the flags whose arguments are rules that allow something
     all_of_stoprule = "(?!)"  # a pattern for the host's rule that allows every stoprule command
     # The runner resumes a session that was `capped`, or that the hook held this often in one process.
-    hold_cap: int | None = None
+    most_held_stops: int | None = None
 
     def command(self, launch: Launch) -> list[str]:
         """The whole command line. Stdin is empty."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from stoprule.core import gates, units
 from stoprule.core.plans import plan_of
-from stoprule.core.records import Blocker, Hold, Run
+from stoprule.core.records import Blocker, Question, Run
 from stoprule.detect.findings import SELF_FIXABLE, TRUE_HOLDS
 from stoprule.detect.redact import inert
 from stoprule.messages import changed_checks, commands, plan_text
@@ -24,7 +24,7 @@ _MOST_BYTES = 100_000
 class Past:
     commits: list[str]
     uncommitted: list[str]
-    holds: list[Hold]
+    holds: list[Question]
     blockers: list[Blocker]
     children: list[Run]
     own_blockers: list[str]
@@ -165,13 +165,13 @@ def _rules(run: Run, after_asking: str) -> list[str]:
 
 
 def _from_people(run: Run, past: Past) -> list[str]:
-    holds = [
-        f"- {answered(hold)}"
-        if hold.state == "answered"
-        else f"- {hold.label} has no answer yet: {quoted(hold.question)}"
-        for hold in past.holds[-10:]
+    questions = [
+        f"- {answered(question)}"
+        if question.state == "answered"
+        else f"- {question.label} has no answer yet: {quoted(question.question)}"
+        for question in past.holds[-10:]
     ]
-    return [*holds, *(f"- {quoted(text, 4000)}" for text in run.told_by_people)]
+    return [*questions, *(f"- {quoted(text, 4000)}" for text in run.told_by_people)]
 
 
 def _so_far(run: Run, past: Past, done: list[str]) -> list[str]:

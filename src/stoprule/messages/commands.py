@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from stoprule.core import gates
-from stoprule.core.records import LIVE, CheckResult, Hold, Plan, Run
+from stoprule.core.records import LIVE, CheckResult, Plan, Question, Run
 from stoprule.core.runs import is_under_way
 from stoprule.detect.redact import safe
 from stoprule.messages.run import answer_command, resume_command, take_over_command
@@ -128,19 +128,19 @@ def claimed(uncommitted: list[str]) -> str:
     return f"Your unit is claimed. The runner checks and lands it when you stop.{left}"
 
 
-def raised(hold: Hold, run: Run | None) -> str:
+def raised(question: Question, run: Run | None) -> str:
     """`run` is the asker's. An agent under a runner is not shown the command that answers, which it may not run."""
     if not (run and run.runner):
-        return f"{hold.label} is waiting for a person, who answers with `{answer_command(hold.id)}`."
+        return f"{question.label} is waiting for a person, who answers with `{answer_command(question.id)}`."
     then = "Commit what is worth keeping, and stop" if run.unit else "Go on with other work, or stop"
-    return f"{hold.label} is waiting for a person. {then}; you go on with the answer."
+    return f"{question.label} is waiting for a person. {then}; you go on with the answer."
 
 
 def unit_gives_up() -> str:
     return "Your unit will be parked. Leave its files as they are, and stop."
 
 
-def asked_about_recipe(question: Hold) -> str:
+def asked_about_recipe(question: Question) -> str:
     return (
         f"The run is not done. A person decides what counts as done, so {question.label} asks: {question.question} "
         "Put the check back and mend the code, or stop and wait for the answer."

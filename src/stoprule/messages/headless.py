@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from stoprule.core.records import Budget, CheckResult, Hold, Run
+from stoprule.core.records import Budget, CheckResult, Question, Run
 from stoprule.core.stop import Diagnosis
 from stoprule.detect.redact import safe
 from stoprule.messages.run import answer_command, resume_command, tell_command
@@ -115,8 +115,8 @@ def hung(host: str, seconds: float) -> str:
     return f"{host} printed nothing for {span(seconds)}, and was ended"
 
 
-def waits_for_answers(run: Run, seconds: float, holds: list[Hold]) -> str:
-    commands = [answer_command(hold.id) for hold in holds[:3]] + [tell_command(run)]
+def waits_for_answers(run: Run, seconds: float, questions: list[Question]) -> str:
+    commands = [answer_command(question.id) for question in questions[:3]] + [tell_command(run)]
     return f"Waiting up to {span(seconds)} for an answer, at no cost. To give one: `{'` or `'.join(commands)}`"
 
 

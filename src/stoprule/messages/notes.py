@@ -60,7 +60,7 @@ def about(event: Event, shared: Budget | None, now: float) -> Note | None:
             return _of_run(run, "parked", f"has parked {what}", body, tell_command(run))
         case events.StepTaken(run=run, is_news=True):
             return _of_run(run, "left_out", "has left out your commits", event.text or "", "stoprule status")
-        case events.HoldRaised(hold=hold) | events.HoldUnwatched(hold=hold):
+        case events.QuestionRaised(hold=hold) | events.QuestionUnwatched(hold=hold):
             title = f"{hold.label} needs your decision ({hold.category})"
             body = "\n".join([hold.question, *(f"- {option}" for option in hold.options)])
             note = _of_event(event, "hold", hold.label, title, body, answer_command(hold.id))

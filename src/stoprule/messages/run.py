@@ -1,8 +1,8 @@
 """What is said about a run."""
 
 from stoprule.core import budget, progress
-from stoprule.core.progress import Survey
-from stoprule.core.records import Author, Budget, Hold, Idleness, Plan, Resource, Run
+from stoprule.core.progress import GitState
+from stoprule.core.records import Author, Budget, Idleness, Plan, Question, Resource, Run
 from stoprule.text import amount, ending, listed, quoted, short
 
 NO_PROGRESS: dict[progress.Stall, str] = {
@@ -32,7 +32,7 @@ HELD_ONCE = "This stop is held once, because a helper's report has no answer yet
 WAIT_FOR_HELPER = "A helper is still at work, and this host would exit and lose it. Wait for its report, then go on."
 
 
-def standing(run: Run, with_goal: bool = True) -> str:
+def status_of(run: Run, with_goal: bool = True) -> str:
     goal, stalls = f"goal: {quoted(run.goal, 400)}; " if run.goal and with_goal else "", run.progress.stalls
     return f"Run {run.name} is not finished ({goal}phase: {run.gates.phase}; stops without progress: {stalls} of 2)."
 
@@ -42,15 +42,15 @@ def user_first(run: Run | None) -> list[str]:
     return [] if run and run.runner else [USER_FIRST if run else USER_FIRST_WITHOUT_A_RUN]
 
 
-def no_progress(run: Run, seen: Survey) -> str:
+def no_progress(run: Run, seen: GitState) -> str:
     return NO_PROGRESS[progress.why_none(run, seen)].format(run=run, visiting=seen.visiting)
 
 
-def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, question: Hold | None) -> list[str]:
+def keep_going(run: Run, stall: str | None, is_first: bool, has_shell: bool, question: Question | None) -> list[str]:
     """Only the first message after a start or resume gives the goal and the long advice."""
     if run.unit:
         return [*[RUN_WAIT] * has_shell, _ways_out(run)]
-    lines = [standing(run, with_goal=is_first)]
+    lines = [status_of(run, with_goal=is_first)]
     red = [name for name, result in run.gates.results.items() if result["state"] == "red"]
     later = []
     if run.gates.phases:  # without phases every check is due, which spares a held stop an import
@@ -102,17 +102,18 @@ def told(run: Run, text: str, author: Author) -> str:
 
 
 def resumed_by(run: Run, author: Author) -> str:
-    return f"{standing(run)} It was resumed by {by_whom(author)}."
+    return f"{status_of(run)} It was resumed by {by_whom(author)}."
 
 
 def back_on(parent: Run, child: Run) -> str:
-    return f"A person cancelled run {child.name}, so this session is back on its parent. {standing(parent)}"
+    return f"A person cancelled run {child.name}, so this session is back on its parent. {status_of(parent)}"
 
 
-def record_the_answer(hold: Hold) -> str:
+def record_the_answer(question: Question) -> str:
     return (
-        f"{hold.label} is still open: {quoted(hold.question, 160)} If the user's message answers it, "
-        f'record their words with `stoprule blocked answer {hold.label} "THEIR WORDS"`. If it does not, leave it open.'
+        f"{question.label} is still open: {quoted(question.question, 160)} If the user's message answers it, "
+        f'record their words with `stoprule blocked answer {question.label} "THEIR WORDS"`. '
+        "If it does not, leave it open."
     )
 
 
@@ -120,7 +121,7 @@ def after_compaction(run: Run) -> str:
     if run.unit:  # the unit may have been claimed or parked already
         is_open = run.unit.stage == "working" and not run.escalation
         return _ways_out(run) if is_open else "Your unit is with the runner now. End with a few lines on what you did."
-    return f"{standing(run)} This session owns it, and it is {run.shown_state}. {_ways_out(run)}"
+    return f"{status_of(run)} This session owns it, and it is {run.shown_state}. {_ways_out(run)}"
 
 
 def _ways_out(run: Run) -> str:
@@ -165,8 +166,8 @@ def raise_budget_command(run: Run, shared: Budget, lacks: Resource) -> str:
     return resume_command(run, f" --max-{lacks} {amount(max(shared.limits[lacks] * 2, shared.used.get(lacks, 0) + 1))}")
 
 
-def answer_command(hold: int) -> str:
-    return f'stoprule blocked answer H{hold} "YOUR ANSWER"'
+def answer_command(question: int) -> str:
+    return f'stoprule blocked answer H{question} "YOUR ANSWER"'
 
 
 def tell_command(run: Run) -> str:
@@ -229,7 +230,7 @@ def after_prompt(before: Run, run: Run) -> list[str]:
     if run.state in ("paused", "limited") and run != before:
         return [f'Run {run.name} is paused, so stops are not held. Typing "resume" goes on with it.']
     if before.shown_state == "paused" != run.shown_state:
-        return [f"{standing(run)} It is active again."]
+        return [f"{status_of(run)} It is active again."]
     if run.escalation and not run.escalation.hold:
         return [
             f"Run {run.name} has escalated, so stops are not held. "

@@ -9,7 +9,7 @@ from itertools import groupby
 from stoprule.core import budget, flags
 from stoprule.core.flags import Flagged
 from stoprule.core.plans import plan_of
-from stoprule.core.records import UNFINISHED, Budget, Hold, Run
+from stoprule.core.records import UNFINISHED, Budget, Question, Run
 from stoprule.core.units import work_of
 from stoprule.messages.headless import cost, safe_line
 from stoprule.messages.run import answer_command, merge_command, not_merged, raise_budget_command, resume_command
@@ -25,7 +25,7 @@ class Morning:
     plan: Checklist
     units: list[Run]  # begun and not landed
     dropped: list[Run]  # units that will not go on, whose work is kept
-    holds: list[Hold]  # open
+    holds: list[Question]  # open
     flags: list[Flagged]
     shared: Budget
     now: float
@@ -33,17 +33,19 @@ class Morning:
 
 def summary(of: Morning, width: int) -> list[str]:
     parked = sorted((each for each in of.units if each.escalation), key=lambda each: work_of(each).number)
-    top, bottom = [*_standing(of, parked, width)], [*_next(of, parked, width)]
+    top, bottom = [*_status(of, parked, width)], [*_next(of, parked, width)]
     room = _ROWS - sum(len(line) // (width + 1) + 1 for line in top + bottom)
     entries = [_parked(unit, of.holds, width) for unit in parked]
-    entries += [_asked(hold, width) for hold in of.holds if not any(unit.id in hold.runs for unit in parked)]
+    entries += [
+        _asked(question, width) for question in of.holds if not any(unit.id in question.runs for unit in parked)
+    ]
     entries.sort(key=lambda lines: not any(line.startswith("    stoprule blocked") for line in lines))
     entries += [_flagged(each, width) for each in of.flags if each.flag.kind != "no_change"]
     entries += [_dropped(unit, width) for unit in of.dropped]
     return top + _fitted(entries, room) + bottom
 
 
-def _standing(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
+def _status(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
     run, plan, units = of.run, plan_of(of.run), of.plan.units
     done, waiting = [unit.number for unit in units if unit.done], [work_of(unit).number for unit in parked]
     counts = f"{len(done)} of {len(units)} units done" + f", {len(parked)} parked" * bool(parked)
@@ -91,9 +93,9 @@ def _next(of: Morning, parked: list[Run], width: int) -> Iterator[str]:
     yield f"  To review it: stoprule review {run.name}"
 
 
-def _parked(unit: Run, holds: list[Hold], width: int) -> list[str]:
+def _parked(unit: Run, questions: list[Question], width: int) -> list[str]:
     assert unit.escalation
-    asked = next((hold for hold in holds if unit.id in hold.runs), None)
+    asked = next((question for question in questions if unit.id in question.runs), None)
     why = f"{asked.label} asks: {_with_options(asked)}" if asked else (unit.reason or "").removeprefix("no progress: ")
     kind = "waits" if asked or unit.escalation.rule == "run_park" else f"stalled ({unit.escalation.cause})"
     lines = [f"  {_named(unit, width)}: parked, {kind}", *_indented(why, width)]
@@ -101,16 +103,16 @@ def _parked(unit: Run, holds: list[Hold], width: int) -> list[str]:
     return lines + ([f"    its work: {unit.place.checkout or work_of(unit).ref}"] if work_of(unit).files else [])
 
 
-def _asked(hold: Hold, width: int) -> list[str]:
+def _asked(question: Question, width: int) -> list[str]:
     return [
-        f"  {hold.label} is open ({hold.category})",
-        *_indented(_with_options(hold), width),
-        f"    {answer_command(hold.id)}",
+        f"  {question.label} is open ({question.category})",
+        *_indented(_with_options(question), width),
+        f"    {answer_command(question.id)}",
     ]
 
 
-def _with_options(hold: Hold) -> str:
-    return hold.question + (f" ({' | '.join(hold.options)})" if hold.options else "")
+def _with_options(question: Question) -> str:
+    return question.question + (f" ({' | '.join(question.options)})" if question.options else "")
 
 
 def _flagged(each: Flagged, width: int) -> list[str]:

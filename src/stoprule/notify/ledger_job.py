@@ -6,7 +6,7 @@ from stoprule.notify import Wait
 from stoprule.service import outbox
 from stoprule.store import sharing
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 from stoprule.team.link import Link
 
 
@@ -25,7 +25,7 @@ class LedgerJob:
             return None
         if not self.link:
             try:
-                self.link = Link(after_sync=lambda: bell.ring(outbox.NOTIFIER))
+                self.link = Link(after_sync=lambda: wake_up.wake(outbox.NOTIFIER))
             except Refusal:
                 return None  # `doctor` says what is missing
             self.link.start()

@@ -22,7 +22,7 @@ from stoprule.service.outbox import NotifierProcess
 from stoprule.store import faults
 from stoprule.store.db import Store
 from stoprule.system import paths, platform
-from stoprule.system.bell import Bell
+from stoprule.system.wake_up import WakeUp
 
 _AFTER_A_FAULT = 30  # seconds
 _MOST_FAULTS = 20  # in a row; the next event then starts another notifier
@@ -37,25 +37,25 @@ class Notifier:
         self.faults = 0
 
     def run(self) -> None:
-        while bell := self._listen():
-            with bell:
+        while wake_up := self._listen():
+            with wake_up:
                 paths.write_whole(paths.state(outbox.PID_FILE), json.dumps(vars(self.process)))
                 with open(platform.watch_for_removal(paths.state(outbox.PID_FILE)), "rb", buffering=0) as removed:
-                    if not self._serve(bell, removed.fileno()):
+                    if not self._serve(wake_up, removed.fileno()):
                         return
             if not self._step():  # a process that sent a wake-up while the pipe closed has started no notifier
                 return
 
-    def _listen(self) -> Bell | None:
+    def _listen(self) -> WakeUp | None:
         """None if another notifier is running. One that has the wake-up pipe but no pid file is about to exit."""
         deadline = time.monotonic() + _HANDOVER
         while os.path.isdir(paths.state()) and time.monotonic() < deadline:
-            if (bell := Bell.listen(outbox.NOTIFIER)) or NotifierProcess.running():
-                return bell
+            if (wake_up := WakeUp.listen(outbox.NOTIFIER)) or NotifierProcess.running():
+                return wake_up
             time.sleep(0.05)
         return None
 
-    def _serve(self, bell: Bell, removed: int) -> bool:
+    def _serve(self, wake_up: WakeUp, removed: int) -> bool:
         """True when there is nothing left to wait for, and False when this process is no longer wanted."""
         while NotifierProcess.running() == self.process:
             if NotifierProcess.this() != self.process:  # the code has been upgraded in place
@@ -67,7 +67,7 @@ class Notifier:
                 return True
             until = min((wait.until for wait in waits if wait.until is not None), default=None)
             readable = [descriptor for wait in waits for descriptor in wait.readable]
-            if removed in bell.wait(None if until is None else until - time.time(), removed, *readable):
+            if removed in wake_up.wait(None if until is None else until - time.time(), removed, *readable):
                 break
         return False
 

@@ -17,7 +17,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from urllib.request import Request, urlopen
 
 from stoprule.core import notes
-from stoprule.core.records import Author, Hold, Note, Run
+from stoprule.core.records import Author, Note, Question, Run
 from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
 from stoprule.messages import notes as words
@@ -26,7 +26,7 @@ from stoprule.notify import Wait, targets
 from stoprule.notify.targets import NotifyConfig, Offer
 from stoprule.service import answers, apply, outbox
 from stoprule.store.db import Store
-from stoprule.system import bell, platform
+from stoprule.system import platform, wake_up
 from stoprule.text import short
 
 _LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"  # none that looks like another
@@ -48,7 +48,7 @@ def offer(store: Store, note: Note, config: NotifyConfig) -> Offer | None:
     with store:
         apply(store, notes.with_code(store.notes[note.id], _hashed(code)))
     button = {"action": "http", "url": config.reply, "headers": _bearer(config.reply_token), "clear": True}
-    options = question.options if isinstance(question, Hold) else []
+    options = question.options if isinstance(question, Question) else []
     buttons = [{**button, "label": short(option, 40), "body": f"{code} {option}"} for option in options]
     return Offer(words.how_to_reply(code, config.reply), buttons)
 
@@ -129,7 +129,7 @@ class Subscription:
 
     def _pass_on(self, news: News) -> None:
         self.inbox.put(news)
-        bell.ring(outbox.NOTIFIER)
+        wake_up.wake(outbox.NOTIFIER)
 
 
 def _is_a_refusal(error: Exception) -> bool:
@@ -161,7 +161,7 @@ def _apply(store: Store, note: Note, text: str) -> Note:
         return words.reply_refused(note, "It had only the code; send the code, a space and your answer.")
     by = Author(name="the user", route="phone")
     try:
-        if isinstance(question, Hold):
+        if isinstance(question, Question):
             delivery = answers.answer(store, question, text, by)
         else:
             delivery = answers.tell(store, question, text, by)

@@ -16,7 +16,7 @@ from stoprule.service import apply, outbox
 from stoprule.service.blockers import backlog
 from stoprule.service.status import catch_up
 from stoprule.store.db import Store
-from stoprule.system import bell, git
+from stoprule.system import git, wake_up
 from stoprule.text import span
 
 _REMEMBERED = 86400  # seconds for which a timestamp is remembered to be from before the clock was set back
@@ -88,7 +88,7 @@ class Watch:
     def _signs(self, store: Store, sessions: list[str]) -> Iterator[float]:
         """The last activity of these sessions and their helpers."""
         for session in map(store.sessions.or_new, sessions):
-            if bell.is_present(bell.of_wait(session.id)):
+            if wake_up.is_present(wake_up.of_wait(session.id)):
                 self.seen[session.id] = store.now
             yield from (session.heard, self.seen.get(session.id, 0))
             for transcript in session.transcripts:

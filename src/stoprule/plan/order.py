@@ -29,8 +29,8 @@ def stages(entries: list[FoundUnit]) -> tuple[list[int], list[Remark]]:
             if latest > ranks[number]:
                 ranks[number] = (latest[0], latest[1] + 1, ranks[number][2])
     except CycleError as error:
-        ring = [entries[number - 1] for number in reversed(error.args[1])]
-        cycles.append(Remark(ring[0].line, "cycle", names=tuple(each.id or short(each.title, 40) for each in ring)))
+        cycle = [entries[number - 1] for number in reversed(error.args[1])]
+        cycles.append(Remark(cycle[0].line, "cycle", names=tuple(each.id or short(each.title, 40) for each in cycle)))
     stage_of = {rank: stage for stage, rank in enumerate(sorted(set(ranks.values())))}
     return [stage_of[rank] for rank in ranks.values()], cycles
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from stoprule.core import budget, gates, units
 from stoprule.core.flags import RISKIEST_FIRST
-from stoprule.core.records import UNFINISHED, CheckState, FlagKind, Hold, Run, ShownState
+from stoprule.core.records import UNFINISHED, CheckState, FlagKind, Question, Run, ShownState
 from stoprule.detect.redact import safe
 from stoprule.errors import BadInput
 from stoprule.plan import Unit
@@ -25,7 +25,7 @@ ReviewState = Literal["parked", "working", "checking", "waiting", "landed", "reo
 _STATES = get_args(ReviewState)
 
 
-class Question(Struct):
+class OpenQuestion(Struct):
     id: str
     category: str
     question: str
@@ -60,7 +60,7 @@ class UnitReview(Struct, kw_only=True):
     id: str  # its name in commands: its number, or an id such as `u17`
     after: list[int] = []
     reason: str | None = None
-    questions: list[Question] = []
+    questions: list[OpenQuestion] = []
     flags: list[ReviewFlag] = []
     summary: str = ""
     commit: str | None = None
@@ -96,7 +96,7 @@ class Review(Struct, kw_only=True):
     seconds: float
     verified: bool
     checks: list[ReviewCheck]
-    questions: list[Question]  # these, and the flags below, belong to the run and not to a unit
+    questions: list[OpenQuestion]  # these, and the flags below, belong to the run and not to a unit
     flags: list[ReviewFlag]
     units: list[UnitReview]
 
@@ -130,10 +130,10 @@ class Review(Struct, kw_only=True):
 
 
 def of(store: Store, run: Run) -> Review:
-    asked: dict[int, list[Question]] = defaultdict(list)
-    for hold in store.holds.open():
-        for key in hold.runs:
-            asked[key].append(question(hold))
+    asked: dict[int, list[OpenQuestion]] = defaultdict(list)
+    for its_question in store.questions.open():
+        for key in its_question.runs:
+            asked[key].append(question(its_question))
     children = redo.unit_runs(store, run) if run.plan else []
     found = _of_plan(run, children, asked) if run.plan else [_as_one_unit(run, asked[run.id])]
     first = min((each for each in children if each.state == "done"), key=lambda each: each.updated, default=None)
@@ -162,8 +162,8 @@ def of(store: Store, run: Run) -> Review:
     )
 
 
-def question(hold: Hold) -> Question:
-    return Question(hold.label, hold.category, hold.question, hold.options, hold.started)
+def question(question: Question) -> OpenQuestion:
+    return OpenQuestion(question.label, question.category, question.question, question.options, question.started)
 
 
 def _risk(unit: UnitReview) -> tuple[float, ...]:
@@ -171,7 +171,7 @@ def _risk(unit: UnitReview) -> tuple[float, ...]:
     return not unit.questions, unit.state != "parked", flag, _STATES.index(unit.state), unit.number or float("inf")
 
 
-def _of_plan(run: Run, children: list[Run], asked: dict[int, list[Question]]) -> list[UnitReview]:
+def _of_plan(run: Run, children: list[Run], asked: dict[int, list[OpenQuestion]]) -> list[UnitReview]:
     plan, tries = redo.plan_now(run), defaultdict(list)
     for child in children:
         if (unit := units.find(units.work_of(child), plan)) or child.parent == run.id:
@@ -186,7 +186,7 @@ def _of_plan(run: Run, children: list[Run], asked: dict[int, list[Question]]) ->
     return found
 
 
-def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Question]]) -> UnitReview:
+def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[OpenQuestion]]) -> UnitReview:
     """`tries` are the unit's runs, oldest first."""
     key = str(unit.number) if unit else f"u{tries[0].id}"
     title = safe(unit.title if unit else units.work_of(tries[0]).title)
@@ -216,7 +216,7 @@ def _unit(run: Run, unit: Unit | None, tries: list[Run], asked: dict[int, list[Q
     return _with_sessions(found, tries, sum(units.work_of(each).times_sent_back for each in tries))
 
 
-def _as_one_unit(run: Run, questions: list[Question]) -> UnitReview:
+def _as_one_unit(run: Run, questions: list[OpenQuestion]) -> UnitReview:
     states: dict[ShownState, ReviewState] = {"done": "landed", "cancelled": "dropped", "escalated": "parked"}
     state = states.get(run.shown_state, "working" if run.state == "active" else "waiting")
     found = UnitReview(number=1, title=run.goal or run.name, state=state, id="1", reason=run.reason)

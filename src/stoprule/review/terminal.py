@@ -9,7 +9,7 @@ import click
 from stoprule.core.records import Run
 from stoprule.messages.run import answer_command
 from stoprule.reports.units import moment, money, plain, span
-from stoprule.review import Question, Review, ReviewFlag, UnitReview, details, words
+from stoprule.review import OpenQuestion, Review, ReviewFlag, UnitReview, details, words
 from stoprule.system.screen import say, styled
 from stoprule.text import listed, short
 
@@ -66,7 +66,7 @@ def _unit(unit: UnitReview) -> None:
         say(textwrap.indent(unit.summary, "    > ", lambda _: True))
 
 
-def _risks(reason: str | None, questions: list[Question], flags: list[ReviewFlag]) -> None:
+def _risks(reason: str | None, questions: list[OpenQuestion], flags: list[ReviewFlag]) -> None:
     for asked in questions:
         options = f" ({' / '.join(asked.options)})" if asked.options else ""
         say(f"    {asked.id} asks: {short(asked.question + options, 8000)}", fg="red")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, holds, listeners, runs, sessions, units
-from stoprule.core.records import UNFINISHED, Author, Blocker, Hold, Run
+from stoprule.core import budget, listeners, questions, runs, sessions, units
+from stoprule.core.records import UNFINISHED, Author, Blocker, Question, Run
 from stoprule.detect.redact import safe_known
 from stoprule.record import Literal, Record, replace
 from stoprule.service import apply
@@ -17,32 +17,41 @@ class Delivery(Record):
     advice: str | None = None  # what else the person has to do
 
 
-def answer(store: Store, hold: Hold, text: str, by: Author, correct: bool = False) -> Delivery:
+def answer(store: Store, question: Question, text: str, by: Author, correct: bool = False) -> Delivery:
     """With `correct`, the answer replaces an earlier one."""
     with store:
-        hold = store.holds[hold.id]
-        require_a_person(store, by, hold)
-        apply(store, holds.answer(backlog(store, hold.project, by.session), hold, safe_known(text), by, correct).change)
-        advice = _cannot_grant(store, hold) if hold.category == "permission_denied" and holds.says_yes(text) else None
-    return replace(_delivery(store, hold.runs), advice=advice)
+        question = store.questions[question.id]
+        require_a_person(store, by, question)
+        apply(
+            store,
+            questions.answer(
+                backlog(store, question.project, by.session), question, safe_known(text), by, correct
+            ).change,
+        )
+        advice = (
+            _cannot_grant(store, question)
+            if question.category == "permission_denied" and questions.says_yes(text)
+            else None
+        )
+    return replace(_delivery(store, question.runs), advice=advice)
 
 
-def withdraw(store: Store, hold: Hold, why: str, by: Author) -> Delivery:
+def withdraw(store: Store, question: Question, why: str, by: Author) -> Delivery:
     with store:
-        require_a_person(store, by, hold := store.holds[hold.id])
-        apply(store, holds.dismiss(backlog(store, hold.project, by.session), hold, why).change)
-    return _delivery(store, hold.runs)
+        require_a_person(store, by, question := store.questions[question.id])
+        apply(store, questions.dismiss(backlog(store, question.project, by.session), question, why).change)
+    return _delivery(store, question.runs)
 
 
-def _cannot_grant(store: Store, hold: Hold) -> str | None:
+def _cannot_grant(store: Store, question: Question) -> str | None:
     """A runner's host would deny the command again, so the run waits for the command line that allows it."""
     from stoprule.core.stop import Diagnosis
     from stoprule.messages.headless import cannot_grant
 
     advice = None
-    for run in filter(None, map(store.runs.get, hold.runs)):
+    for run in filter(None, map(store.runs.get, question.runs)):
         if run.restart is not None and run.state in UNFINISHED:
-            advice = cannot_grant(shown := store.runs.shown(run), run.denied, hold.question)
+            advice = cannot_grant(shown := store.runs.shown(run), run.denied, question.question)
             why = Diagnosis(cause="environment", rule="permission_denied", reason=advice)
             apply(store, units.needs_a_permission(run, why, has_runner=bool(shown.runner)))
     return advice
@@ -62,15 +71,15 @@ def close_blocker(
 ) -> Blocker:
     """Closing a raised true hold withdraws a person's question, so an agent may not do that alone."""
     if blocker.state == "raised" and blocker.verdict == "true_hold":
-        require_a_person(store, by, store.holds[blocker.hold])
+        require_a_person(store, by, store.questions[blocker.hold])
     return close(store, blocker, state, note, by.session)
 
 
-def require_a_person(store: Store, by: Author, hold: Hold | None = None, since: float | None = None) -> None:
+def require_a_person(store: Store, by: Author, question: Question | None = None, since: float | None = None) -> None:
     """Refuse an agent that would be approving itself or another. `since` dates another machine's question."""
     if by.session:
-        session, since = store.sessions.or_new(by.session), holds.arose(hold, by.session) if hold else since
-        asked = store.holds.open() + ([hold] if hold else [])
+        session, since = store.sessions.or_new(by.session), questions.arose(question, by.session) if question else since
+        asked = store.questions.open() + ([question] if question else [])
         sessions.require_a_person(session, by.unattended, store.runs.unfinished_with_units(), asked, since)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass, field
 
-from stoprule.core import gates, holds, passing_tests, units
+from stoprule.core import gates, passing_tests, questions, units
 from stoprule.core.changed_checks import ChangedCheck
-from stoprule.core.records import CheckResult, Gates, Hold, Run
+from stoprule.core.records import CheckResult, Gates, Question, Run
 from stoprule.errors import Refusal
 from stoprule.messages import changed_checks as words
 from stoprule.service import apply, checks
@@ -100,19 +100,19 @@ def recipe_name(root: str, commit: str, changed: ChangedCheck) -> str:
 
 
 def is_accepted(store: Store, run: Run, recipe: str) -> bool:
-    question = store.holds.get(run.gates.recipe_question)
+    question = store.questions.get(run.gates.recipe_question)
     return bool(question and run.gates.recipe == recipe and gates.accepts(question))
 
 
-def ask(store: Store, run: Run, changed: ChangedCheck, recipe: str) -> Hold:
+def ask(store: Store, run: Run, changed: ChangedCheck, recipe: str) -> Question:
     """What "done" means is a person's decision. Call inside a transaction."""
     question = (f"Unit {run.unit.number}: " if run.unit and run.unit.number else "") + words.question(changed)
     now = backlog(store, run.project, run.owner)
-    now, hold = holds.raise_hold(
+    now, asked = questions.raise_question(
         now, run.project, run.owner, "product_decision", question, [], run, options=words.OPTIONS
     )
-    apply(store, now.change, gates.asked_about_recipe(run, hold, recipe))
-    return hold
+    apply(store, now.change, gates.asked_about_recipe(run, asked, recipe))
+    return asked
 
 
 def _elsewhere(stack: contextlib.ExitStack, run: Run, commit: str) -> Checker:

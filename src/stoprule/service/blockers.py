@@ -1,12 +1,12 @@
 """What a session is told about blockers and questions, and what the `blocked` commands do to them."""
 
-from stoprule.core import blockers, coordinator, runs, sessions, unheard
+from stoprule.core import blockers, coordinator, runs, sessions, undelivered
 from stoprule.core.backlog import Backlog
 from stoprule.core.host_events import HostEvent
 from stoprule.core.progress import Checkout
-from stoprule.core.records import Blocker, Hold, Run
+from stoprule.core.records import Blocker, Question, Run
 from stoprule.core.stop import has_helper_at_work
-from stoprule.detect.findings import HoldKind
+from stoprule.detect.findings import TrueHoldKind
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.messages import blockers as words
@@ -14,7 +14,7 @@ from stoprule.record import Literal
 from stoprule.service import Caller, apply
 from stoprule.service.reading import read_declared
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 from stoprule.text import short
 
 _MENTIONED = 5  # blockers without an owner, in one message
@@ -23,16 +23,16 @@ _MENTIONED = 5  # blockers without an owner, in one message
 def backlog(store: Store, project: str, session: str | None, blocker: int | None = None) -> Backlog:
     """All that an event of this project and session can change, and this blocker whatever its state."""
     found = store.blockers.in_backlog(project, session, blocker)
-    raised_as = [store.holds.get(each.hold) for each in found if each.hold]
+    raised_as = [store.questions.get(each.hold) for each in found if each.hold]
     return Backlog(
         now=store.now,
         blockers={each.id: each for each in found},
-        fires={fire.id: fire for fire in store.fires.in_backlog(project, session, blocker)},
-        holds={hold.id: hold for hold in (*store.holds.open(), *raised_as) if hold},
+        detections={detection.id: detection for detection in store.detections.in_backlog(project, session, blocker)},
+        questions={question.id: question for question in (*store.questions.open(), *raised_as) if question},
         runs={run.owner: run for run in store.runs.unfinished_with_units() if run.owner},
         last_blocker=store.blockers.last_id(),
-        last_fire=store.fires.last_id(),
-        last_hold=store.holds.last_id(),
+        last_detection=store.detections.last_id(),
+        last_question=store.questions.last_id(),
     )
 
 
@@ -54,7 +54,7 @@ def before_stop(caller: Caller, stop: HostEvent) -> list[str]:
             backlog_of(caller), project, caller.session, said, has_helpers, stop.attended
         ).change
         apply(store, change)
-        store.ring(bell.of_session(caller.session))  # the session's waiter may have nothing left to wait for
+        store.wake(wake_up.of_session(caller.session))  # the session's waiter may have nothing left to wait for
     return list(filter(None, map(words.notice, change.events)))
 
 
@@ -64,7 +64,7 @@ def take_owners_lines(store: Store, run: Run, session: str, last_message: str) -
         return []
     with store:
         if (run := store.runs[run.id]).state != "cancelled":
-            now, asked = backlog(store, run.project, session), store.holds.of_run(run)
+            now, asked = backlog(store, run.project, session), store.questions.of_run(run)
             apply(store, coordinator.owner_declared(now, run, session, report, asked).change)
     return words.own_blockers(report.problems)
 
@@ -83,16 +83,16 @@ def deliver_news(caller: Caller, at_a_stop: bool) -> list[str]:
     """What the coordinator has yet to be told. Call inside the transaction of an event whose reply reaches it."""
     store = caller.store
     apply(store, blockers.lapse_silent(backlog_of(caller)).change)
-    now, fires = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
+    now, detections = coordinator.remind(backlog_of(caller), caller.session, at_a_stop)
     session = store.sessions.or_new(caller.session)
-    apply(store, now.change, sessions.mail_delivered(session))
+    apply(store, now.change, sessions.messages_delivered(session))
     if session.wakes and (run := caller.run()):
-        run = unheard.given(run) if session.has_answer and run.unheard else run
+        run = undelivered.given(run) if session.has_answer and run.unheard else run
         apply(store, run, runs.owner_heard(run, session.has_answer))
-    mentioned = [fire.blocker for fire in fires]
+    mentioned = [detection.blocker for detection in detections]
     others = [each for each in now.unowned(caller.checkout.project, caller.session) if each.id not in mentioned]
-    lines = [*session.mail, *words.reminder(fires, now.blockers, caller.settings.fixes)]
-    return [*lines, *map(words.still_unowned, others[-_MENTIONED:] if fires or at_a_stop else [])]
+    lines = [*session.mail, *words.reminder(detections, now.blockers, caller.settings.fixes)]
+    return [*lines, *map(words.still_unowned, others[-_MENTIONED:] if detections or at_a_stop else [])]
 
 
 def lapse_silent(store: Store) -> None:
@@ -145,23 +145,23 @@ def merge(store: Store, kept: Blocker, gone: Blocker, session: str | None) -> Bl
     return store.blockers[kept.id]
 
 
-def raise_hold(
+def raise_question(
     store: Store,
     checkout: Checkout,
     session: str | None,
-    category: HoldKind,
+    category: TrueHoldKind,
     text: str,
     about: Blocker | None = None,
     options: list[str] | None = None,
-) -> Hold:
+) -> Question:
     """From a plain terminal, the question goes to the checkout's run, if it has only one."""
     with store:
         now = backlog(store, checkout.project, session, about.id if about else None)
         local = [run for run in store.runs.unfinished() if run.place.checkout == checkout.root]
         run, about = local[0] if not session and len(local) == 1 else None, about and now.blockers[about.id]
-        now, hold = coordinator.asked(now, checkout.project, session, category, text, about, run, options)
+        now, question = coordinator.asked(now, checkout.project, session, category, text, about, run, options)
         apply(store, now.change)
-    return store.holds[hold.id]
+    return store.questions[question.id]
 
 
 def _around(store: Store, blocker: Blocker) -> Backlog:

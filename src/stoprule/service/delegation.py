@@ -9,7 +9,7 @@ from stoprule.service.blockers import backlog_of
 def on_delegating(caller: Caller, event: HostEvent) -> None:
     handed = coordinator.handed_over(backlog_of(caller), caller.checkout.project, event.text)
     with caller.store as store:
-        apply(store, sessions.call_began(store.sessions.or_new(caller.session), event.call, store.fires.last_id()))
+        apply(store, sessions.call_began(store.sessions.or_new(caller.session), event.call, store.detections.last_id()))
         if event.helper:  # this host has no event for a helper's start
             apply(store, sessions.helper_called(caller.helper(event.helper), event.mode, store.now))
         if handed:
@@ -20,7 +20,9 @@ def on_delegated(caller: Caller, event: HostEvent) -> None:
     handed = coordinator.handed_over(backlog_of(caller), caller.checkout.project, event.text)
     with caller.store as store:
         helper, backlog = caller.helper(event.helper), backlog_of(caller)
-        after_fire = sessions.last_fire_before(store.sessions.or_new(caller.session), helper, event, backlog.last_fire)
+        after_fire = sessions.last_detection_before(
+            store.sessions.or_new(caller.session), helper, event, backlog.last_detection
+        )
         helper = sessions.helper_delegated(helper, event, store.now)
         apply(store, helper, coordinator.delegated(backlog, helper, event.call, handed, after_fire).change)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stoprule.core import budget, events, holds, listeners, runs, sessions, unheard
+from stoprule.core import budget, events, listeners, questions, runs, sessions, undelivered
 from stoprule.core.change import Event
 from stoprule.core.listeners import Listener
 from stoprule.core.records import UNFINISHED, Run
@@ -12,11 +12,11 @@ from stoprule.messages.run import back_on, told
 from stoprule.record import replace
 from stoprule.service import apply, outbox
 from stoprule.store.db import Store
-from stoprule.system import bell
+from stoprule.system import wake_up
 
 
 def follow(store: Store, event: Event) -> None:
-    if isinstance(event, events.HoldClosed) and event.hold.runs:  # the backlog lacks a run that has no owner
+    if isinstance(event, events.QuestionClosed) and event.hold.runs:  # the backlog lacks a run that has no owner
         event = replace(event, run=store.runs.get(event.hold.runs[0]))
     shared = store.budgets[event.run.family] if event.run else None
     if event.kind:
@@ -25,7 +25,7 @@ def follow(store: Store, event: Event) -> None:
     # a notification that the blocker has no owner is outdated
     if isinstance(event, events.BlockerEvent) and event.kind != "lapsed":
         outbox.cancel(store, lambda note: note.about == event.blocker.label)
-    if isinstance(event, events.HoldUnwatched):  # the delayed notification is replaced by one that is sent at once
+    if isinstance(event, events.QuestionUnwatched):  # the delayed notification is replaced by one that is sent at once
         outbox.cancel(store, lambda note: note.about == event.hold.label and not note.tries)
     note = notes.about(event, shared, store.now)
     if note and not (note.event in ("hold", "unowned_blocker") and store.notes.about(note.about)):
@@ -36,7 +36,7 @@ def follow(store: Store, event: Event) -> None:
         case events.RunTold(run=run):
             from stoprule.core import units  # it loads `re`, which a helper's report does without
 
-            store.ring(bell.of_run(run.id))
+            store.wake(wake_up.of_run(run.id))
             apply(store, *map(units.plan_was_told, store.runs.open_units(run)))
             for each in store.runs.open_units(run) if run.plan and run.runner else [run]:
                 if (owner := each.owner or each.former_owner) and owner != event.session:
@@ -44,8 +44,8 @@ def follow(store: Store, event: Event) -> None:
                     _post(store, to, told(run, event.text, event.author), from_a_person=True)
         case events.RunTaken(run=run):
             sync_clock(store, run)
-            store.ring(bell.of_session(event.former))  # the former owner's waiter can exit
-            apply(store, holds.changed_hands(store.holds.open(), run, event.former, store.now))
+            store.wake(wake_up.of_session(event.former))  # the former owner's waiter can exit
+            apply(store, questions.changed_hands(store.questions.open(), run, event.former, store.now))
             apply(store, sessions.resumed(store.sessions.or_new(run.owner)) if run.owner else None)
             if run.owner and not run.runner and outbox.has_targets():
                 apply(store, sessions.took_a_run(store.sessions.or_new(run.owner)))
@@ -53,14 +53,14 @@ def follow(store: Store, event: Event) -> None:
             sync_clock(store, run)
         case events.CiRerun(run=run):
             apply(store, budget.charge(store.budgets[run.family], "reruns"))
-        case events.Fired(fire=fire) if store.shared_projects.get(fire.project):
+        case events.Detected(fire=fire) if store.shared_projects.get(fire.project):
             from stoprule.service.team import reconcile
 
             reconcile(store, store.blockers[fire.blocker])
         case events.BlockerEvent():
             _blocker_changed(store, event)
-        case events.HoldClosed():
-            _hold_closed(store, event)
+        case events.QuestionClosed():
+            _question_closed(store, event)
 
 
 def sync_clock(store: Store, run: Run) -> None:
@@ -70,11 +70,11 @@ def sync_clock(store: Store, run: Run) -> None:
 def _run_moved(store: Store, event: events.RunMoved) -> None:
     run = store.runs[event.run.id]
     sync_clock(store, run)
-    store.ring(bell.of_run(run.id))
+    store.wake(wake_up.of_run(run.id))
     outbox.cancel(store, lambda note: (note.about, note.event, note.tries) == (f"run {run.id}", "api_failure", 0))
     if run.owner:
         apply(store, sessions.run_moved(store.sessions.or_new(run.owner), run, store.now))
-        store.ring(bell.of_session(run.owner))
+        store.wake(wake_up.of_session(run.owner))
     if run.state not in UNFINISHED:
         for unit in store.runs.open_units(run):
             apply(store, runs.cancel(unit, by_agent=False))
@@ -93,26 +93,31 @@ def _withdraw_what_it_raised(store: Store, unit: Run) -> None:
     from stoprule.core import fix_owners
     from stoprule.service.blockers import backlog
 
-    for hold in store.holds.open_for(unit):
-        if not any(run.id in hold.runs for run in store.runs.unfinished_with_units()):
-            apply(store, holds.dismiss(backlog(store, hold.project, None), hold, "its unit will not go on").change)
+    for question in store.questions.open_for(unit):
+        if not any(run.id in question.runs for run in store.runs.unfinished_with_units()):
+            apply(
+                store,
+                questions.dismiss(backlog(store, question.project, None), question, "its unit will not go on").change,
+            )
     apply(store, fix_owners.cancelled(backlog(store, unit.project, None), unit, store.runs.unfinished_with_units()))
 
 
-def _hold_closed(store: Store, event: events.HoldClosed) -> None:
-    hold = event.hold
-    outbox.cancel(store, lambda note: note.about == hold.label)
+def _question_closed(store: Store, event: events.QuestionClosed) -> None:
+    question = event.hold
+    outbox.cancel(store, lambda note: note.about == question.label)
     if event.kind == "hold_answered":
-        for run in filter(None, map(store.runs.get, hold.runs)):  # an answer to a unit that has landed goes to its plan
-            apply(store, unheard.added(store.runs.shown(run) if run.state == "done" else run, hold.label))
-    stopped = [run for run in store.runs.unfinished_with_units() if runs.is_stopped_by(run, hold)]
+        for run in filter(
+            None, map(store.runs.get, question.runs)
+        ):  # an answer to a unit that has landed goes to its plan
+            apply(store, undelivered.added(store.runs.shown(run) if run.state == "done" else run, question.label))
+    stopped = [run for run in store.runs.unfinished_with_units() if runs.is_stopped_by(run, question)]
     for run in stopped:
-        apply(store, runs.hold_closed(store.runs[run.id], hold, event.kind))
+        apply(store, runs.question_closed(store.runs[run.id], question, event.kind))
     if event.kind == "hold_answered" or stopped:
-        its_runs = list(filter(None, map(store.runs.get, hold.runs)))
-        _post(store, listeners.of_hold(hold, its_runs), words.answered(hold), from_a_person=True)
-    for name in (*map(bell.of_run, hold.runs), *map(bell.of_session, hold.sessions)):
-        store.ring(name)
+        its_runs = list(filter(None, map(store.runs.get, question.runs)))
+        _post(store, listeners.of_question(question, its_runs), words.answered(question), from_a_person=True)
+    for name in (*map(wake_up.of_run, question.runs), *map(wake_up.of_session, question.sessions)):
+        store.wake(name)
 
 
 def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
@@ -121,7 +126,7 @@ def _blocker_changed(store: Store, event: events.BlockerEvent) -> None:
     others = [each for each in everyone if each.session != event.session]
     for listener in everyone:
         # the waiter looks again, and then wakes its session, waits on or exits
-        store.ring(bell.of_session(listener.session))
+        store.wake(wake_up.of_session(listener.session))
     for run in unfinished if isinstance(event, events.BlockerClosed) else []:
         if run.unit and run.escalation and run.unit.blocker == blocker.id:
             apply(store, runs.can_go_on(run, "fixed", f"{blocker.label} is {blocker.state}", None))
@@ -144,4 +149,4 @@ def _post(store: Store, to: list[Listener], line: str, from_a_person: bool = Fal
             apply(
                 store, sessions.post(store.sessions.or_new(key), line, from_a_person and listener.wakes, listener.wakes)
             )
-            store.ring(bell.of_session(key))
+            store.wake(wake_up.of_session(key))

@@ -26,13 +26,13 @@ def by_verdict(store: Store, facts: Facts, verdict: Verdict, stall: Diagnosis | 
     run = store.runs[facts.run.id]
     if verdict.rule == "budget_spent" and facts.spent:
         return for_budget(store, run, facts.spent)
-    hold = facts.true_hold.id if facts.true_hold and verdict.rule == "true_hold" else None
-    return escalate(store, run, reason_for(facts, verdict, stall), hold=hold)
+    question = facts.true_hold.id if facts.true_hold and verdict.rule == "true_hold" else None
+    return escalate(store, run, reason_for(facts, verdict, stall), question=question)
 
 
 def reason_for(facts: Facts, verdict: Verdict, stall: Diagnosis | None) -> Diagnosis:
     if verdict.rule == "true_hold" and facts.true_hold:
-        return gates.diagnose_hold(facts.true_hold)
+        return gates.diagnose_question(facts.true_hold)
     why = {"host_failed": facts.failure, "permission_denied": facts.denied}.get(verdict.rule, stall)
     assert why
     return why
@@ -43,9 +43,9 @@ def for_budget(store: Store, run: Run, lacks: Resource) -> str:
     return escalate(store, run, Diagnosis(cause="decision", rule="budget_spent", reason=reason), lacks=lacks)
 
 
-def escalate(store: Store, run: Run, why: Diagnosis, hold: int | None = None, lacks: Resource | None = None) -> str:
+def escalate(store: Store, run: Run, why: Diagnosis, question: int | None = None, lacks: Resource | None = None) -> str:
     """Call inside a transaction. Returns what the person is told."""
-    apply(store, runs.escalate(run, why, hold, lacks))
+    apply(store, runs.escalate(run, why, question, lacks))
     return words.escalated(store.runs[run.id], store.budgets[run.family], store.now)
 
 

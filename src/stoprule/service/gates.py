@@ -48,7 +48,7 @@ def finish(store: Store, run: Run, doubt: str | None, by_a_person: bool = False)
     """Finish a run whose checks are green. Call inside a transaction."""
     flagged = flags_of(store, run)
     doubt = flags.doubt(flagged) or doubt or (None if run.gates.checks else "it has no checks")
-    apply(store, gates.finish(run, doubt, store.holds.open_for(run), by_a_person, [*map(flags.as_line, flagged)]))
+    apply(store, gates.finish(run, doubt, store.questions.open_for(run), by_a_person, [*map(flags.as_line, flagged)]))
 
 
 def _as_they_were(store: Store, run: Run, results: dict[str, CheckResult], why: str) -> list[Flag]:

@@ -2,7 +2,7 @@
 
 from stoprule.core import budget, progress, sessions
 from stoprule.core.host_events import HostEvent, Reply
-from stoprule.core.records import LIVE, FireText, Helper
+from stoprule.core.records import LIVE, DetectionText, Helper
 from stoprule.detect.findings import Report
 from stoprule.light import json
 from stoprule.service import Caller, apply
@@ -22,7 +22,7 @@ def briefing() -> Reply:
 def on_helper_start(caller: Caller, event: HostEvent) -> Reply:
     _count_worktree(caller, event.cwd, is_new=True)
     with caller.store as store:
-        _heard_from(caller, sessions.helper_started(caller.helper(event.helper), store.fires.last_id(), store.now))
+        _heard_from(caller, sessions.helper_started(caller.helper(event.helper), store.detections.last_id(), store.now))
         if run := caller.run():
             apply(store, budget.charge(store.budgets[run.family], "starts"))
     return briefing()
@@ -57,7 +57,10 @@ def on_report(caller: Caller, event: HostEvent, with_news: bool = False) -> Repl
         if report.problems or report.fixed or owned:
             before = backlog_of(caller)
             after = blockers.take_report(before, project, helper, report, event, fixes, resolved)
-            texts = [FireText(id=key + 1, text=report.text) for key in range(before.last_fire, after.last_fire)]
+            texts = [
+                DetectionText(id=key + 1, text=report.text)
+                for key in range(before.last_detection, after.last_detection)
+            ]
             apply(store, after.change, *texts)
             if with_news and report.problems:
                 return Reply(context=tagged(deliver_news(caller, at_a_stop=False)) or None)
@@ -75,7 +78,7 @@ def _count_worktree(caller: Caller, folder: str, is_new: bool) -> None:
     store, worktree = caller.store, git.locate(folder)
     is_its_own = progress.is_its_own(run, worktree, store.runs.unfinished())
     if is_its_own and worktree.root not in (run.place.checkout, run.place.home):
-        from stoprule.service.survey import content_of
+        from stoprule.service.git_state import content_of
 
         tree = content_of(run, worktree.root)
         with store:

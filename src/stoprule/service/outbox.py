@@ -8,13 +8,13 @@ import time
 
 from stoprule import hosts
 from stoprule.config import settings
-from stoprule.core.records import Hold, Note, Run
+from stoprule.core.records import Note, Question, Run
 from stoprule.errors import BadInput
 from stoprule.light import json
 from stoprule.record import Record
 from stoprule.service import apply
 from stoprule.store.db import Store
-from stoprule.system import bell, paths
+from stoprule.system import paths, wake_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,13 +73,13 @@ def cancel(store: Store, is_needless: Callable[[Note], bool]) -> None:
     apply(store, *map(notes.cancelled, filter(is_needless, store.notes.queued())))
 
 
-def question(store: Store, note: Note) -> Hold | Run | None:
+def question(store: Store, note: Note) -> Question | Run | None:
     """The question or escalated run that the note is about, while that is still open."""
     from stoprule.core import notes
 
     if note.event == "hold":
-        hold = store.holds.get(note.about.removeprefix("H"))
-        return hold if hold and hold.state == "open" else None
+        question = store.questions.get(note.about.removeprefix("H"))
+        return question if question and question.state == "open" else None
     run = store.runs.get(note.about.removeprefix("run ")) if note.event in notes.ESCALATIONS else None
     return run if run and notes.stands_for(note, run, store.notes.about(note.about)) else None
 
@@ -97,27 +97,27 @@ def silent_since(store: Store, run: Run, sign: float = 0.0, dated: Callable[[flo
 
     if not silence.is_watched(run, store.runs.unfinished_children(run)):
         return None
-    life = max(sign, dated(run.updated), dated(store.sessions.or_new(run.owner or "").heard))
-    return silence.untold_since(run, life, store.notes.about(f"run {run.id}") if run.nudge else [], dated)
+    last_activity = max(sign, dated(run.updated), dated(store.sessions.or_new(run.owner or "").heard))
+    return silence.untold_since(run, last_activity, store.notes.about(f"run {run.id}") if run.nudge else [], dated)
 
 
 def wake_notifier(store: Store, from_the_hook: bool = False) -> None:
     """Call outside a transaction. Only the hook is known to run outside every sandbox, so it replaces a notifier from
     another network namespace, which might reach nobody."""
-    if bell.ring(NOTIFIER):
+    if wake_up.wake(NOTIFIER):
         ours, its = NotifierProcess.this(), NotifierProcess.running()
         if not (its and (ours.installed_at > its.installed_at or (from_the_hook and ours.network != its.network))):
             return
     elif not _has_work(store):
         return
     if from_the_hook or not hosts.in_a_sandbox():
-        if bell.ring(NOTIFIER):
+        if wake_up.wake(NOTIFIER):
             dismiss_notifier()
         start_notifier()
 
 
 def wake_notifier_without_store() -> None:
-    if not bell.ring(NOTIFIER) and settings.load().needs_notifier:
+    if not wake_up.wake(NOTIFIER) and settings.load().needs_notifier:
         start_notifier()
 
 

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from stoprule.core import budget, gates, holds, plans, runs, units
-from stoprule.core.records import Author, Cause, Hold, Resource, Run, UnitWork
+from stoprule.core import budget, gates, plans, questions, runs, units
+from stoprule.core.records import Author, Cause, Question, Resource, Run, UnitWork
 from stoprule.core.stop import Diagnosis
-from stoprule.detect.findings import HoldKind
+from stoprule.detect.findings import TrueHoldKind
 from stoprule.detect.redact import safe, safe_known
 from stoprule.messages import units as words
 from stoprule.messages.headless import safe_line
@@ -26,7 +26,7 @@ _Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 
 
 class ParkedQuestion(msgspec.Struct):
-    category: HoldKind | Literal["fix_failed"]
+    category: TrueHoldKind | Literal["fix_failed"]
     question: _Text
     options: list[_Text] = []
     asked: float | None = None  # a team's ledger uses this time to find an answer that was sent to the first machine
@@ -51,20 +51,25 @@ class ParkedMessage(msgspec.Struct):
 
 
 def message(store: Store, run: Run, why: Diagnosis | None) -> str:
-    work, asked = units.work_of(run), store.holds.of_run(run)
+    work, asked = units.work_of(run), store.questions.of_run(run)
     body = ParkedMessage(
         run.name, work.title, work.number, work.key, spent=budget.used(store.budgets[run.family], store.now)
     )
     body.cause, body.rule, body.reason = (
         (why.cause, why.rule, why.reason) if why else ("decision", "", "its runner left")
     )
-    body.advice = [*work.advice, *(f"{hold.question} Answer: {hold.answer}" for hold in asked if hold.answer)]
+    body.advice = [
+        *work.advice,
+        *(f"{question.question} Answer: {question.answer}" for question in asked if question.answer),
+    ]
     body.after = [units.work_of(store.runs[key]).ref for key in work.after]
     body.questions = [
-        ParkedQuestion(hold.category, hold.question, hold.options, hold.first_asked or hold.started, recipe)
-        for hold in asked
-        if not hold.answer
-        for recipe in [run.gates.recipe * (hold.id == run.gates.recipe_question)]
+        ParkedQuestion(
+            question.category, question.question, question.options, question.first_asked or question.started, recipe
+        )
+        for question in asked
+        if not question.answer
+        for recipe in [run.gates.recipe * (question.id == run.gates.recipe_question)]
     ]
     return f"Parked: {safe_line(work.title)}\n\n{msgspec.json.format(msgspec.json.encode(body)).decode()}\n"
 
@@ -112,11 +117,11 @@ def adopt(store: Store, parent: Run, plan: Checklist) -> list[str]:
 def answer(store: Store, parent: Run, name: str, text: str, by: Author) -> None:
     """Answer the questions of the unit with this number, title or ref. If it has none, this is advice."""
     run = units.named(store.runs.open_units(parent), name, parent.name)
-    asked = store.holds.of_run(run)
-    if unanswered := [hold for hold in asked if hold.state == "open"]:
-        for hold in unanswered:
-            answers.answer(store, hold, text, by)
-    elif safe_known(text) not in [hold.answer for hold in asked]:
+    asked = store.questions.of_run(run)
+    if unanswered := [question for question in asked if question.state == "open"]:
+        for question in unanswered:
+            answers.answer(store, question, text, by)
+    elif safe_known(text) not in [question.answer for question in asked]:
         answers.tell(store, run, text, by)
 
 
@@ -128,14 +133,14 @@ def _take_up(store: Store, run: Run, said: ParkedMessage) -> None:
     apply(store, run, budget.at_least(store.budgets[run.family], said.spent))
     asked = [_ask_again(store, store.runs[run.id], each) for each in said.questions]
     why = Diagnosis(cause=said.cause, rule="true_hold" if asked else "parked", reason=safe(said.reason))
-    apply(store, runs.escalate(store.runs[run.id], why, hold=asked[0].id if asked else None))
+    apply(store, runs.escalate(store.runs[run.id], why, question=asked[0].id if asked else None))
 
 
-def _ask_again(store: Store, run: Run, asked: ParkedQuestion) -> Hold:
+def _ask_again(store: Store, run: Run, asked: ParkedQuestion) -> Question:
     """Raise the question here without a notification, since the machine that parked the unit has sent one."""
     now = backlog(store, run.project, None)
-    now, hold = holds.raise_hold(now, run.project, None, asked.category, safe(asked.question), [], run)
-    apply(store, now.change, replace(hold, options=[*map(safe, asked.options[:3])], first_asked=asked.asked))
-    apply(store, gates.asked_about_recipe(run, hold, asked.recipe) if asked.recipe else None)
-    outbox.cancel(store, lambda note: note.about == hold.label and not hold.version)
-    return hold
+    now, question = questions.raise_question(now, run.project, None, asked.category, safe(asked.question), [], run)
+    apply(store, now.change, replace(question, options=[*map(safe, asked.options[:3])], first_asked=asked.asked))
+    apply(store, gates.asked_about_recipe(run, question, asked.recipe) if asked.recipe else None)
+    outbox.cancel(store, lambda note: note.about == question.label and not question.version)
+    return question

@@ -17,7 +17,7 @@ from stoprule.plan import Checklist, Unit, reopened
 from stoprule.service import apply, plans
 from stoprule.service.answers import require_a_person
 from stoprule.store.db import Store
-from stoprule.system import bell, git, git_write, locks, paths
+from stoprule.system import git, git_write, locks, paths, wake_up
 from stoprule.text import amount, listed, short
 from stoprule.worktrees import branches, copies
 
@@ -64,7 +64,7 @@ def reopen(store: Store, run: Run, number: int | None, words: str, reverts: bool
                 branches.point(root, f"refs/heads/{plan.branch}", commit)
             is_stopped = run.state == "escalated" and not budget.spent(store.budgets[run.family], store.now)
             apply(store, run, runs.can_go_on(run, "told", "a person has reopened a unit", None) if is_stopped else None)
-            store.ring(bell.of_run(run.id))
+            store.wake(wake_up.of_run(run.id))
     where = (plan.users_branch or "HEAD") if is_on_theirs else plan.branch
     done = f"Unit {number} is {'reverted and ' * reverts}open again, in commit {commit[:8]} for {where}."
     return f"{done} {_what_follows(store, store.runs[run.id])}"

@@ -28,9 +28,9 @@ from stoprule.messages import run as words
 from stoprule.record import replace
 from stoprule.service import apply, checks
 from stoprule.service.answers import require_a_person
-from stoprule.service.survey import survey
+from stoprule.service.git_state import git_state
 from stoprule.store.db import Store
-from stoprule.system import bell, git
+from stoprule.system import git, wake_up
 from stoprule.text import listed
 
 _NAME_BYTES = 200  # a run's name is part of the file name of a ref
@@ -173,7 +173,7 @@ def find(store: Store, checkout: Checkout, session: str | None, name: str | None
         raise Refusal(words.belongs_to_another(run))
     if run.state not in UNFINISHED or not is_owner:
         return run
-    seen = survey(store, run, checkout)
+    seen = git_state(store, run, checkout)
     if to_steer:
         with store:
             apply(store, progress.follow(store.runs[run.id], seen))
@@ -223,7 +223,7 @@ def _resume(store: Store, run: Run, request: RunRequest, layout: Layout) -> Open
         raise Refusal(f"Run {run.name} has spent its {lacks}; run `{words.raise_budget_command(run, shared, lacks)}`.")
     # the owner's session may be sitting idle
     if run.owner and not run.runner and not request.session and request.author:
-        store.ring(bell.of_session(run.owner))
+        store.wake(wake_up.of_session(run.owner))
         apply(store, sessions.post(store.sessions.or_new(run.owner), words.resumed_by(run, request.author), wakes=True))
     return Opening(run, "unchanged" if is_unchanged else "resumed", other if other and other.id != run.id else None)
 

@@ -6,8 +6,8 @@ from stoprule.core.records import LIVE, Idleness, Run
 from stoprule.detect.redact import safe
 from stoprule.messages import run as words
 from stoprule.service import Caller, apply
-from stoprule.service.survey import scrambled_words, survey
-from stoprule.system import bell
+from stoprule.service.git_state import git_state, scrambled_words
+from stoprule.system import wake_up
 from stoprule.text import short, tagged
 
 
@@ -32,7 +32,11 @@ def on_prompt(caller: Caller, event: HostEvent) -> Reply | None:
             from stoprule.service import outbox
 
             outbox.cancel(store, lambda note: note.unless_typed_in == caller.session and not note.tries)
-        lines = [words.record_the_answer(hold) for hold in store.holds.open() if caller.session in hold.sessions][-3:]
+        lines = [
+            words.record_the_answer(question)
+            for question in store.questions.open()
+            if caller.session in question.sessions
+        ][-3:]
         if run := _own_or_take_back(caller):
             apply(store, runs.person_typed(run, commands.switch(event.text), store.now))
             lines += words.after_prompt(run, store.runs[run.id])
@@ -47,7 +51,7 @@ def on_end(caller: Caller, event: HostEvent) -> None:
         apply(store, coordinator.session_ended(backlog_of(caller), caller.session, event.attended).change)
         apply(store, *map(sessions.helper_gone, store.helpers.busy(caller.session)))
         apply(store, sessions.ended(store.sessions.or_new(caller.session)))
-        store.ring(bell.of_session(caller.session))
+        store.wake(wake_up.of_session(caller.session))
         if (run := caller.run()) and not _is_a_runners(caller):
             apply(store, runs.session_ended(run, store.now))
 
@@ -87,7 +91,7 @@ def on_idle(caller: Caller, kind: Idleness, text: str, may_pass: bool = False) -
     """The session has met something after which it does nothing until a person acts."""
     if not (run := caller.run()) or run.state not in LIVE:
         return
-    marks = sorted(survey(caller.store, run, caller.checkout).marks)
+    marks = sorted(git_state(caller.store, run, caller.checkout).marks)
     idle = events.RunIdle(kind=kind, run=run, text=words.IDLE[kind].format(short(safe(text))), may_pass=may_pass)
     with caller.store as store:
         apply(store, runs.fall_idle(store.runs[run.id], idle, marks, store.now, _is_a_runners(caller)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from stoprule.core import budget, gates, runs
-from stoprule.core.records import UNFINISHED, Blocker, Budget, Hold, Run
+from stoprule.core.records import UNFINISHED, Blocker, Budget, Question, Run
 from stoprule.detect.redact import safe
 from stoprule.messages import run as words
 from stoprule.record import replace
@@ -35,13 +35,13 @@ def catch_up(store: Store) -> None:
         lapse_silent(store)
 
 
-def standing(store: Store, project: str | None) -> views.StatusView:
+def status_of(store: Store, project: str | None) -> views.StatusView:
     """What is unfinished or recently ended, newest first."""
     since = store.now - RECENT
     return {
         "runs": [run_json(store, run) for run in reversed(store.runs.recent(project, since))],
         "blockers": [blocker_json(blocker) for blocker in reversed(store.blockers.recent(project, since))],
-        "holds": [hold_with_runs(store, hold) for hold in reversed(store.holds.recent(project, since))],
+        "holds": [question_with_runs(store, question) for question in reversed(store.questions.recent(project, since))],
     }
 
 
@@ -60,7 +60,7 @@ def run_json(store: Store, run: Run) -> views.RunView:
         "cause": run.escalation.cause if run.escalation else None,
         "reason": run.reason or loss or _silence(run, store.now - max(run.updated, shared.updated)),
         "next": _next_command(run, shared, store.now) if needs_a_person else None,
-        "holds": [hold.label for hold in store.holds.open_for_any([run, *its_units])],
+        "holds": [question.label for question in store.questions.open_for_any([run, *its_units])],
         "owner": run.owner,
         "owner_gone": run.state in UNFINISHED and bool(run.former_owner),
         "needs_nudge": run.nudge,
@@ -109,27 +109,30 @@ def blocker_json(blocker: Blocker) -> views.BlockerView:
     }
 
 
-def hold_json(hold: Hold) -> views.QuestionView:
+def question_json(question: Question) -> views.QuestionView:
     return {
-        "id": hold.label,
-        "category": hold.category,
-        "state": hold.state,
-        "question": hold.question,
-        "options": hold.options,
-        "added": hold.added,
-        "answer": hold.answer,
-        "answered_by": hold.author.name if hold.author else None,
-        "route": hold.author.route if hold.author else None,
-        "corrected": hold.corrected,
-        "next": words.answer_command(hold.id) if hold.state == "open" else None,
-        "project": hold.project,
-        "started": hold.started,
-        "updated": hold.updated,
+        "id": question.label,
+        "category": question.category,
+        "state": question.state,
+        "question": question.question,
+        "options": question.options,
+        "added": question.added,
+        "answer": question.answer,
+        "answered_by": question.author.name if question.author else None,
+        "route": question.author.route if question.author else None,
+        "corrected": question.corrected,
+        "next": words.answer_command(question.id) if question.state == "open" else None,
+        "project": question.project,
+        "started": question.started,
+        "updated": question.updated,
     }
 
 
-def hold_with_runs(store: Store, hold: Hold) -> views.QuestionView:
-    return {**hold_json(hold), "runs": [*{run.name: 0 for key in hold.runs if (run := store.runs.get(key))}]}
+def question_with_runs(store: Store, question: Question) -> views.QuestionView:
+    return {
+        **question_json(question),
+        "runs": [*{run.name: 0 for key in question.runs if (run := store.runs.get(key))}],
+    }
 
 
 def print_line(everywhere: bool = False) -> None:
@@ -148,10 +151,10 @@ def line(store: Store, project: str | None) -> str:
     if any(run.runner for run in store.runs.unfinished()):
         catch_up(store)
     unfinished = [run for run in store.runs.unfinished() if project in (None, run.project)]
-    asking = [hold for hold in store.holds.open() if project in (None, hold.project)]
+    asking = [question for question in store.questions.open() if project in (None, question.project)]
     stopped = [run for run in unfinished if runs.needs_a_person(run, store.runs.unfinished_children(run))]
-    needs = [hold.label for hold in asking]
-    needs += [run.name[:20] for run in stopped if not store.holds.open_for_any([run, *store.runs.open_units(run)])]
+    needs = [question.label for question in asking]
+    needs += [run.name[:20] for run in stopped if not store.questions.open_for_any([run, *store.runs.open_units(run)])]
     states = [run.shown_state for run in unfinished if run not in stopped]
     parts = [f"needs you: {listed(needs, 2)}"] if needs else []
     if len(unfinished) == len(states) == 1:
@@ -190,7 +193,7 @@ def _parked_json(store: Store, run: Run) -> views.ParkedView:
         **_unit_json(run),
         "reason": run.reason,
         "cause": run.escalation.cause,
-        "holds": [hold.label for hold in store.holds.open_for(run)],
+        "holds": [question.label for question in store.questions.open_for(run)],
         "ref": run.unit.ref,
         "files": run.unit.files,
     }

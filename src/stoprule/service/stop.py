@@ -3,13 +3,13 @@
 from stoprule.config import settings
 from stoprule.core import budget, progress, sessions, stop
 from stoprule.core.host_events import HostEvent, Reply
-from stoprule.core.progress import Survey
+from stoprule.core.progress import GitState
 from stoprule.core.records import LIVE, Helper, Run
 from stoprule.core.stop import Diagnosis, Facts, StopJudged, Verdict
 from stoprule.messages import run as words
 from stoprule.record import replace
 from stoprule.service import Caller, apply
-from stoprule.service.survey import survey
+from stoprule.service.git_state import git_state
 from stoprule.store.db import Store
 from stoprule.system import git
 from stoprule.text import tagged
@@ -20,7 +20,7 @@ CHECK_SECONDS = 120  # for all stale checks together; the registered time-out is
 def on_stop(caller: Caller, event: HostEvent) -> Reply:
     """Only `no_progress` needs a diagnosis, which may run checks. The stop is then judged again with it."""
     store, run = caller.store, caller.run()
-    seen = survey(store, run, caller.checkout) if run and run.state in LIVE else None
+    seen = git_state(store, run, caller.checkout) if run and run.state in LIVE else None
     run = progress.follow(run, seen) if run and seen else run
     known = Facts(exempt="a helper's stop" if event.agent else "plan mode" if event.planning else None, run=run)
     notices, own = [], []
@@ -52,7 +52,7 @@ def _joined(lines: list[str], more: str | None) -> str | None:
     return "\n".join(filter(None, [tagged(lines), more])) or None
 
 
-def _diagnose(caller: Caller, event: HostEvent, run: Run, seen: Survey) -> Diagnosis:
+def _diagnose(caller: Caller, event: HostEvent, run: Run, seen: GitState) -> Diagnosis:
     from stoprule.service.escalate import diagnose
 
     its_own = settings.load(f"{run.place.checkout}/{run.gates.folder}") if run.gates.folder else caller.settings
@@ -64,19 +64,19 @@ def is_at_checkpoint(store: Store, run: Run) -> bool:
     """Whether a unit's session may have ended its work. Only the runner reads the plan for a tick."""
     if not (unit := run.unit):
         return False
-    if unit.stage == "claimed" or not unit.number or unit.turns >= unit.most_turns or store.holds.open_for(run):
+    if unit.stage == "claimed" or not unit.number or unit.turns >= unit.most_turns or store.questions.open_for(run):
         return True
     return git.optional(run.place.checkout, "rev-parse", f"HEAD:{unit.plan_file}").strip() != unit.plan_blob
 
 
 def run_facts(store: Store, run: Run, known: Facts) -> Facts:
     """Adds what the store says about a run, for the hook and the runner alike."""
-    spent, holds = budget.spent(store.budgets[run.family], store.now), store.holds.open_for(run)
-    return replace(known, run=run, spent=spent, true_hold=next(iter(holds), None))
+    spent, questions = budget.spent(store.budgets[run.family], store.now), store.questions.open_for(run)
+    return replace(known, run=run, spent=spent, true_hold=next(iter(questions), None))
 
 
 def _judge(
-    caller: Caller, event: HostEvent, known: Facts, seen: Survey | None, diagnosis: Diagnosis | None
+    caller: Caller, event: HostEvent, known: Facts, seen: GitState | None, diagnosis: Diagnosis | None
 ) -> Reply | None:
     """None if a diagnosis is needed first, and then nothing has changed."""
     store = caller.store
@@ -109,7 +109,7 @@ def _judge(
     return Reply()
 
 
-def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None, helpers: list[Helper]) -> Facts:
+def _gather(caller: Caller, event: HostEvent, known: Facts, seen: GitState | None, helpers: list[Helper]) -> Facts:
     store, run = caller.store, caller.run()
     facts = Facts(run=run)
     if known.exempt:
@@ -138,9 +138,9 @@ def _gather(caller: Caller, event: HostEvent, known: Facts, seen: Survey | None,
 
 
 def _wait_lives(caller: Caller) -> bool:
-    from stoprule.system import bell
+    from stoprule.system import wake_up
 
-    return bell.is_present(bell.of_wait(caller.session))
+    return wake_up.is_present(wake_up.of_wait(caller.session))
 
 
 def _reasons_to_go_on(

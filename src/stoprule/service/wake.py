@@ -11,7 +11,7 @@ from stoprule.messages.run import LIMIT_IS_OVER, USER_FIRST, WAIT_IS_OVER
 from stoprule.service import Caller, apply, outbox
 from stoprule.service.blockers import backlog_of, deliver_news
 from stoprule.store.db import Store
-from stoprule.system import bell, platform
+from stoprule.system import platform, wake_up
 from stoprule.text import tagged
 
 # Claude Code 2.1.358 goes on by itself a minute or two after a limit resets, even if it has been woken meanwhile.
@@ -25,7 +25,7 @@ def wait(caller: Caller, event: HostEvent, host_pipe: int) -> str | None:
         apply(store, sessions.waiter_started(store.sessions.or_new(caller.session)))
         if event.kind == "failure" and event.passes and (run := caller.run()) and run.state in LIVE and not run.runner:
             back_off(store, run, caller.settings, event.text, event.resets_at)
-        listening = bell.Bell.listen(bell.of_session(caller.session))
+        listening = wake_up.WakeUp.listen(wake_up.of_session(caller.session))
     while listening:
         with store:
             # the host has exited; pending messages stay until the session is resumed
@@ -59,7 +59,7 @@ def run_wait_ended(store: Store, session: str) -> None:
     with store:
         if (run := store.runs.owned_by(session)) and runs.waits_in_a_chain(run):
             apply(store, sessions.post(store.sessions.or_new(session), WAIT_IS_OVER, wakes=True))
-            store.ring(bell.of_session(session))
+            store.wake(wake_up.of_session(session))
 
 
 def _news(caller: Caller) -> list[str]:

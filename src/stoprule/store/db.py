@@ -27,7 +27,7 @@ FILE = "stoprule.db"
 FORMAT = 3  # the number of steps in migrations.py
 PRUNE_EVERY = 1000  # rows of any one table
 _LONGEST_WAIT = 90  # seconds for the write lock, in steps of the store's patience
-TEAM_BELL = "team"
+TEAM_WAKE_UP = "team"
 WEB = "web"  # a folder with the wake-up name of each running `stoprule web`
 _LONG_JOURNAL = 768 * 1024  # every hook reads the journal, but starting a new one syncs the disk five times
 
@@ -38,7 +38,7 @@ class Store:
         self.deadline: float | None = None  # by the monotonic clock, when to stop waiting for the write lock
         self.observing = False  # in observe mode the hook tells nobody anything
         self.heard: set[str] = set()  # the last transaction's wake-ups that had a listener
-        self._bells: set[str] = set()
+        self._wake_ups: set[str] = set()
         self.has_team_news = False  # this transaction has something for a team's ledger
         self._changes = 0
         self._with_next: Stored | None = None
@@ -48,9 +48,9 @@ class Store:
         self.sessions = tables.SessionTable(db)
         self.helpers = tables.HelperTable(db)
         self.blockers = tables.BlockerTable(db)
-        self.fires = tables.FireTable(db)
-        self.fire_texts = tables.FireTextTable(db)
-        self.holds = tables.HoldTable(db)
+        self.detections = tables.DetectionTable(db)
+        self.detection_texts = tables.DetectionTextTable(db)
+        self.questions = tables.QuestionTable(db)
         self.notes = tables.NoteTable(db)
         self.cases = tables.CaseTable(db)
         self.memberships = tables.MembershipTable(db)
@@ -63,7 +63,7 @@ class Store:
     def __enter__(self) -> Store:
         self._lock()
         self.refresh()
-        self._bells, self.has_team_news, self._changes = set(), False, self.db.total_changes
+        self._wake_ups, self.has_team_news, self._changes = set(), False, self.db.total_changes
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -76,15 +76,15 @@ class Store:
             has_leftovers = markers.add_missing(self.db)
         self._with_next = None
         if self.has_team_news and os.path.exists(paths.state(markers.TEAM)):
-            self.ring(TEAM_BELL)
+            self.wake(TEAM_WAKE_UP)
         has_changed = self.db.total_changes > self._changes
         pages = os.listdir(folder) if has_changed and os.path.isdir(folder := paths.state(WEB)) else []
-        self._bells.update(pages)
+        self._wake_ups.update(pages)
         self.heard = set()
-        if self._bells:
-            from stoprule.system.bell import ring
+        if self._wake_ups:
+            from stoprule.system.wake_up import wake
 
-            self.heard = set(filter(ring, self._bells)) - {TEAM_BELL, *pages}
+            self.heard = set(filter(wake, self._wake_ups)) - {TEAM_WAKE_UP, *pages}
         if has_leftovers:
             try:
                 self._lock()
@@ -104,6 +104,10 @@ class Store:
                 earlier, version = version, self.db.execute("PRAGMA data_version").fetchone()
                 if not is_locked(error) or version == earlier or time.monotonic() > deadline:
                     raise
+
+    def table(self, name: str) -> tables.Table[Any]:
+        """By its stored name."""
+        return next(table for table in self._tables.values() if table.name == name)
 
     def refresh(self) -> None:
         """Read the clock again."""
@@ -142,9 +146,9 @@ class Store:
         row = (self.now, project, event.session, key, event.kind, event.rule, json.dumps(data))
         self._prune_at(self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid)
 
-    def ring(self, bell: str) -> None:
+    def wake(self, wake_up: str) -> None:
         """Send this wake-up once the transaction is committed."""
-        self._bells.add(bell)
+        self._wake_ups.add(wake_up)
 
     def has_news(self, project: str, session: str) -> bool:
         return tables.has_news(self.db, project, session)

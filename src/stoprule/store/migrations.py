@@ -133,10 +133,14 @@ def _add_unit(
 ) -> int:
     """The unit's work is in its commit or, without one, still in the checkout. Its questions move to the new run."""
     rows = db.execute("SELECT holds.id, doc FROM holds, json_each(doc, '$.runs') WHERE value = ?", [parent])
-    holds = {key: json.loads(doc) for key, doc in rows.fetchall()}
+    questions = {key: json.loads(doc) for key, doc in rows.fetchall()}
     is_parked = unit["stage"] in ("parked", "leaving")
-    own = [key for key in holds if key in unit["holds"] or (not is_parked and holds[key]["started"] >= unit["started"])]
-    asked = next((key for key in own if holds[key]["state"] == "open"), None)
+    own = [
+        key
+        for key in questions
+        if key in unit["holds"] or (not is_parked and questions[key]["started"] >= unit["started"])
+    ]
+    asked = next((key for key in own if questions[key]["state"] == "open"), None)
     if not is_parked and run["escalation"] and run["escalation"].get("hold") in own:  # the whole run stopped for it
         is_parked, unit = True, unit | run["escalation"] | {"reason": run["reason"]}
     work = {name: unit[name] for name in ("title", "number", "ref", "advice", "files")} | {
@@ -165,8 +169,8 @@ def _add_unit(
     names = "updated, doc, project, name, state, parent, family, is_unit"
     child_key = db.execute(f"INSERT INTO runs ({names}) VALUES (?, ?, ?, ?, ?, ?, ?, 1)", row).lastrowid or 0
     for key in own:
-        runs = [child_key if each == parent else each for each in holds[key]["runs"]]
-        db.execute("UPDATE holds SET doc = ? WHERE id = ?", [json.dumps(holds[key] | {"runs": runs}), key])
+        runs = [child_key if each == parent else each for each in questions[key]["runs"]]
+        db.execute("UPDATE holds SET doc = ? WHERE id = ?", [json.dumps(questions[key] | {"runs": runs}), key])
     return child_key
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 
-from stoprule.store.tables import IS_OPEN_FIRE, IS_UNFINISHED
-from stoprule.system import bell, paths
+from stoprule.store.tables import IS_OPEN_DETECTION, IS_UNFINISHED
+from stoprule.system import paths, wake_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,10 +46,10 @@ def logs_of(run: int) -> str:
 def prune(db: sqlite3.Connection, now: float) -> None:
     db.execute(  # the sessions of these detections were killed, and each would keep a marker for ever
         f"""UPDATE fires SET stage = 'closed', doc = json_set(doc, '$.stage', 'closed'), version = version + 1
-        WHERE {IS_OPEN_FIRE} AND updated < ?""",
+        WHERE {IS_OPEN_DETECTION} AND updated < ?""",
         [now - SESSION_DAYS * DAY],
     )
-    bell.remove_unused(made_before=now - SESSION_DAYS * DAY)
+    wake_up.remove_unused(made_before=now - SESSION_DAYS * DAY)
     for table, (days, condition) in _OLD.items():
         db.execute(f"DELETE FROM {table} WHERE updated < ? AND {condition}", [now - days * DAY])
     kept = {str(key) for (key,) in db.execute("SELECT id FROM runs WHERE NOT is_unit")}

@@ -8,12 +8,12 @@ from stoprule.core.records import (
     Blocker,
     Budget,
     Case,
-    Fire,
-    FireText,
+    Detection,
+    DetectionText,
     Helper,
-    Hold,
     Membership,
     Note,
+    Question,
     Run,
     Session,
     SharedProject,
@@ -35,11 +35,11 @@ else:
 
 EVENT_COLUMNS = ("id", "at", "project", "session", "run", "kind", "rule")
 IS_UNFINISHED = f"state IN {UNFINISHED}"
-IS_OPEN_FIRE = f"stage IN {OPEN_STAGES}"
+IS_OPEN_DETECTION = f"stage IN {OPEN_STAGES}"
 _NO_UNIT = "is_unit = 0"
 _IN_PROJECT = "coalesce(?, project) = project"
 _IN_BACKLOG = f"""id = :blocker OR state IN ('owned', 'raised') OR (state = 'open' AND project = :project)
-    OR id IN (SELECT blocker FROM fires WHERE {IS_OPEN_FIRE} AND session = :session)"""
+    OR id IN (SELECT blocker FROM fires WHERE {IS_OPEN_DETECTION} AND session = :session)"""
 
 
 class StaleRecord(Exception):
@@ -232,43 +232,45 @@ class BlockerTable(Table[Blocker]):
         return self._where(f"{_IN_PROJECT} AND (updated > ? OR state IN ('open', 'owned', 'raised'))", project, since)
 
 
-class FireTable(Table[Fire]):
-    name, kind, columns = "fires", Fire, ("project", "session", "blocker", "stage")
+class DetectionTable(Table[Detection]):
+    name, kind, columns = "fires", Detection, ("project", "session", "blocker", "stage")
 
-    def in_backlog(self, project: str, session: str | None, blocker: int | None) -> list[Fire]:
+    def in_backlog(self, project: str, session: str | None, blocker: int | None) -> list[Detection]:
         of_blockers = f"blocker IN (SELECT id FROM blockers WHERE {_IN_BACKLOG})"
         return self._where(of_blockers, project=project, session=session, blocker=blocker)
 
-    def of_project(self, project: str | None) -> list[Fire]:
+    def of_project(self, project: str | None) -> list[Detection]:
         return self._where(_IN_PROJECT, project)
 
 
-class FireTextTable(Table[FireText]):
-    name, kind = "fire_texts", FireText
+class DetectionTextTable(Table[DetectionText]):
+    name, kind = "fire_texts", DetectionText
 
 
-class HoldTable(Table[Hold]):
-    name, kind, columns = "holds", Hold, ("project", "state")
+class QuestionTable(Table[Question]):
+    name, kind, columns = "holds", Question, ("project", "state")
 
-    def open(self) -> list[Hold]:
+    def open(self) -> list[Question]:
         return self._where("state = 'open'")
 
-    def open_for(self, run: Run) -> list[Hold]:
-        return [hold for hold in self.open() if run.id in hold.runs]
+    def open_for(self, run: Run) -> list[Question]:
+        return [question for question in self.open() if run.id in question.runs]
 
-    def open_for_any(self, runs: list[Run]) -> list[Hold]:
+    def open_for_any(self, runs: list[Run]) -> list[Question]:
         keys = {run.id for run in runs}
-        return [hold for hold in self.open() if keys.intersection(hold.runs)]
+        return [question for question in self.open() if keys.intersection(question.runs)]
 
-    def of_run(self, run: Run) -> list[Hold]:
-        return [hold for hold in self._where("updated >= ?", run.started) if run.id in hold.runs]
+    def of_run(self, run: Run) -> list[Question]:
+        return [question for question in self._where("updated >= ?", run.started) if run.id in question.runs]
 
-    def for_a_brief(self, run: Run) -> list[Hold]:
+    def for_a_brief(self, run: Run) -> list[Question]:
         """The questions of the run and its plan, and any others whose answers it has yet to act on."""
         keys = {run.id, run.unit and run.parent}
-        return [hold for hold in self.all() if keys.intersection(hold.runs) or hold.label in run.unheard]
+        return [
+            question for question in self.all() if keys.intersection(question.runs) or question.label in run.unheard
+        ]
 
-    def recent(self, project: str | None, since: float) -> list[Hold]:
+    def recent(self, project: str | None, since: float) -> list[Question]:
         return self._where(f"{_IN_PROJECT} AND (updated > ? OR state = 'open')", project, since)
 
 
@@ -323,7 +325,7 @@ def has_news(db: sqlite3.Connection, project: str, session: str) -> bool:
     """Whether the backlog can concern this session. For most events it need not even be loaded."""
     query = f"""
         SELECT 1 FROM sessions WHERE id = :session AND has_mail
-        UNION ALL SELECT 1 FROM fires WHERE {IS_OPEN_FIRE} AND session = :session
+        UNION ALL SELECT 1 FROM fires WHERE {IS_OPEN_DETECTION} AND session = :session
         UNION ALL SELECT 1 FROM blockers WHERE state = 'owned'
         UNION ALL SELECT 1 FROM blockers WHERE state = 'open' AND project = :project AND instr(doc, :session)
         LIMIT 1"""

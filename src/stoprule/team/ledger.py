@@ -264,8 +264,8 @@ class Ledger:
         for table, condition in (("holds", asked), ("runs", parked)):
             moved = f"UPDATE stoprule.{table} SET state = 'moved', is_over = true, changed = now()"
             self._db.execute(f"{moved} WHERE NOT is_over AND {condition}", values)
-        holds = self._all(f"SELECT machine, name, doc->>'key' AS key FROM stoprule.holds WHERE {asked}", **values)
-        keys_of = {(hold["machine"], hold["name"]): hold["key"] for hold in holds}
+        questions = self._all(f"SELECT machine, name, doc->>'key' AS key FROM stoprule.holds WHERE {asked}", **values)
+        keys_of = {(question["machine"], question["name"]): question["key"] for question in questions}
         said = self._messages(
             f"""verb IN ('answer', 'correct') AND applied IS NOT false
                 AND (machine, target) IN (SELECT machine, name FROM stoprule.holds WHERE {asked})

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from stoprule import team
 from stoprule.errors import Refusal
 from stoprule.store import faults, sharing
-from stoprule.store.db import TEAM_BELL, Store
-from stoprule.system import bell, locks, paths
+from stoprule.store.db import TEAM_WAKE_UP, Store
+from stoprule.system import locks, paths, wake_up
 
 if TYPE_CHECKING:
     from stoprule.team.sync import Sync
@@ -40,17 +40,17 @@ class Link(threading.Thread):
 
     def end(self) -> None:
         self._ended.set()
-        bell.ring(TEAM_BELL)
+        wake_up.wake(TEAM_WAKE_UP)
 
     def run(self) -> None:
         with contextlib.suppress(FileNotFoundError), locks.Lock(paths.state("team-link.lock")):
-            if not self._ended.is_set() and (local := bell.Bell.listen(TEAM_BELL)):
+            if not self._ended.is_set() and (local := wake_up.WakeUp.listen(TEAM_WAKE_UP)):
                 with local:
                     pause = 0.0
                     while not self._ended.wait(pause):
                         pause = _FIRST_PAUSE if self._follow(local) else min(2 * pause + _FIRST_PAUSE, _LONGEST_PAUSE)
 
-    def _follow(self, local: bell.Bell) -> bool:
+    def _follow(self, local: wake_up.WakeUp) -> bool:
         """Sync at each change, until a fault. Returns whether any sync succeeded."""
         from stoprule.team.ledger import Ledger
         from stoprule.team.sync import HEARTBEAT, Sync

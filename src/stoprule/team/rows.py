@@ -13,7 +13,7 @@ from typing import Annotated, Any, NotRequired, TypedDict, TypeVar
 import msgspec
 
 from stoprule.core import team
-from stoprule.core.records import Blocker, BlockerState, Hold, RemoteBlocker, Run, RunState, TeamVerb
+from stoprule.core.records import Blocker, BlockerState, Question, RemoteBlocker, Run, RunState, TeamVerb
 from stoprule.detect.findings import Judgement, Kind
 from stoprule.detect.redact import inert, safe
 from stoprule.service import status
@@ -82,9 +82,9 @@ def _text(text: str) -> str:
     return short(safe(text), LONGEST)
 
 
-def question_key(hold: Hold) -> str:
+def question_key(question: Question) -> str:
     """Identifies a question on every machine that takes over the unit that asked it."""
-    return digest(f"{hold.first_asked or hold.started!r} {safe(hold.question)}".encode())
+    return digest(f"{question.first_asked or question.started!r} {safe(question.question)}".encode())
 
 
 def event_up(event: Row, project: str) -> Row:
@@ -92,14 +92,14 @@ def event_up(event: Row, project: str) -> Row:
     return columns | {name: clean(event[name]) for name in ("rule", "session", "data")}
 
 
-def record_up(store: Store, record: Run | Blocker | Hold, project: str, ahead: float, notifies: bool) -> Row:
+def record_up(store: Store, record: Run | Blocker | Question, project: str, ahead: float, notifies: bool) -> Row:
     """Its `doc` is what `status --json` shows. `ahead` is how far the server's clock is ahead of this machine's."""
     more: Row = {}
     if isinstance(record, Run):
         doc: Row = {**status.run_json(store, record)}
         doc |= {"checkout": os.path.basename(record.place.checkout), "needs_a_person": bool(doc["next"])}
-    elif isinstance(record, Hold):
-        doc, more = {**status.hold_with_runs(store, record)}, {"key": question_key(record)}
+    elif isinstance(record, Question):
+        doc, more = {**status.question_with_runs(store, record)}, {"key": question_key(record)}
     else:
         doc = {**status.blocker_json(record), "subject": record.subject, "told": record.told, "notifies": notifies}
 
@@ -209,7 +209,7 @@ class BlockerDoc(TypedDict):
     started: Moment
 
 
-class HoldDoc(TypedDict):
+class QuestionDoc(TypedDict):
     state: str
     category: str
     question: str

@@ -18,7 +18,7 @@ import msgspec
 
 from stoprule.config import settings
 from stoprule.core import team
-from stoprule.core.records import Author, Hold, Run, TeamMessage
+from stoprule.core.records import Author, Question, Run, TeamMessage
 from stoprule.detect.redact import safe, safe_known
 from stoprule.errors import Refusal
 from stoprule.record import replace
@@ -99,11 +99,11 @@ class Sync:
             self._remember(machine=machine, tokens=[*member.tokens, token])
             with self.ledger.transaction():
                 self._ahead = self.ledger.now - self.store.clock()
-                if (standing := self.ledger.sign_in(machine, member.tokens, token)) == "taken":
+                if (signed_in := self.ledger.sign_in(machine, member.tokens, token)) == "taken":
                     machine = self._new_name()
                     continue
                 # A copied or restored store has a stale token, so it has a new name here and pushes everything again.
-                if standing == "new":
+                if signed_in == "new":
                     with self.store as store:
                         sharing.forget_pushes(store)
                         apply(store, replace(store.memberships.own(), pushed=0))
@@ -121,14 +121,14 @@ class Sync:
                 store.refresh()
                 member = store.memberships.own()
                 is_due = not 0 <= store.now - member.refreshed < HEARTBEAT
-                if is_due or store.holds.unpushed(1):  # a run's row also has its budget, last commit and questions
+                if is_due or store.questions.unpushed(1):  # a run's row also has its budget, last commit and questions
                     with store:
                         sharing.forget_unfinished_runs(store)
                 events = sharing.events_after(store, member.pushed, BATCH)
                 shared = [rows.event_up(each, name) for each in events if (name := self._origin(each["project"]))]
                 if shared:
                     ledger.add_events(machine, sharing.identity(store), self._ahead, shared)
-                changed = {table: getattr(store, table).unpushed(BATCH // 10) for table in RECORD_TABLES}
+                changed = {table: store.table(table).unpushed(BATCH // 10) for table in RECORD_TABLES}
                 for table, records in changed.items():
                     known = [(record, name) for record in records if (name := self._origin(record.project))]
                     if up := [rows.record_up(store, record, name, self._ahead, notifies) for record, name in known]:
@@ -157,7 +157,7 @@ class Sync:
             inherited = {}
             for run in store.runs.unfinished():
                 if run.taken_over and (name := self._origin(run.project)):
-                    keys = [rows.question_key(hold) for hold in self._questions(run) if hold.first_asked]
+                    keys = [rows.question_key(question) for question in self._questions(run) if question.first_asked]
                     inherited[run.id] = ledger.take_over(machine, name, run.name, keys)
         for project, name in projects.items():
             remote = self.reader.each(found[name], lambda row: rows.blocker_down(row, machine, -self._ahead))
@@ -202,8 +202,10 @@ class Sync:
             runs = [run for run in store.runs.unfinished() if run.name == message.target and heir in (None, run.id)]
             return self._heard(answers.tell(store, self._only(runs, message), text, by))
         if verb in ("answer", "correct"):
-            hold = self._hold(message, heir)
-            return self._heard(answers.answer(store, hold, text, by, verb == "correct" and hold.state != "open"))
+            question = self._question(message, heir)
+            return self._heard(
+                answers.answer(store, question, text, by, verb == "correct" and question.state != "open")
+            )
         blocker = self._only([store.blockers.get(_number(message.target, "B"))], message)
         if verb == "assign":
             blockers.assign(store, blocker, short(safe(text), 200), None)
@@ -215,17 +217,21 @@ class Sync:
             blockers.close(store, blocker, verb, safe(text), None)
         return f"It is now {store.blockers[blocker.id].state}."
 
-    def _hold(self, message: rows.IncomingMessage, heir: int | None) -> Hold:
+    def _question(self, message: rows.IncomingMessage, heir: int | None) -> Question:
         store = self.store
         if heir:
             asked = self._questions(store.runs[heir])
-            return self._only([hold for hold in asked if rows.question_key(hold) == message.key][-1:], message)
+            return self._only(
+                [question for question in asked if rows.question_key(question) == message.key][-1:], message
+            )
         raised = store.blockers.get(_number(message.target, "B"))
-        return self._only([store.holds.get(raised.hold if raised else _number(message.target, "H"))], message)
+        return self._only([store.questions.get(raised.hold if raised else _number(message.target, "H"))], message)
 
-    def _questions(self, run: Run) -> list[Hold]:
+    def _questions(self, run: Run) -> list[Question]:
         """The questions of a plan's run and of its units."""
-        return [hold for each in (run, *self.store.runs.units(run)) for hold in self.store.holds.of_run(each)]
+        return [
+            question for each in (run, *self.store.runs.units(run)) for question in self.store.questions.of_run(each)
+        ]
 
     def _only(self, records: Sequence[rows.T | None], message: rows.IncomingMessage) -> rows.T:
         """The record that the message is about. Records of a project that is not shared are refused."""

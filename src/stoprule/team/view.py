@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from stoprule.core.team import SILENCE
-from stoprule.service.status import RECENT, standing
+from stoprule.service.status import RECENT, status_of
 from stoprule.service.views import StatusView
 from stoprule.store.db import Store
 from stoprule.system import paths
@@ -21,7 +21,7 @@ from stoprule.team.ledger import Ledger, RecordTable
 from stoprule.team.rows import Row
 from stoprule.text import age, digest
 
-_SHAPES: dict[RecordTable, type] = {"runs": rows.RunDoc, "blockers": rows.BlockerDoc, "holds": rows.HoldDoc}
+_SHAPES: dict[RecordTable, type] = {"runs": rows.RunDoc, "blockers": rows.BlockerDoc, "holds": rows.QuestionDoc}
 
 
 class TeamView:
@@ -37,7 +37,7 @@ class TeamView:
         remarks = [f"{self.fault} {old}"] if self.fault else []
         return remarks + ([f"Malformed rows of the ledger that were skipped: {self.skipped}."] if self.skipped else [])
 
-    def standing(self, project: str | None, origin: str | None) -> StatusView:
+    def status_of(self, project: str | None, origin: str | None) -> StatusView:
         """This machine's records from its store, and the others' from the ledger."""
         own = self.store.memberships.own().machine
 
@@ -48,7 +48,7 @@ class TeamView:
                 found[table] = reader.each(others, functools.partial(_shown, table, behind=behind, now=now))
             return found
 
-        others, found = self._reading(f"status {origin}", read) or {}, standing(self.store, project)
+        others, found = self._reading(f"status {origin}", read) or {}, status_of(self.store, project)
         for kind in _SHAPES:
             for item in found[kind]:
                 item["machine"] = own or "here"
@@ -129,11 +129,13 @@ def _shown(table: RecordTable, row: Row, behind: float, now: float) -> Row:
     if table == "blockers":
         public = {name: value for name, value in doc.items() if name not in ("subject", "told", "notifies")}
         return public | {"hold": doc["hold"] and f"{doc['hold']}@{machine}"}
-    holds, command = [f"{hold}@{machine}" for hold in doc["holds"]], None
+    questions, command = [f"{question}@{machine}" for question in doc["holds"]], None
     if doc.pop("needs_a_person"):
         command = f"status {name}  # on {machine}"  # no message resumes a run that is paused or has no owner
         if doc["state"] == "escalated":
-            command = f'blocked answer {holds[0]} "YOUR ANSWER"' if holds else f'run tell {doc["id"]} "WHAT TO DO"'
+            command = (
+                f'blocked answer {questions[0]} "YOUR ANSWER"' if questions else f'run tell {doc["id"]} "WHAT TO DO"'
+            )
     if doc["state"] in ("active", "waiting") and now - row["seen"] > SILENCE:
         doc["reason"] = f"its machine has been silent for {age(now - row['seen'])}"
-    return doc | {"name": name, "holds": holds, "next": command and f"stoprule {command}"}
+    return doc | {"name": name, "holds": questions, "next": command and f"stoprule {command}"}

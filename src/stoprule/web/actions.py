@@ -26,12 +26,12 @@ Form = dict[str, str]
 
 
 def answer(store: Store, request: Request, form: Form, by: Author) -> list[str]:
-    if not (key := request.path_params["hold"]) < 2**63 or not (hold := store.holds.get(key)):
+    if not (key := request.path_params["hold"]) < 2**63 or not (question := store.questions.get(key)):
         raise Refusal("There is no such question.")
-    if hold.state != "open":
-        how = f"was already answered by {by_whom(hold.author)}" if hold.author else "has closed"
-        raise Refusal(f"{hold.label} {how}: {quoted(hold.answer or '')}. Your answer was not sent.")
-    return [f"{hold.label} is answered.", *_heard(store, answers.answer(store, hold, _text(form), by))]
+    if question.state != "open":
+        how = f"was already answered by {by_whom(question.author)}" if question.author else "has closed"
+        raise Refusal(f"{question.label} {how}: {quoted(question.answer or '')}. Your answer was not sent.")
+    return [f"{question.label} is answered.", *_heard(store, answers.answer(store, question, _text(form), by))]
 
 
 def tell(store: Store, request: Request, form: Form, by: Author) -> list[str]:

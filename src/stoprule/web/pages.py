@@ -51,7 +51,9 @@ def home(request: Request) -> Response:
         askers = {
             asked.id: (it, unit) for it in reviews for unit in (None, *it.units) for asked in (unit or it).questions
         }
-        asked = [(review.question(it), it.project, *askers.get(it.label, (None, None))) for it in store.holds.open()]
+        asked = [
+            (review.question(it), it.project, *askers.get(it.label, (None, None))) for it in store.questions.open()
+        ]
         return _page(request, store, "home.html", reviews=reviews, asked=asked)
 
 
@@ -100,7 +102,7 @@ def _page(request: Request, store: Store, template: str, **values: object) -> Re
     def link(*parts: object) -> str:
         return f"/{'/'.join(map(str, parts))}?{urlencode({'key': request.query_params['key']})}"
 
-    live = {"link": link, "now": store.now, "open_questions": len(store.holds.open()), "folder": os.path.basename}
+    live = {"link": link, "now": store.now, "open_questions": len(store.questions.open()), "folder": os.path.basename}
     return HTMLResponse(page.render(template, **html.HELPERS | values | live).encode(errors="replace"))
 
 

@@ -26,7 +26,7 @@ from starlette.types import Receive, Scope, Send
 
 from stoprule.errors import Refusal
 from stoprule.store.db import WEB
-from stoprule.system import bell, paths
+from stoprule.system import paths, wake_up
 from stoprule.system.screen import say
 from stoprule.web import actions, pages
 
@@ -51,7 +51,7 @@ class WebServer(uvicorn.Server):
 
     def __init__(self, person: str) -> None:
         self.secret, self.ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-        self.bell, self.listeners = f"web-{os.getpid()}", set[asyncio.Event]()
+        self.wake_up, self.listeners = f"web-{os.getpid()}", set[asyncio.Event]()
         routes = [*pages.ROUTES, *actions.ROUTES, Route("/changes", self._changes)]
         self.app = Starlette(routes=routes, exception_handlers={Refusal: pages.refused, sqlite3.Error: pages.refused})
         self.app.state.person = person
@@ -92,19 +92,19 @@ class WebServer(uvicorn.Server):
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         loop = asyncio.get_running_loop()
 
-        def pass_on(ringing: bell.Bell) -> None:
+        def pass_on(ringing: wake_up.WakeUp) -> None:
             while not self.should_exit:
                 ringing.wait(_QUIET)
                 for listener in list(self.listeners):
                     loop.call_soon_threadsafe(listener.set)
 
-        with _bell_for_changes(self.bell) as ringing:
+        with _wake_up_for_changes(self.wake_up) as ringing:
             threading.Thread(target=pass_on, args=[ringing], daemon=True).start()
             await super().serve(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         super().handle_exit(sig, frame)
-        bell.ring(self.bell)  # so that the streams end
+        wake_up.wake(self.wake_up)  # so that the streams end
 
 
 def serve(port: int, person: str, opens: bool) -> None:
@@ -122,13 +122,13 @@ def serve(port: int, person: str, opens: bool) -> None:
 
 
 @contextlib.contextmanager
-def _bell_for_changes(name: str) -> Iterator[bell.Bell]:
+def _wake_up_for_changes(name: str) -> Iterator[wake_up.WakeUp]:
     """After a change, the store sends a wake-up to each name in this folder."""
     (folder := Path(paths.state(WEB))).mkdir(mode=0o700, exist_ok=True)
     for entry in folder.iterdir():
-        if not bell.is_present(entry.name):  # its server was killed
+        if not wake_up.is_present(entry.name):  # its server was killed
             entry.unlink(missing_ok=True)
-    ringing = bell.Bell.listen(name)
+    ringing = wake_up.WakeUp.listen(name)
     assert ringing
     with ringing:
         (folder / name).touch()

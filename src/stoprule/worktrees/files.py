@@ -13,7 +13,7 @@ from stoprule.worktrees.relocate import Move
 DRAFT = ".draft"  # the ending of a copy that is not yet whole
 PACKAGE_FOLDERS = {"node_modules", "site-packages", "dist-packages"}
 # Only these files in a package folder contain the project's path. Reading all others would undo the gain of a reflink.
-_HOLD_PATHS = (".pth", ".egg-link", "direct_url.json", ".modules.yaml", ".pnpm-workspace-state.json")
+_WITH_PATHS = (".pth", ".egg-link", "direct_url.json", ".modules.yaml", ".pnpm-workspace-state.json")
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Copier:
                 self._clones = self._clones and platform.clone_file(source, target)
                 if not self._clones:
                     shutil.copyfile(source, target)
-                if self.move and _may_hold_paths(name):
+                if self.move and _may_contain_paths(name):
                     os.chmod(target, 0o600)
                     self.move.file(target)
                 os.chmod(target, stat.S_IMODE(found.st_mode))
@@ -121,6 +121,6 @@ def _sizes(path: str) -> Iterator[int]:
                 yield from _sizes(f"{path}/{child}")
 
 
-def _may_hold_paths(name: str) -> bool:
+def _may_contain_paths(name: str) -> bool:
     *folders, file = name.split("/")
-    return PACKAGE_FOLDERS.isdisjoint(folders) or file.endswith(_HOLD_PATHS) or "editable" in file or ".bin" in folders
+    return PACKAGE_FOLDERS.isdisjoint(folders) or file.endswith(_WITH_PATHS) or "editable" in file or ".bin" in folders

@@ -73,7 +73,7 @@ def _contents(project: str, folder: str, with_work: set[str]) -> Iterator[Leftov
         if name in worktrees:
             worktree = Worktree(path, project, "", pool.records_of(path))
             is_there = worktree.is_whole and os.path.isdir(path)
-            has_work = is_there and (path in with_work or not pool.is_linked(path) or pool.holds_work(worktree))
+            has_work = is_there and (path in with_work or not pool.is_linked(path) or pool.has_work(worktree))
             size = sum(files.size(f"{path}/{child}") for child in os.listdir(path)) if os.path.isdir(path) else 0
             yield Leftover("worktree", path, size, has_work)
         elif os.path.isdir(path):

@@ -97,7 +97,7 @@ class Pool:
                 continue
             if not (worktree := self._worktree(root)).is_whole or not os.path.exists(root):
                 self._remove(root)
-            elif is_linked(root) and not holds_work(worktree):
+            elif is_linked(root) and not has_work(worktree):
                 worktree.save_submodule_commits()
                 self.give_back(worktree)
 
@@ -287,7 +287,7 @@ def is_linked(root: str) -> bool:
     return git.exists(root) and os.path.exists(f"{git.own_folder(root)}/HEAD")
 
 
-def holds_work(worktree: Worktree) -> bool:
+def has_work(worktree: Worktree) -> bool:
     """Whether it has uncommitted changes, or commits that are on no branch."""
     if os.path.exists(f"{worktree.records}/free"):
         return False

@@ -7,7 +7,7 @@ import stoprule
 from stoprule.core.events import HostExited, HostStarted
 from stoprule.reports import retro, units
 from stoprule.reports.retro import html, outline, stories
-from stoprule.reports.retro.figures import BlockerFigures, CauseCount, HoldFigures, Spend
+from stoprule.reports.retro.figures import BlockerFigures, CauseCount, QuestionFigures, Spend
 from stoprule.service import blockers, runs
 from tools.fortnight import CONTRADICTION, DEV_SERVER, RESEEDED, RESTARTED, STAGE_LOGIN, Fortnight
 from tools.simulation import DAY, MINUTE
@@ -94,7 +94,7 @@ def test_what_began_before_the_period_counts_where_it_ends(team):
         BlockerFigures(0, 0, 1, 0, waited, waited + 3600),
         BlockerFigures(1, 1, 0, 1, None, None),
     )
-    assert (now.holds, before.holds) == (HoldFigures(0, 1, 0, waited), HoldFigures(1, 0, 1, None))
+    assert (now.holds, before.holds) == (QuestionFigures(0, 1, 0, waited), QuestionFigures(1, 0, 1, None))
 
 
 def test_what_still_waits_is_listed_however_old(team):

@@ -197,7 +197,7 @@ class Landing:
         assert self.commit and self.plan
         store, landed = job.store, units.Landed(commit=self.commit, results=self.claim.results, flags=flags)
         with job.supervisor.changing() as parent:
-            if units.unheard_answers(run := store.runs[self.key]):
+            if units.undelivered_answers(run := store.runs[self.key]):
                 return  # a session has to act on the answer first
             apply(store, fix_owners.owner_left(backlog(store, run.project, None), run, has_landed=True))
             apply(store, units.land(parent, store.runs[self.key], landed, self.plan, self.added))

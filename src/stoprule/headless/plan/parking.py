@@ -22,9 +22,9 @@ def park(job: Job, key: int, rule: PlanRule, why: Diagnosis | None) -> None:
     files = copy_work(job, bench, store.runs[key], why)
     is_free = bool(bench and bench.in_place and not bench.uncommitted())  # the unit's branch has all of its work
     with job.supervisor.changing() as parent:
-        if (run := store.runs[key]).state == "ready" or (why.rule == "true_hold" and not store.holds.open_for(run)):
+        if (run := store.runs[key]).state == "ready" or (why.rule == "true_hold" and not store.questions.open_for(run)):
             return  # a person has answered meanwhile
-        asked = store.holds.open_for(run)
+        asked = store.questions.open_for(run)
         apply(store, fix_owners.owner_left(backlog(store, run.project, None), run, has_landed=False))
         apply(
             store,
@@ -32,7 +32,7 @@ def park(job: Job, key: int, rule: PlanRule, why: Diagnosis | None) -> None:
         )
         is_news = job.settings.keep_going and not (asked or units.work_of(run := store.runs[key]).after)
         event = taken(run := store.runs[key], "park", why.rule, why.reason)
-        apply(store, replace(event, holds=[hold.id for hold in asked], is_news=is_news))
+        apply(store, replace(event, holds=[question.id for question in asked], is_news=is_news))
     if is_free:
         job.give_back(run)
     elif bench:

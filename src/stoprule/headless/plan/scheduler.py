@@ -80,7 +80,7 @@ class Scheduler:
             self.users_commit = self._users_commit(plan)
         its_units = {unit.id: unit for unit in store.runs.open_units(run)}
         its_units |= {key: store.runs[key] for key in self.running if key != run.id}
-        asked = {key: hold for hold in reversed(store.holds.open()) for key in hold.runs}
+        asked = {key: question for question in reversed(store.questions.open()) for key in question.runs}
         action = {key: each.action for key, each in self.running.items()}
 
         def blocker(unit: Run) -> Blocker | None:
@@ -168,7 +168,7 @@ class Scheduler:
         with self.supervisor.changing():
             run = units.placed(store.runs[key], self.plan)
             if step.action == "unpark":
-                apply(store, units.unpark(run, store.holds.get(run.gates.recipe_question)))
+                apply(store, units.unpark(run, store.questions.get(run.gates.recipe_question)))
             elif step.action == "fix" and blocker and (blocker := store.blockers[blocker.id]).state == "open":
                 now = backlog(store, run.project, None, blocker.id)
                 apply(store, fix_owners.assign(now, run, blocker, unit_words.yours_to_fix(blocker)))

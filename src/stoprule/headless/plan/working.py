@@ -4,7 +4,7 @@ import contextlib
 import functools
 
 from stoprule import plan as plan_text
-from stoprule.core import coordinator, fix_owners, runners, unheard, units
+from stoprule.core import coordinator, fix_owners, runners, undelivered, units
 from stoprule.core.plans import plan_of
 from stoprule.core.records import Run
 from stoprule.detect.findings import Report
@@ -17,9 +17,9 @@ from stoprule.record import replace
 from stoprule.service import apply
 from stoprule.service import plans as plan_files
 from stoprule.service.blockers import backlog
+from stoprule.service.git_state import git_state
 from stoprule.service.reading import read_declared
 from stoprule.service.runners import end_session
-from stoprule.service.survey import survey
 from stoprule.system import git
 from stoprule.worktrees import SetupFailed
 from stoprule.worktrees.landing import PlanFile, Workbench
@@ -32,7 +32,7 @@ def work(job: Job, key: int) -> None:
     if run.sessions:  # the last runner may have been killed
         job.back_on_its_branch(bench, run)
     had_ticked = _has_ticked(job, bench, run)
-    if had_ticked and unit.turns and not (unit.sent_back or unit.was_parked or units.unheard_answers(run)):
+    if had_ticked and unit.turns and not (unit.sent_back or unit.was_parked or units.undelivered_answers(run)):
         job.change(key, units.claim)  # the last runner was ended just after the tick
         return
     is_behind, troubles = not _take_in(job, bench, run), []
@@ -42,7 +42,7 @@ def work(job: Job, key: int) -> None:
         if not run.sessions:
             raise
         troubles.append(words.setup_failed(failure))
-    seen, placeholder = survey(store, store.runs[key]), f"{top.session}-{key}"
+    seen, placeholder = git_state(store, store.runs[key]), f"{top.session}-{key}"
     with top.changing() as parent:
         run = units.takes_over(units.at_stage(store.runs[key], "working"), parent, job.settings.max_unit_sessions)
         apply(store, run := runners.before_session(runners.hand_to(run, placeholder), seen, is_first=False))
@@ -82,18 +82,20 @@ def _session(job: Job, bench: Workbench, worker: Worker, situation: brief.Situat
     ended_well = not (worker.session.outcome.failure or worker.session.hung)
     is_claimed = worker.is_through(run) or (units.is_mending(run) and ended_well)
     with supervisor.changing() as run:
-        parent, asked = store.runs.shown(run), store.holds.open_for(run)
+        parent, asked = store.runs.shown(run), store.questions.open_for(run)
         if ended_well:
             heard = [label for label in given.unheard if label not in run.unheard]
-            heard += [unheard.MESSAGE] * (unheard.MESSAGE in parent.unheard and unheard.MESSAGE not in run.unheard)
-            apply(store, unheard.removed(parent, heard), run := units.was_told(run))
+            heard += [undelivered.MESSAGE] * (
+                undelivered.MESSAGE in parent.unheard and undelivered.MESSAGE not in run.unheard
+            )
+            apply(store, undelivered.removed(parent, heard), run := units.was_told(run))
         apply(store, units.claim(store.runs[run.id]) if is_claimed else None)
         if report.problems or report.fixed:
             fixed = [each for each in store.blockers.resolved(run.project) if each.updated >= began]
             report, now = coordinator.without_questions(report, asked), backlog(store, run.project, None)
             apply(store, fix_owners.declared(now, store.runs[run.id], report, fixed, store.runs.open_units(parent)))
         run = store.runs[run.id]
-        is_handed_over = bool(asked or units.unheard_answers(run) or units.work_of(run).stage != "working")
+        is_handed_over = bool(asked or units.undelivered_answers(run) or units.work_of(run).stage != "working")
     is_out_of_money = worker.session.outcome.failure == "budget" and (run.dollars or 0) >= worker.most_dollars
     worker.judge(replace(facts, checkpoint=is_handed_over or is_out_of_money, progress=facts.progress or is_claimed))
 

@@ -23,7 +23,7 @@ class CopilotLauncher(Launcher):
     title, program = "Copilot CLI", "copilot"
     allow_flags = ("--allow-tool",)
     all_of_stoprule = r"shell\(stoprule(?::\*)?\)"  # Copilot has no rule for one verb, so this one has to stay
-    hold_cap = 8  # even with tool calls between; Copilot then ignores the next held stop and exits 0
+    most_held_stops = 8  # even with tool calls between; Copilot then ignores the next held stop and exits 0
 
     def command(self, launch: Launch) -> list[str]:
         session = f"--resume={launch.session}" if launch.resume else f"--session-id={launch.session}"

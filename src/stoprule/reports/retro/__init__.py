@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from stoprule.detect.findings import SELF_FIXABLE
 from stoprule.reports.retro.figures import CauseCount, Figures, Period, Repeat, find_repeats, measure
-from stoprule.reports.retro.stories import BlockerStory, EscalationStory, HoldStory, LogEntry, RunStory, Story, tell
+from stoprule.reports.retro.stories import BlockerStory, EscalationStory, LogEntry, QuestionStory, RunStory, Story, tell
 from stoprule.reports.units import count, day, plain, span, times
 
 MOST_PATTERNS = 3
@@ -87,7 +87,7 @@ class Retro(Struct):
     repeats: list[Repeat]
     escalations: list[EscalationStory]
     blockers: list[BlockerStory]
-    holds: list[HoldStory]
+    holds: list[QuestionStory]
     runs: list[RunStory]
 
     @property
@@ -109,14 +109,14 @@ def build(events: list[LogEntry], now: float, seconds: float, of_team: bool = Fa
     first = min((event.at for event in events), default=None)
     runs = [run for run in stories.runs if run.steps[-1].at in period or run.state == "escalated"]
     escalations = [each for run in runs for each in run.escalations if each.began in period or each.ended is None]
-    blockers, holds = list(filter(period.overlaps, stories.blockers)), list(filter(period.overlaps, stories.holds))
+    blockers, questions = list(filter(period.overlaps, stories.blockers)), list(filter(period.overlaps, stories.holds))
     has_before = first is not None and first < period.start
     retro = Retro(
         start=period.start,
         end=now,
         first_event=first,
         last_event=max((event.at for event in events), default=None),
-        projects=sorted({story.project for story in (*runs, *blockers, *holds)}),
+        projects=sorted({story.project for story in (*runs, *blockers, *questions)}),
         sources=sorted({event.source for event in events} - {""}),
         to_fix=[],
         figures=measure(stories, period),
@@ -124,7 +124,7 @@ def build(events: list[LogEntry], now: float, seconds: float, of_team: bool = Fa
         repeats=find_repeats(stories.blockers, period),
         escalations=sorted(escalations, key=lambda each: -each.began),
         blockers=sorted(blockers, key=lambda blocker: -(blocker.began or 0)),
-        holds=sorted(holds, key=lambda hold: -(hold.began or 0)),
+        holds=sorted(questions, key=lambda question: -(question.began or 0)),
         runs=sorted(runs, key=lambda run: -run.steps[-1].at),
     )
     retro.to_fix = _advise(retro, of_team)
@@ -162,9 +162,9 @@ def _cause(retro: Retro, cause: CauseCount, of_team: bool) -> Advice:
 
 
 def _waiting(retro: Retro, of_team: bool) -> Iterator[Advice]:
-    if holds := [hold for hold in retro.holds if hold.state == "open"]:
-        step = _step(of_team, "Answer it.", "blocked answer", holds[-1], "TEXT")
-        yield Advice("hold", _queue(retro, holds, "Question", "an answer"), holds[-1].question, *step)
+    if questions := [question for question in retro.holds if question.state == "open"]:
+        step = _step(of_team, "Answer it.", "blocked answer", questions[-1], "TEXT")
+        yield Advice("hold", _queue(retro, questions, "Question", "an answer"), questions[-1].question, *step)
     if runs := [each for each in retro.escalations if each.ended is None and each.rule != "true_hold"]:
         step = _step(of_team, "See what it needs.", "status --all", runs[-1])
         yield Advice("run", _queue(retro, runs, "Run", "a person"), runs[-1].evidence, *step)

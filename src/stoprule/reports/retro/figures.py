@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from stoprule.detect.subject import same_problem
 from stoprule.reports.grouping import ProblemIndex
-from stoprule.reports.retro.stories import BlockerStory, HoldStory, RunStory, Spent, Stories, Story
+from stoprule.reports.retro.stories import BlockerStory, QuestionStory, RunStory, Spent, Stories, Story
 
 OUTCOMES = ("delivered", "delivered_after_escalation", "escalated")
 
@@ -60,7 +60,7 @@ class BlockerFigures(Struct):
     declared: int = 0  # of the new ones
 
 
-class HoldFigures(Struct):
+class QuestionFigures(Struct):
     raised: int
     answered: int
     open: int
@@ -77,7 +77,7 @@ class Figures(Struct):
     spend: dict[str, Spend]
     blockers: BlockerFigures
     blockers_by_kind: dict[str, BlockerFigures]
-    holds: HoldFigures
+    holds: QuestionFigures
 
 
 class Repeat(Struct):
@@ -156,13 +156,13 @@ def _blockers(blockers: list[BlockerStory], period: Period) -> BlockerFigures:
     )
 
 
-def _holds(holds: list[HoldStory], period: Period) -> HoldFigures:
-    answered = [hold for hold in holds if hold.state == "answered" and hold.ended in period]
-    return HoldFigures(
-        raised=sum(hold.began in period for hold in holds),
+def _holds(questions: list[QuestionStory], period: Period) -> QuestionFigures:
+    answered = [question for question in questions if question.state == "answered" and question.ended in period]
+    return QuestionFigures(
+        raised=sum(question.began in period for question in questions),
         answered=len(answered),
-        open=sum(map(period.leaves_open, holds)),
-        median_seconds_to_answer=_median(hold.seconds_until(hold.ended) for hold in answered),
+        open=sum(map(period.leaves_open, questions)),
+        median_seconds_to_answer=_median(question.seconds_until(question.ended) for question in answered),
     )
 
 

@@ -213,7 +213,7 @@ def repeats(retro: Retro) -> TextTable:
 def holds(retro: Retro) -> TextTable:
     rows: list[Row] = [
         (retro.title(each), each.category, short(each.question), short(each.answer or ""), _waited(retro, each))
-        for each in sorted(retro.holds, key=lambda hold: hold.state != "open")
+        for each in sorted(retro.holds, key=lambda question: question.state != "open")
     ]
     return TextTable("Questions", ("Id", "Category", "Question", "Answer", "Waited"), (4,), rows, prose=(2, 3))
 

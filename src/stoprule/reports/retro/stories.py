@@ -142,7 +142,7 @@ class BlockerStory(Story, kw_only=True):
     reports: list[Sighting] = []
 
 
-class HoldStory(Story, kw_only=True):
+class QuestionStory(Story, kw_only=True):
     category: str = ""
     question: str = ""
     state: str = "open"
@@ -152,7 +152,7 @@ class HoldStory(Story, kw_only=True):
 class Stories(NamedTuple):
     runs: list[RunStory]
     blockers: list[BlockerStory]
-    holds: list[HoldStory]
+    holds: list[QuestionStory]
 
 
 def of_store(store: Store, project: str | None) -> list[LogEntry]:
@@ -213,8 +213,8 @@ def _decode(path: str, data: bytes) -> list[LogEntry]:
 
 def tell(events: list[LogEntry]) -> Stories:
     runs = _grouped((event for event in events if event.kind in OF_RUNS), lambda event: event.run)
-    holds = _grouped((event for event in events if event.kind in OF_HOLDS), lambda event: event.hold)
-    return Stories([_run(each) for each in runs], _blockers(events), [_hold(each) for each in holds])
+    questions = _grouped((event for event in events if event.kind in OF_HOLDS), lambda event: event.hold)
+    return Stories([_run(each) for each in runs], _blockers(events), [_question(each) for each in questions])
 
 
 def _grouped(events: Iterable[LogEntry], key: Callable[[LogEntry], object]) -> list[list[LogEntry]]:
@@ -338,13 +338,13 @@ def _advance(blocker: BlockerStory, event: LogEntry) -> None:
             blocker.state, blocker.ended, blocker.note = event.kind, blocker.ended or event.at, event.text
 
 
-def _hold(events: list[LogEntry]) -> HoldStory:
-    hold = HoldStory(
+def _question(events: list[LogEntry]) -> QuestionStory:
+    question = QuestionStory(
         project=events[0].repo, source=events[0].source, name=events[0].hold or "", category=events[0].rule
     )
     for event in events:
         if event.kind == "hold":
-            hold.began, hold.question = event.at, event.text or ""
+            question.began, question.question = event.at, event.text or ""
         else:
-            hold.state, hold.ended, hold.answer = event.kind.removeprefix("hold_"), event.at, event.text
-    return hold
+            question.state, question.ended, question.answer = event.kind.removeprefix("hold_"), event.at, event.text
+    return question

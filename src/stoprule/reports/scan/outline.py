@@ -74,7 +74,7 @@ def kinds(scan: Json, true_hold: bool) -> list[tuple[str, int]]:
 
 
 def sections(scan: Json) -> list[Section]:
-    holds = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
+    questions = [_place(place) for place in scan["places"] if place["verdict"] == "true_hold"]
     ours = [_place(place) for place in scan["places"] if place["verdict"] != "true_hold"]
     lines = scan["status_lines"]
     doubted = list(map(_disagreement, lines["disagreements"]))
@@ -91,7 +91,7 @@ def sections(scan: Json) -> list[Section]:
             list(map(_pasted, scan["pasted"])),
         ),
         Section("Self-fixable", "The longest wait first.", ours, scan["self_fixable"] - len(ours)),
-        Section("True holds", "These read as questions for a person.", holds, scan["true_holds"] - len(holds)),
+        Section("True holds", "These read as questions for a person.", questions, scan["true_holds"] - len(questions)),
         Section("Status lines by model", "The share of reports that end with one.", list(map(_model, models))),
         Section(
             "Clear, but the prose disagrees",

@@ -18,7 +18,7 @@ from stoprule.reports.scan.reading import Entry, Excerpt, seconds
 from stoprule.reports.scan.tally import Place, Tally
 
 if TYPE_CHECKING:
-    from stoprule.detect.findings import HoldKind
+    from stoprule.detect.findings import TrueHoldKind
 
 KEPT = 100  # detections, helpers and calls; each answer is tried on every detection, so older ones count as unanswered
 KEPT_COUNTED = 20  # detections that are already counted, whose blockers a later report may join
@@ -62,7 +62,7 @@ class Replay:
                 self._stop()
                 self._report(entry, entry.report)
             case "delegating" | "messaging":
-                self.calls = dict([*self.calls.items(), (item.call, (item, self.backlog.last_fire))][-KEPT:])
+                self.calls = dict([*self.calls.items(), (item.call, (item, self.backlog.last_detection))][-KEPT:])
                 if item.kind == "delegating":
                     at = seconds(item.time)
                     self.tally.add_brief(item.call or item.time, self.path, entry.line, at, entry.findings)
@@ -85,10 +85,10 @@ class Replay:
         if report.problems or report.fixed or owned:
             fixes = blockers.claimed_fixes(owned, report, item.text)
             self._remind(blockers.take_report(before, _PROJECT, helper, report, delivery, fixes), at_a_stop=False)
-        for number in range(self.backlog.last_fire - before.last_fire):
-            self.places[before.last_fire + number + 1] = self._place(entry, report, number)
-        if len(self.backlog.fires) > 2 * KEPT:
-            self._forget_old_fires(KEPT)
+        for number in range(self.backlog.last_detection - before.last_detection):
+            self.places[before.last_detection + number + 1] = self._place(entry, report, number)
+        if len(self.backlog.detections) > 2 * KEPT:
+            self._forget_old_detections(KEPT)
 
     def _accepted(self, call: TranscriptItem, after_fire: int, agent: str) -> None:
         backlog, helper = self.backlog, self._helper(agent or call.helper or call.call)
@@ -104,7 +104,7 @@ class Replay:
 
     def _command(self, verb: str, first: str, rest: str) -> None:
         if verb == "raise":
-            category: HoldKind = next((kind for kind in TRUE_HOLDS if kind == first), "product_decision")
+            category: TrueHoldKind = next((kind for kind in TRUE_HOLDS if kind == first), "product_decision")
             about = self._blocker(label[1]) if (label := re.search(r"--blocker[ =]['\"]?(\w+)", rest)) else None
             self.backlog, _ = coordinator.asked(self.backlog, _PROJECT, _SESSION, category, rest, about)
         elif not (blocker := self._blocker(first)):
@@ -119,14 +119,14 @@ class Replay:
     def _blocker(self, label: str) -> Blocker | None:
         """The user's store has its own numbers, so an id that fits no blocker here means the oldest unanswered one."""
         unsettled = [each for each in self.backlog.blockers.values() if each.state in blockers.UNSETTLED]
-        unanswered = [self.backlog.blockers[fire.blocker] for fire in self.backlog.unanswered(_SESSION)]
+        unanswered = [self.backlog.blockers[detection.blocker] for detection in self.backlog.unanswered(_SESSION)]
         return next(
             iter([each for each in unsettled if label.upper() in (each.label, str(each.id))] + unanswered), None
         )
 
     def _stop(self) -> None:
         """Treat the coordinator's last message as the end of its turn."""
-        if self.last and not self.has_stopped and self.backlog.fires_at(_SESSION, "due", "held", "put_off"):
+        if self.last and not self.has_stopped and self.backlog.detections_at(_SESSION, "due", "held", "put_off"):
             has_helpers = any(helper.running for helper in self.helpers.values())
             named = named_hold(self.last.item.text) if self.backlog.unanswered(_SESSION) else None
             self.backlog = coordinator.stopping(self.backlog, _PROJECT, _SESSION, named, has_helpers)
@@ -148,21 +148,24 @@ class Replay:
                 place.stopped, place.sat = stopped, max(0, until - stopped)
             self.tally.add_place(place)
         self.last = None
-        if len(self.backlog.fires) > KEPT_COUNTED:
-            self._forget_old_fires(KEPT_COUNTED)
+        if len(self.backlog.detections) > KEPT_COUNTED:
+            self._forget_old_detections(KEPT_COUNTED)
 
     def _outcome(self, key: int) -> Place:
-        place, fire = self.places.pop(key), self.backlog.fires[key]
-        place.answer, place.would_hold = "command" if fire.answer in _BY_COMMAND else fire.answer, fire.was_held
+        place, detection = self.places.pop(key), self.backlog.detections[key]
+        place.answer, place.would_hold = (
+            "command" if detection.answer in _BY_COMMAND else detection.answer,
+            detection.was_held,
+        )
         return place
 
-    def _forget_old_fires(self, most: int) -> None:
-        fires = dict(list(self.backlog.fires.items())[-most:])
-        for key in self.places.keys() - fires.keys():
+    def _forget_old_detections(self, most: int) -> None:
+        detections = dict(list(self.backlog.detections.items())[-most:])
+        for key in self.places.keys() - detections.keys():
             self.tally.add_place(self._outcome(key))
-        kept = {fire.blocker: self.backlog.blockers[fire.blocker] for fire in fires.values()}
-        holds = {each.hold: self.backlog.holds[each.hold] for each in kept.values() if each.hold}
-        self.backlog = replace(self.backlog, fires=fires, blockers=kept, holds=holds)
+        kept = {detection.blocker: self.backlog.blockers[detection.blocker] for detection in detections.values()}
+        questions = {each.hold: self.backlog.questions[each.hold] for each in kept.values() if each.hold}
+        self.backlog = replace(self.backlog, detections=detections, blockers=kept, questions=questions)
 
     def _helper(self, agent: str) -> Helper:
         if len(self.models) > 2 * KEPT_MODELS:

@@ -40,8 +40,8 @@ _STAGES = {"claimed": "being checked", "waiting": "waiting for a fix"}
 
 def show(found: StatusView, with_project: bool, most: int | None = 5) -> None:
     """Show up to `most` of each kind, most important first, and count the rest."""
-    runs, holds = found["runs"], found["holds"]
-    answers = {hold["next"] for hold in holds}
+    runs, questions = found["runs"], found["holds"]
+    answers = {asked["next"] for asked in questions}
     stopped = [run for run in runs if run["next"] and run["next"] not in answers]
     unmerged = [run for run in runs if run["unmerged"] and run["state"] != "cancelled"]
     stalled = [(run, unit) for run in _going(runs) for unit in run["parked"] if not unit["holds"]]
@@ -70,11 +70,11 @@ def show(found: StatusView, with_project: bool, most: int | None = 5) -> None:
         what = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()[:3]) + ", …" * (len(kinds) > 3)
         some(items, lambda each: say_blocker(each, with_project), f"Blockers ({what})", "blocked list")
 
-    def question(hold: QuestionView) -> None:
-        say_hold(hold, with_project, askers.get((hold.get("machine"), hold["id"].partition("@")[0])))
+    def question(asked: QuestionView) -> None:
+        say_question(asked, with_project, askers.get((asked.get("machine"), asked["id"].partition("@")[0])))
 
-    heading("Needs you", _going(holds), stalled, stopped, unmerged, unraised)
-    some(_going(holds), question, "Questions", "blocked list")
+    heading("Needs you", _going(questions), stalled, stopped, unmerged, unraised)
+    some(_going(questions), question, "Questions", "blocked list")
     some(stalled, lambda each: _say_parked(*each), "Parked units", "status NAME")
     for run in stopped:
         _say_need(run, with_project)
@@ -95,9 +95,9 @@ def show(found: StatusView, with_project: bool, most: int | None = 5) -> None:
 
     heading("Blockers", ours := [each for each in going if not _is_unraised(each)])
     blockers(ours)
-    heading("Ended", _ended(holds), _ended(found["blockers"]))
-    for hold in _ended(holds):
-        say_hold(hold, with_project)
+    heading("Ended", _ended(questions), _ended(found["blockers"]))
+    for asked in _ended(questions):
+        say_question(asked, with_project)
     blockers(_ended(found["blockers"]))
 
 
@@ -153,23 +153,24 @@ def say_blocker(blocker: BlockerView, with_project: bool = False) -> None:
     say_details(project=with_project and blocker["project"], helper=quoted(blocker["evidence"]), note=blocker["note"])
 
 
-def say_hold(hold: QuestionView, with_project: bool = False, asker: ParkedView | None = None) -> None:
-    runs = f", run {listed(hold['runs'])}" if hold.get("runs") else ""
-    asked = f", asked {age(time.time() - hold['started'])} ago"
+def say_question(question: QuestionView, with_project: bool = False, asker: ParkedView | None = None) -> None:
+    runs = f", run {listed(question['runs'])}" if question.get("runs") else ""
+    asked = f", asked {age(time.time() - question['started'])} ago"
     say(
-        f"  {hold['id']}: {hold['state']}, {hold['category']}{runs}{asked}{_on(hold)}",
-        fg="red" if hold["next"] else None,
+        f"  {question['id']}: {question['state']}, {question['category']}{runs}{asked}{_on(question)}",
+        fg="red" if question["next"] else None,
     )
     say_details(
-        project=with_project and hold["project"],
-        question=hold["question"],
-        added=" | ".join(hold["added"]),
-        options=" | ".join(hold["options"]),
-        answer=hold["answer"],
-        by=hold["route"] and f"{hold['answered_by']} ({hold['route']}{', corrected' * hold['corrected']})",
+        project=with_project and question["project"],
+        question=question["question"],
+        added=" | ".join(question["added"]),
+        options=" | ".join(question["options"]),
+        answer=question["answer"],
+        by=question["route"]
+        and f"{question['answered_by']} ({question['route']}{', corrected' * question['corrected']})",
         parked=asker and _unit(asker),
         files=asker and _files(asker),
-        next=hold["next"],
+        next=question["next"],
     )
 
 
@@ -283,7 +284,7 @@ def _doing(run: RunView) -> str:
     if reason.startswith(state):  # such as "waiting for CI"
         state, reason = reason, ""
     if run["holds"]:
-        reason = f"asks {listed([hold.partition('@')[0] for hold in run['holds']])}"
+        reason = f"asks {listed([question.partition('@')[0] for question in run['holds']])}"
     elif run["next"]:
         reason = "needs you"
     done = f"{plan['ticked']} of {plan['items']} done" if plan else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from stoprule.config.settings import Settings
-from stoprule.core.records import Case, Fire
+from stoprule.core.records import Case, Detection
 from stoprule.detect.findings import Judgement
 from stoprule.detect.redact import safe
 from stoprule.service import apply
@@ -18,14 +18,27 @@ Rows = list[dict[str, Any]]
 
 def listing(store: Store, project: str | None) -> dict[str, Rows]:
     false = {case.fire for case in store.cases.of_project(project)}
-    fires = [_fire_json(fire, fire.id in false) for fire in store.fires.of_project(project)]
-    return {"fires": fires, "rules": [_rule_json(rule, fires) for rule in sorted({fire["rule"] for fire in fires})]}
+    detections = [
+        _detection_json(detection, detection.id in false) for detection in store.detections.of_project(project)
+    ]
+    return {
+        "fires": detections,
+        "rules": [_rule_json(rule, detections) for rule in sorted({detection["rule"] for detection in detections})],
+    }
 
 
-def mark_false(store: Store, fire: Fire) -> None:
+def mark_false(store: Store, detection: Detection) -> None:
     with store:
-        if not any(case.fire == fire.id for case in store.cases.of_project(fire.project)):
-            apply(store, Case(project=fire.project, label="none", text=store.fire_texts[fire.id].text, fire=fire.id))
+        if not any(case.fire == detection.id for case in store.cases.of_project(detection.project)):
+            apply(
+                store,
+                Case(
+                    project=detection.project,
+                    label="none",
+                    text=store.detection_texts[detection.id].text,
+                    fire=detection.id,
+                ),
+            )
 
 
 def keep_case(store: Store, project: str, label: Judgement, text: str) -> int:
@@ -38,10 +51,13 @@ def replay(store: Store, project: str, settings: Settings) -> dict[str, Rows]:
     """What the current rules make of the project's cases and detections."""
     cases = store.cases.of_project(project)
     marked = {case.fire for case in cases}
-    fires = [fire for fire in store.fires.of_project(project) if fire.id not in marked]
+    detections = [detection for detection in store.detections.of_project(project) if detection.id not in marked]
     return {
         "cases": [_replay(f"C{case.id}", case.label, case.text, settings) for case in cases],
-        "fires": [_replay(f"F{fire.id}", fire.verdict, store.fire_texts[fire.id].text, settings) for fire in fires],
+        "fires": [
+            _replay(f"F{detection.id}", detection.verdict, store.detection_texts[detection.id].text, settings)
+            for detection in detections
+        ],
     }
 
 
@@ -51,7 +67,7 @@ def _replay(label: str, expected: str, text: str, settings: Settings) -> dict[st
     return {"id": label, "expected": expected, **outcome, "excerpt": quoted(found.evidence or text)}
 
 
-def _fire_json(fire: Fire, is_false: bool) -> dict[str, Any]:
+def _detection_json(detection: Detection, is_false: bool) -> dict[str, Any]:
     names = (
         "at",
         "project",
@@ -65,16 +81,22 @@ def _fire_json(fire: Fire, is_false: bool) -> dict[str, Any]:
         "answer",
         "answered",
     )
-    facts = {name: getattr(fire, name) for name in names}
-    return {"id": f"F{fire.id}", "blocker": f"B{fire.blocker}", **facts, "held": fire.was_held, "false": is_false}
+    facts = {name: getattr(detection, name) for name in names}
+    return {
+        "id": f"F{detection.id}",
+        "blocker": f"B{detection.blocker}",
+        **facts,
+        "held": detection.was_held,
+        "false": is_false,
+    }
 
 
-def _rule_json(rule: str, fires: Rows) -> dict[str, Any]:
-    own = [fire for fire in fires if fire["rule"] == rule]
+def _rule_json(rule: str, detections: Rows) -> dict[str, Any]:
+    own = [detection for detection in detections if detection["rule"] == rule]
     return {
         "rule": rule,
         "fires": len(own),
-        "share": len(own) / len(fires),
-        "answered_rate": sum(bool(fire["answer"]) for fire in own) / len(own),
-        "false_rate": sum(fire["false"] for fire in own) / len(own),
+        "share": len(own) / len(detections),
+        "answered_rate": sum(bool(detection["answer"]) for detection in own) / len(own),
+        "false_rate": sum(detection["false"] for detection in own) / len(own),
     }

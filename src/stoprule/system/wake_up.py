@@ -25,7 +25,7 @@ def of_wait(session: str) -> str:
     return f"wait {session}"
 
 
-class Bell:
+class WakeUp:
     def __init__(self, name: str, lock: locks.Lock) -> None:
         self._path, self._lock = _path(name), lock
         if not os.path.exists(self._path):
@@ -33,7 +33,7 @@ class Bell:
         self._pipe = os.open(self._path, os.O_RDWR | os.O_NONBLOCK)  # also a writer, so that it never reads end-of-file
 
     @classmethod
-    def listen(cls, name: str) -> Bell | None:
+    def listen(cls, name: str) -> WakeUp | None:
         """None if another process is listening. No wake-up that is sent after this returns is missed."""
         return cls(name, lock) if (lock := locks.if_free(_lock_path(name))) else None
 
@@ -50,14 +50,14 @@ class Bell:
             self._lock.close()
             self._pipe = -1
 
-    def __enter__(self) -> Bell:
+    def __enter__(self) -> WakeUp:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
 
-def ring(name: str) -> bool:
+def wake(name: str) -> bool:
     """Returns whether anyone is listening."""
     try:
         pipe = os.open(_path(name), os.O_WRONLY | os.O_NONBLOCK)

@@ -3,7 +3,7 @@
 import os
 
 from stoprule.core import progress
-from stoprule.core.progress import Checkout, Survey
+from stoprule.core.progress import Checkout, GitState
 from stoprule.core.records import Run
 from stoprule.light import re
 from stoprule.store.db import Store
@@ -11,7 +11,7 @@ from stoprule.system import git
 from stoprule.text import digest
 
 
-def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
+def git_state(store: Store, run: Run, here: Checkout | None = None) -> GitState:
     """`here` is where the owner is now."""
     place = run.place
     checkout = here.root if here and not run.unit and is_its_own(store, run, here) else place.checkout
@@ -28,7 +28,7 @@ def survey(store: Store, run: Run, here: Checkout | None = None) -> Survey:
     for child in store.runs.descendants(run):
         marks.append(progress.child_mark(child, content_of(child, child.place.checkout) or child.progress.last_tree))
     lost = place.in_git and not git.exists(checkout)
-    return Survey(checkout=checkout, head=head, content=content, marks=marks, lost=lost, visiting=visiting)
+    return GitState(checkout=checkout, head=head, content=content, marks=marks, lost=lost, visiting=visiting)
 
 
 def content_of(run: Run, root: str, tree: str | None = None) -> str:
