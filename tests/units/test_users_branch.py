@@ -35,6 +35,12 @@ def test_a_file_of_the_users_is_never_overwritten_by_the_fast_forward(shop, igno
     assert shop.run()["state"] == "done" and (shop.order, shop.ticked()) == ("A", ["A"])
 
 
+def test_an_uncommitted_file_that_is_just_as_it_has_landed_is_not_in_the_way(shop):
+    shop.plan("A")
+    (shop.root / "A.txt").write_text("A\n")
+    assert not shop.run()["unmerged"] and shop.ticked() == ["A"] and not shop.git("status", "--porcelain")
+
+
 def test_work_reaches_the_branch_that_the_run_began_on(shop):
     shop.plan("A B")
     shop.agents(A=AS_USER.format("git checkout -qb other") + "; land")

@@ -78,10 +78,24 @@ def fast_forward(root: str, branch: str, commit: str) -> str | None:
             return "it has commits that the run's branch lacks"
         if checkout := checkout_of(root, branch) if branch else root:
             flags = ["--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet"]
-            done = git_write.run(checkout, "merge", *flags, commit, ok=True)
+            if (done := git_write.run(checkout, "merge", *flags, commit, ok=True)).code and _stage_same(
+                checkout, commit
+            ):
+                done = git_write.run(checkout, "merge", *flags, commit, ok=True)
         else:  # `git branch` refuses a branch that is being rebased
             done = git_write.run(root, "branch", "--force", "--no-track", branch, commit, ok=True)
     if not done.code:
         return None
     files = [line.strip() for line in done.error.splitlines() if line.startswith("\t")]
     return short(f"that would overwrite your uncommitted {', '.join(files)}" if files else done.error, 400)
+
+
+def _stage_same(root: str, commit: str) -> bool:
+    """git also refuses over a file that is already as the commit has it, unless it is staged. No file is changed."""
+    fields = git.output(root, "diff-tree", "-r", "-z", "HEAD", commit).split("\0")
+    wanted = {name: row.split()[3] for row, name in zip(fields[::2], fields[1::2], strict=False)}
+    staged = git.output(root, "diff-index", "--cached", "--name-only", "-z", "HEAD").split("\0")
+    names = [name for name in git.uncommitted(root, "all") if name in wanted and name not in staged]
+    if not names or git.optional(root, "hash-object", "--", *names).split() != [wanted[name] for name in names]:
+        return False
+    return not git_write.run(root, "update-index", "--add", "--", *names, ok=True).code
