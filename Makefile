@@ -6,7 +6,7 @@ TOO_OLD = stoprule needs Python 3.11 or later. Install one (brew install python)
 BIN := .venv/bin
 QUICK := tests/core tests/detect tests/config tests/test_api.py tests/test_docs.py tests/test_layers.py
 
-.PHONY: demo quick test test-hosts test-services test-package lint docs bench
+.PHONY: demo quick test test-slow test-hosts test-services test-package lint docs bench
 
 demo: .venv/.installed
 	@$(BIN)/stoprule demo
@@ -15,7 +15,10 @@ quick: .venv/.dev-installed
 	$(BIN)/pytest -n 2 $(QUICK)
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n 4 --dist worksteal -m "not hosts and not services and not package"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not (slow or hosts or services or package)"
+
+test-slow: .venv/.dev-installed
+	$(BIN)/pytest -n 4 --dist worksteal -m "slow and not (hosts or services or package)"
 
 test-hosts: .venv/.dev-installed
 	tools/install-hosts

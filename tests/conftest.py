@@ -13,6 +13,15 @@ from stoprule.service.outbox import NotifierProcess
 from stoprule.testing.stage import Stage, StagedSession
 
 _KEPT = ("PATH", "CI", "TMPDIR", "PYTEST_CURRENT_TEST")
+# These play whole nights, or kill processes many times over. `make test-slow` runs them, less those of _SAMPLES.
+_SLOW = ("headless/", "units/", "live/", "review/", "done/test_cheats", "store/test_crashes", "test_never_silent")
+_SAMPLES = ("units/test_landing", "live/test_units", "live/test_hosts.", "live/test_box")
+
+
+def pytest_itemcollected(item):
+    path = item.path.relative_to(Path(__file__).parent).as_posix()
+    if path.startswith(_SLOW) and not path.startswith(_SAMPLES):
+        item.add_marker("slow")
 
 
 def pytest_configure():

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -35,4 +35,4 @@ jobs:
         run: .ci/run
       - name: Lint and test, without the real hosts, which are only run in Linux namespaces
         if: runner.os == 'macOS'
-        run: make lint test
+        run: make lint test test-slow

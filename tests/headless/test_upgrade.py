@@ -100,12 +100,14 @@ def test_the_refs_that_it_pushed_go_on_in_a_fresh_clone(night):
 def test_a_unit_with_files_in_the_checkout_goes_on_from_a_copy_and_the_checkout_is_left_alone(night, case):
     restore(night, case)
     world, before = night.world, on_disk(night.world.project)
+    removed = world.git("ls-files", "--deleted").split()  # by 0.2.0, which was killed as it set them aside
     if case not in ("working", "returning"):
         assert "run `stoprule headless login" in world.stoprule("blocked", "answer", "H1", "The small one").stdout
     run = night.run("--keep-going")
     assert (run["state"], len(night.calls), "The small one" in night.briefs[0]) == ("done", 1, case != "working")
     assert landed(world) == BILLING and not parked_refs(world)
-    kept = before if run["unmerged"] else USERS | BILLING  # git does not fast-forward over files that are in the way
+    merged = {name: content for name, content in (USERS | BILLING).items() if name not in removed}
+    kept = before if run["unmerged"] else merged  # git does not fast-forward over files that are in the way
     assert USERS.items() <= kept.items() <= on_disk(world.project).items()
 
 

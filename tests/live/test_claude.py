@@ -189,7 +189,9 @@ def test_a_message_reaches_a_working_session_once_and_its_agent_cannot_answer_it
 
 def test_a_killed_host_leaves_no_waiter(claude):
     main = [START, shell("echo $CLAUDE_PID >../pid"), say("One."), say("Two."), say("Three.")]
-    kill = Elsewhere("until pgrep -f 'hook[.]waiter' >/dev/null; do sleep 0.1; done; kill -9 $(cat ../pid)")
+    # Killed any earlier, the host may have started a hook and not yet given it its payload.
+    is_idle = "stoprule status --json | grep -q escalated && pgrep -f 'hook[.]waiter' >/dev/null"
+    kill = Elsewhere(f"until {is_idle}; do sleep 0.1; done; kill -9 $(cat ../pid)")
     gone = Elsewhere("while pgrep -f 'hook[.]waiter' >/dev/null; do sleep 0.1; done; touch gone; exit 1")
     with contextlib.suppress(ScriptError):  # the last command fails, so that no /exit is typed at a dead host
         claude.interactive(["Go.", Asked("main", 5), kill, gone], main=main)

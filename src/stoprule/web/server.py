@@ -92,14 +92,14 @@ class WebServer(uvicorn.Server):
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         loop = asyncio.get_running_loop()
 
-        def pass_on(ringing: wake_up.WakeUp) -> None:
+        def pass_on(changes: wake_up.WakeUp) -> None:
             while not self.should_exit:
-                ringing.wait(_QUIET)
+                changes.wait(_QUIET)
                 for listener in list(self.listeners):
                     loop.call_soon_threadsafe(listener.set)
 
-        with _wake_up_for_changes(self.wake_up) as ringing:
-            threading.Thread(target=pass_on, args=[ringing], daemon=True).start()
+        with _wake_up_for_changes(self.wake_up) as changes:
+            threading.Thread(target=pass_on, args=[changes], daemon=True).start()
             await super().serve(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -128,11 +128,11 @@ def _wake_up_for_changes(name: str) -> Iterator[wake_up.WakeUp]:
     for entry in folder.iterdir():
         if not wake_up.is_present(entry.name):  # its server was killed
             entry.unlink(missing_ok=True)
-    ringing = wake_up.WakeUp.listen(name)
-    assert ringing
-    with ringing:
+    changes = wake_up.WakeUp.listen(name)
+    assert changes
+    with changes:
         (folder / name).touch()
         try:
-            yield ringing
+            yield changes
         finally:
             (folder / name).unlink(missing_ok=True)
