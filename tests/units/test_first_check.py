@@ -58,6 +58,15 @@ def test_a_commit_hook_that_hangs_stops_the_run_with_nothing_lost(shop):
     assert shop.run()["state"] == "done" and shop.order == "A"
 
 
+def test_a_git_filter_that_hangs_stops_the_run_and_the_person_is_told(shop):
+    shop.plan("A", config="check_minutes = 0.1", **{".gitattributes": "app.py filter=hang\n"})
+    shop.git("config", "filter.hang.smudge", "tail -f /dev/null")
+    assert shop.run()["cause"] == "environment" and "a filter" in shop.notes("escalated")[0]["body"]
+    shop.git("config", "--unset", "filter.hang.smudge")
+    shop.plan("A")
+    assert shop.run()["state"] == "done" and shop.order == "A"
+
+
 def test_a_service_outlives_sessions_and_ends_with_the_runner(shop):
     server = f"echo $$ >>$HOME/servers; exec {sys.executable} -m http.server --bind 127.0.0.1 $STOPRULE_PORT"
     fetch = "import sys, urllib.request as u; assert u.urlopen(sys.argv[1]).read()"

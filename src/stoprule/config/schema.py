@@ -96,7 +96,9 @@ KEYS = {
         is_globs,
         "Files whose changes are no progress, such as an agent's notes.",
     ),
-    "check_minutes": Key(AMOUNT, is_amount, "The time limit of each check."),
+    "check_minutes": Key(
+        AMOUNT, is_amount, "The time limit of each check, and of git under `headless` (30 s at least)."
+    ),
     "checks_in_hook": Key(
         "true or false",
         is_flag,

@@ -28,7 +28,7 @@ from stoprule.service.runners import end_session, leave, lock_path, pause_abando
 from stoprule.service.runs import RunRequest, start
 from stoprule.store import faults
 from stoprule.store.db import Store
-from stoprule.system import git, locks, process, wake_up
+from stoprule.system import git, git_write, locks, process, wake_up
 from stoprule.worktrees import SetupFailed
 
 TICK = 0.2  # seconds between looks at the run
@@ -130,10 +130,12 @@ class Supervisor:
     @contextlib.contextmanager
     def overseeing(self, to_the_end: bool = False) -> Iterator[None]:
         """With `to_the_end`, commands go on though the run has stopped."""
+        limit = git_write.time_limit.set(max(git.SECONDS, self.store.runs[self.key].gates.check_seconds))
         token = process.overseer.set(self.watch if to_the_end else self.oversee)
         try:
             yield
         finally:
+            git_write.time_limit.reset(limit)
             process.overseer.reset(token)
 
     def advances(self) -> int:

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from stoprule.detect.redact import safe
 from stoprule.errors import Refusal
 from stoprule.system import git, paths, process
 
-SECONDS = 600  # a commit hook may run a test suite, and a checkout may download large files
+# Seconds for one call. A commit hook may run a test suite and a checkout may download large files, so a runner gives
+# git as long as a check.
+time_limit: ContextVar[float] = ContextVar("time_limit", default=600)
 # The identity of commits that never land.
 AS_STOPRULE = {f"GIT_{who}_{what}": "stoprule" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
@@ -28,14 +31,14 @@ def run(
     *args: str,
     feed: str = "",
     env: Mapping[str, str] | None = None,
-    seconds: float = SECONDS,
+    seconds: float | None = None,
     ok: bool = False,
 ) -> Done:
     """With `ok` a failure is returned and not raised. Running out of time is always raised."""
     variables = git.environment() | {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", **(env or {})}
     variables.pop(paths.TEAM_URL, None)
     output, errors = bytearray(), bytearray()
-    argv = ["git", "-C", root, *args]
+    argv, seconds = ["git", "-C", root, *args], seconds or time_limit.get()
     try:
         code = process.execute(argv, "/", seconds, variables, os.fsencode(feed), output.extend, errors.extend)
     except FileNotFoundError:
