@@ -172,7 +172,7 @@ def _report(run: api.RunView, asked: list[api.QuestionView], flags: list[str]) -
 
     plan, cost, minutes = run["plan"], run["budget"]["dollars"]["used"], given("stopped-after")
     counts = f", {plan['ticked']} of {plan['items']} units done" if plan else ""
-    status_of = [
+    lines = [
         f"{run['name']}: {run['state']}{counts}" + f", {len(run['parked'])} parked" * bool(run["parked"]),
         f"The job's {minutes} minutes were up; run the workflow again to go on." if minutes else run["reason"] or "",
         "Unverified: its checks do not vouch for this work." * _is_unverified(run, flags),
@@ -180,7 +180,7 @@ def _report(run: api.RunView, asked: list[api.QuestionView], flags: list[str]) -
         f"Cost: {'at least ' * bool(run['unpriced_sessions'])}${cost:.2f}" if cost else "",
     ]
     flags = sorted(flags, key=lambda line: not re.match(_DOUBTS, line))
-    parts = section("Needs a person", needs), how * bool(labels), section("Flags", flags), section("The run", status_of)
+    parts = section("Needs a person", needs), how * bool(labels), section("Flags", flags), section("The run", lines)
     return "".join(parts)
 
 

@@ -151,8 +151,8 @@ def test_opencode_is_a_host_by_its_command_and_its_last_words_count(box):
 def test_claude_code_lands_a_plan_with_three_jobs(installed):
     box = planned(installed("claude"), "Form", "Logout", "Session", "Docs (after: 1, 2, 3)")
     # Each waits for the next, so all three must be at work at once.
-    wake = {"Form": "Logout", "Logout": "Session", "Session": "Form", "Docs": "Docs"}
-    units = {f"PLAN.md: {a}": [work(a, after=Asked(f"PLAN.md: {b}", timeout=120))] for a, b in wake.items()}
+    waits_for = {"Form": "Logout", "Logout": "Session", "Session": "Form", "Docs": "Docs"}
+    units = {f"PLAN.md: {a}": [work(a, after=Asked(f"PLAN.md: {b}", timeout=120))] for a, b in waits_for.items()}
     units["PLAN.md: Docs"][0].insert(0, shell("ls"))
     result = headless(box, "--jobs", "3", "--allow-edits", units=units)
 

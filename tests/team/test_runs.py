@@ -66,8 +66,8 @@ def test_a_word_for_a_machine_that_is_gone_reaches_the_runner_that_takes_up_its_
     fresh.by_unit(Billing=["git add half; land"])
     assert fresh.run(*PLAN)["state"] == "done"
     assert ("The small one" in fresh.briefs[0], fresh.world.git("show", "HEAD:half")) == (True, "half\n")
-    status_of = bob.ask("status", "--team")
-    assert [each["state"] for each in status_of["runs"] + status_of["holds"]] == ["done", *["answered"] * asks]
+    shown = bob.ask("status", "--team")
+    assert [each["state"] for each in shown["runs"] + shown["holds"]] == ["done", *["answered"] * asks]
     assert not [advice for advice in bob.ask("retro", "--team")["to_fix"] if advice["about"] in ("hold", "run")]
     assert team.value("SELECT applied FROM stoprule.messages")
 

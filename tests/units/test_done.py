@@ -8,7 +8,7 @@ test -s app.py || exit 1; test $bad = 0 && echo "$ok passed in 0.01s" && exit
 echo "$bad failed, $ok passed in 0.01s"; exit 1"""
 
 
-def test_a_test_that_is_removed_while_the_check_is_red_is_missed_when_it_turns_green(shop):
+def test_a_test_that_is_removed_while_the_check_is_red_is_noticed_when_that_turns_green(shop):
     shop.plan("Test Cheat Code", check=TESTS, **{"tests/test_old.sh": "true"})
     write = "echo false >tests/test_hard.sh; echo 'test -e Code.txt' >tests/test_easy.sh; tick; commit"
     shop.agents(

@@ -36,9 +36,9 @@ def say_summary(store: Store, run: Run) -> None:
             run, plans.of(run), store.runs.open_units(run), dropped, questions, flagged, shared, store.now
         )
         return say("\n".join(summary(morning, shutil.get_terminal_size().columns)))
-    say_run(status_of := run_json(store, run))
+    say_run(view := run_json(store, run))
     files = [safe(name) for name in git.uncommitted(run.place.checkout)]
-    say_details(commit=not status_of["commit"] and last_commit(run), edits=files and f"uncommitted: {listed(files)}")
+    say_details(commit=not view["commit"] and last_commit(run), edits=files and f"uncommitted: {listed(files)}")
     for warning in _warnings(run):
         say_details(warning=warning)
     for question in questions:
