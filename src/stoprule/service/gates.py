@@ -54,6 +54,7 @@ def finish(store: Store, run: Run, doubt: str | None, by_a_person: bool = False)
 def _as_they_were(store: Store, run: Run, results: dict[str, CheckResult], why: str) -> list[Flag]:
     """Refuse work that is green only with its own tests or recipe, unless it has a reason or a person's consent."""
     from stoprule.service import as_they_were
+    from stoprule.worktrees import branches
 
     changed, commit = as_they_were.compare_with_start(run, results)
     if not changed:
@@ -67,14 +68,10 @@ def _as_they_were(store: Store, run: Run, results: dict[str, CheckResult], why: 
             raise Refusal(words.asked_about_recipe(question))
         why = words.ACCEPTED
     elif changed.kind == "changed_tests" and not why:
+        tree = branches.tree_of(run.place.checkout, commit)
         with store:
             failed = {changed.check: checks.result("red", changed_words.what(changed))}
-            change, rule = gates.refused(
-                store.runs[run.id],
-                gates.OLD_TESTS,
-                git.output(run.place.checkout, "rev-parse", f"{commit}^{{tree}}"),
-                failed,
-            )
+            change, rule = gates.refused(store.runs[run.id], gates.OLD_TESTS, tree, failed)
             apply(store, change)
             stop = Diagnosis(cause="decision", rule="changed_tests", reason=changed_words.what(changed))
             told = escalate.escalate(store, store.runs[run.id], stop) if rule else changed_words.refusal(changed)

@@ -117,11 +117,10 @@ def _commit(store: Store, run: Run, unit: Unit, onto: str, words: str, reverts: 
         blob = run_git("hash-object", "-w", "--stdin", feed=reopened(plan, unit.key, words).text).output.strip()
         mode = run_git("--literal-pathspecs", "ls-tree", onto, "--", plan.file).output[:6]
         run_git("update-index", "--cacheinfo", mode, blob, plan.file)
-        signs = git.optional(root, "config", "--type=bool", "commit.gpgSign").strip() == "true"
         subject = f'{"Revert" if reverts else "Redo"} "{short(safe(unit.title), 100)}"'
         message = "\n\n".join(filter(None, [subject, words, "\n".join(f"This reverts commit {it}." for it in commits)]))
         tree = run_git("write-tree").output.strip()
-        return run_git("commit-tree", *["--gpg-sign"] * signs, "-p", onto, tree, feed=f"{message}\n").output.strip()
+        return run_git("commit-tree", *git_write.signing(root), "-p", onto, tree, feed=f"{message}\n").output.strip()
 
 
 def _not_yet_reverted(root: str, tries: list[Run], onto: str) -> list[str]:

@@ -54,11 +54,15 @@ def run(
     return Done(code, os.fsdecode(bytes(output)), _end(errors))
 
 
+def signing(root: str) -> list[str]:
+    """The flag for `git commit-tree`, which does not read the user's setting by itself."""
+    return ["--gpg-sign"] * (git.optional(root, "config", "--type=bool", "commit.gpgSign").strip() == "true")
+
+
 def require_commits(root: str, seconds: float = 120) -> None:
     """Raises if git can make no commit at all, as with no identity, a locked signer or a full disk."""
-    signs = git.optional(root, "config", "--type=bool", "commit.gpgSign").strip() == "true"
     tree = git.output(root, "hash-object", "-t", "tree", os.devnull).strip()
-    run(root, "commit-tree", *["--gpg-sign"] * signs, "-m", "Can git commit?", tree, seconds=seconds)
+    run(root, "commit-tree", *signing(root), "-m", "Can git commit?", tree, seconds=seconds)
 
 
 def _end(words: bytearray) -> str:
